@@ -1,0 +1,1 @@
+"""Engines, and the graph edits that they share."""

@@ -1,0 +1,146 @@
+"""An ONNX model in a form that is easy to match and edit, whichever exporter wrote it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from onnx import helper, numpy_helper
+
+from ocrserve.errors import ModelError
+
+# The edits use operators as they are from this version on.
+MIN_OPSET = 11
+# Exporters differ in whether they keep weights this close to zero, and denormal numbers slow a CPU down.
+NEGLIGIBLE = 1e-30
+# Smaller constants are shapes, scales and epsilons, which exporters spell differently.
+MIN_WEIGHT_SIZE = 8
+
+
+@dataclass
+class Graph:
+    """One input, one or more outputs, no Identity or Constant nodes."""
+
+    nodes: list[onnx.NodeProto]
+    constants: dict[str, NDArray[Any]]
+    input: onnx.ValueInfoProto
+    outputs: list[str]
+    opset: int
+    metadata: Mapping[str, str]
+    _names_made: int = 0
+
+    @property
+    def input_dims(self) -> list[int | None]:
+        return [dim.dim_value if dim.dim_value > 0 else None for dim in self.input.type.tensor_type.shape.dim]
+
+    def fingerprint(self) -> str:
+        """Identify the trained weights, regardless of names, order and metadata."""
+        weights = (c for c in self.constants.values() if c.dtype == np.float32 and c.size >= MIN_WEIGHT_SIZE)
+        return hashlib.sha256("".join(sorted(set(map(tensor_hash, weights)))).encode()).hexdigest()
+
+    def producer(self, tensor: str) -> onnx.NodeProto | None:
+        return next((node for node in self.nodes if tensor in node.output), None)
+
+    def constant(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
+        name = self._new_name()
+        self.constants[name] = np.asarray(value, dtype)
+        return name
+
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        """Add a node anywhere in the graph, and return its output's name."""
+        name = self._new_name()
+        self.nodes.append(helper.make_node(operator, inputs, [name], name=name, **attributes))
+        return name
+
+    def serialise(self) -> bytes:
+        """Return an ONNX file of the nodes that the outputs need, each after its inputs."""
+        nodes = self._needed_nodes()
+        used = dict.fromkeys(name for node in nodes for name in node.input if name in self.constants)
+        graph = helper.make_graph(
+            nodes,
+            "ocrserve",
+            [self.input],
+            [helper.make_empty_tensor_value_info(name) for name in self.outputs],
+            [numpy_helper.from_array(self.constants[name], name) for name in used],
+        )
+        model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", self.opset)])
+        model.ir_version = max(model.ir_version, 4)
+        return bytes(model.SerializeToString(deterministic=True))
+
+    def _needed_nodes(self) -> list[onnx.NodeProto]:
+        waiting = {name: node for node in self.nodes for name in node.output}
+        ordered = []
+        stack: list[str | onnx.NodeProto] = list(self.outputs)
+        while stack:
+            item = stack.pop()
+            if not isinstance(item, str):
+                ordered.append(item)
+            elif node := waiting.get(item):
+                for name in node.output:
+                    waiting.pop(name, None)
+                stack += [node, *reversed(node.input)]
+        return ordered
+
+    def _new_name(self) -> str:
+        self._names_made += 1
+        return f"ocrserve.{self._names_made}"
+
+
+def tensor_hash(tensor: NDArray[Any]) -> str:
+    return hashlib.sha256(np.ascontiguousarray(tensor).data).hexdigest()[:16]
+
+
+def attribute(node: onnx.NodeProto, name: str) -> onnx.AttributeProto | None:
+    return next((candidate for candidate in node.attribute if candidate.name == name), None)
+
+
+def load_graph(path: Path) -> Graph:
+    try:
+        # External data would let a model file name other files on the host.
+        model = onnx.load_model(path, format="protobuf", load_external_data=False)
+        onnx.checker.check_model(model)
+    except (DecodeError, onnx.checker.ValidationError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ModelError(f"{path} is not a whole ONNX model ({cause}). Copy or export it again, as one file.") from None
+    opset = max((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), default=0)
+    if opset < MIN_OPSET:
+        raise ModelError(f"{path} uses ONNX opset {opset}. Export it with opset {MIN_OPSET} or newer.")
+    nodes, constants, outputs = _flatten(model.graph, path)
+    inputs = [value for value in model.graph.input if value.name not in constants]
+    if len(inputs) != 1 or len(outputs) != 1:
+        raise ModelError(
+            f"{path} has {len(inputs)} inputs and {len(outputs)} outputs, but a PP-OCR detector or recogniser "
+            "has one of each. Check that it is the right file."
+        )
+    return Graph(nodes, constants, inputs[0], outputs, opset, {p.key: p.value for p in model.metadata_props})
+
+
+def _flatten(graph: onnx.GraphProto, path: Path) -> tuple[list[onnx.NodeProto], dict[str, NDArray[Any]], list[str]]:
+    constants = {tensor.name: _array(tensor, path) for tensor in graph.initializer}
+    aliases: dict[str, str] = {}
+    nodes = []
+
+    def resolved(names: Sequence[str]) -> list[str]:
+        return [aliases.get(name, name) for name in names]
+
+    for node in graph.node:
+        node.input[:] = resolved(node.input)
+        if node.op_type == "Identity":
+            aliases[node.output[0]] = node.input[0]
+        elif node.op_type == "Constant" and (value := attribute(node, "value")):
+            constants[node.output[0]] = _array(value.t, path)
+        else:
+            nodes.append(node)
+    return nodes, constants, resolved([output.name for output in graph.output])
+
+
+def _array(tensor: onnx.TensorProto, path: Path) -> NDArray[Any]:
+    if tensor.data_location == onnx.TensorProto.EXTERNAL:
+        raise ModelError(f"{path} keeps its weights in another file. Export it as one file.")
+    array = numpy_helper.to_array(tensor)
+    return np.where(np.abs(array) < NEGLIGIBLE, np.float32(0), array) if array.dtype == np.float32 else array

@@ -1,0 +1,28 @@
+"""The result of reading one file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ocrserve.ocr.results import Line
+
+
+@dataclass(frozen=True)
+class Page:
+    number: int
+    width: int
+    height: int
+    lines: Sequence[Line]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines if line.text)
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    device: str
+    models: Mapping[str, int]
+    """The version of each model that took part."""
+    time_profile: Mapping[str, float]
+    pages: Sequence[Page]

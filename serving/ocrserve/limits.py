@@ -1,0 +1,16 @@
+"""How much input is taken. Each field is also the command-line option of that name."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_upload_mib: int = 256
+    max_image_pixels: int = 250_000_000
+    max_pdf_pixels: int = 40_000_000
+    max_pages: int | None = 2000
+    max_queue: int = 256
+
+    @property
+    def max_upload_bytes(self) -> int:
+        return self.max_upload_mib << 20

@@ -1,0 +1,1 @@
+"""Arrays in, lines out. Knows no runtime, file format or protocol."""

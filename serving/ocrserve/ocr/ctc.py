@@ -1,0 +1,64 @@
+"""CTC decoding: from a class at every step to characters with positions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLANK = 0
+# Columns of the network's input for each step of its output.
+STEP_WIDTH = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The best class at each step along a line, and its probability."""
+
+    classes: NDArray[np.int32]
+    probabilities: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Character:
+    text: str
+    probability: float
+    centre: float
+    """Columns from the start of the line."""
+
+
+def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
+    """Return the text of each class: the blank, the dictionary, then the space."""
+    return ("", *dictionary, " ")
+
+
+def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
+    """Merge repeats, drop blanks, and trim white space from both ends."""
+    starts = np.flatnonzero(np.diff(steps.classes, prepend=-1))
+    ends = np.append(starts[1:], len(steps.classes))
+    kept = steps.classes[starts] != BLANK
+    starts, ends = starts[kept], ends[kept]
+    columns = zip(
+        steps.classes[starts].tolist(),
+        steps.probabilities[starts].tolist(),
+        ((starts + ends) * STEP_WIDTH / 2).tolist(),
+        strict=True,
+    )
+    characters = [Character(alphabet[index], probability, centre) for index, probability, centre in columns]
+    inked = [index for index, character in enumerate(characters) if not character.text.isspace()]
+    return characters[inked[0] : inked[-1] + 1] if inked else []
+
+
+def join(left: Steps, right: Steps, start: int) -> Steps:
+    """Join two overlapping readings, of which `right` begins at step `start` of `left`."""
+    shared = left.classes[start:]
+    agree = shared == right.classes[: len(shared)]
+    # Two readings may place one character a step apart, so a blind cut could double or drop it. A character that
+    # both put at the same step is a safe seam; the ends of the overlap are not, as they cut through letters.
+    from_middle = np.abs(np.arange(len(shared)) - (len(shared) - 1) / 2) / len(shared)
+    merit = agree + 0.3 * (agree & (shared != BLANK)) - from_middle
+    seam = int(np.argmax(merit))
+    return Steps(
+        np.concatenate([left.classes[: start + seam], right.classes[seam:]]),
+        np.concatenate([left.probabilities[: start + seam], right.probabilities[seam:]]),
+    )

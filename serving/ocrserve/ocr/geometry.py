@@ -1,0 +1,51 @@
+"""Quadrilaterals, and the pixels inside them."""
+
+import cv2
+import numpy as np
+
+from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.results import Quad
+
+
+def whole(image: Pixels) -> Quad:
+    height, width = image.shape[:2]
+    return np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+
+
+def sides(box: Quad) -> tuple[float, float]:
+    """Return the length along the text and the height across it."""
+    top, right, bottom, left = np.linalg.norm(np.roll(box, -1, axis=0) - box, axis=1)
+    return float(max(top, bottom)), float(max(left, right))
+
+
+def turned(box: Quad) -> Quad:
+    """Return the same area for text that runs downwards."""
+    return np.roll(box, -1, axis=0)
+
+
+def part(box: Quad, start: float, end: float) -> Quad:
+    """Return the stretch of a box between two fractions of its length."""
+    top, bottom = box[1] - box[0], box[2] - box[3]
+    return np.array([box[0] + start * top, box[0] + end * top, box[3] + end * bottom, box[3] + start * bottom], np.float32)
+
+
+def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
+    """Return the content of a box, straightened and scaled to the given size."""
+    # Warping only interpolates, so shrinking is left to `resize`, which averages.
+    length, across = sides(box)
+    size = (max(width, round(length)), max(height, round(across)))
+    corners = np.array([[0, 0], [size[0], 0], size, [0, size[1]]], np.float32)
+    # Boxes run along pixel edges, while OpenCV counts from pixel centres.
+    to_page = cv2.getPerspectiveTransform(corners - 0.5, box - 0.5)
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return resize(np.asarray(straight, np.uint8), width, height)
+
+
+def resize(image: Pixels, width: int, height: int) -> Pixels:
+    # Bilinear sampling skips pixels, and so thin strokes, below half size. Halving first is much faster than
+    # area averaging at an arbitrary ratio.
+    while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:
+        even = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
+        image = np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR), np.uint8)

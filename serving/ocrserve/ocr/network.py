@@ -1,0 +1,33 @@
+"""All that the pipeline knows of an engine."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray[np.uint8]
+"""RGB: [height, width, 3], or [batch, height, width, 3] where a network takes it."""
+
+Shape = tuple[int, int]
+"""Height and width in pixels."""
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Network(Protocol):
+    """A detector gives (probability [N,H,W]); a recogniser gives (class [N,T], probability [N,T])."""
+
+    @property
+    def shapes(self) -> Sequence[Shape]:
+        """The input sizes to keep to, narrowest first; empty if any size will do."""
+
+    def run(self, batch: Pixels, *, alone: bool = False) -> Sequence[NDArray[Any]]:
+        """Run one batch, from any thread. `alone` says that no other work wants the cores."""
+
+
+class Mapper(Protocol):
+    """Like the built-in `map`, but free to spread the calls over threads."""
+
+    def __call__(self, function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]: ...

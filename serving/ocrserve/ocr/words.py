@@ -1,0 +1,41 @@
+"""Word boxes, from where the recogniser saw each character."""
+
+import statistics
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ocrserve.ocr.ctc import Character
+from ocrserve.ocr.geometry import part
+from ocrserve.ocr.results import Quad, Word
+
+# A character is reported near its middle; its word reaches this many character pitches further.
+REACH = 0.75
+
+
+def find_words(characters: Sequence[Character], box: Quad, columns: int) -> tuple[Word, ...]:
+    """Split a line that was read at `columns` wide. Chinese and Japanese have no spaces, so each sign is a word."""
+    groups = _groups(characters)
+    if not groups:
+        return ()
+    distances = [after.centre - before.centre for before, after in pairwise(c for group in groups for c in group)]
+    reach = REACH * statistics.median(distances) if distances else columns
+    borders = [0, *((before[-1].centre + after[0].centre) / 2 for before, after in pairwise(groups)), columns]
+    words = []
+    for group, (left, right) in zip(groups, pairwise(borders), strict=True):
+        end = min(right, group[-1].centre + reach, columns)
+        start = min(max(left, group[0].centre - reach), end)
+        words.append(Word("".join(c.text for c in group), part(box, start / columns, end / columns)))
+    return tuple(words)
+
+
+def _groups(characters: Sequence[Character]) -> list[list[Character]]:
+    groups: list[list[Character]] = [[]]
+    for character in characters:
+        if character.text.isspace():
+            groups.append([])
+        elif unicodedata.east_asian_width(character.text[0]) in "WF":
+            groups += [[character], []]
+        else:
+            groups[-1].append(character)
+    return [group for group in groups if group]
