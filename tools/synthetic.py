@@ -58,7 +58,9 @@ class Scanner:
     def _token(self, chinese: bool) -> str:
         pick = self._random
         if pick.random() < 0.25:
-            return pick.choice([f"${pick.uniform(0, 9999):,.2f}", f"{pick.randint(1, 31)}/{pick.randint(1, 12)}/98", "(7)"])
+            return pick.choice(
+                [f"${pick.uniform(0, 9999):,.2f}", f"{pick.randint(1, 31)}/{pick.randint(1, 12)}/98", "(7)"]
+            )
         if chinese:
             return "".join(pick.choices(HANZI, k=pick.randint(1, 6)))
         return pick.choice([str.upper, str.title, str.lower])(pick.choice(WORDS)) + pick.choice(["", "", "", ":", ","])

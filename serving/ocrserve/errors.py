@@ -1,5 +1,8 @@
 """The one family of expected failures, with the exit status, HTTP status and gRPC code of each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class OcrServeError(Exception):
     """A failure whose message tells the user the cause and the remedy."""
@@ -53,3 +56,16 @@ class ConfigError(OcrServeError):
 
 class ModelError(OcrServeError):
     """Weights that cannot be fetched, loaded or run."""
+
+
+class NotPulledError(ModelError):
+    """Weights that are still on the hub."""
+
+
+@contextmanager
+def blamed_on(culprit: object) -> Iterator[None]:
+    """Start the message of any expected failure with the file or input at fault."""
+    try:
+        yield
+    except OcrServeError as error:
+        raise type(error)(f"{culprit}: {error}") from None

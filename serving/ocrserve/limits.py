@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from ocrserve.errors import TooLargeError
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -14,3 +16,10 @@ class Limits:
     @property
     def max_upload_bytes(self) -> int:
         return self.max_upload_mib << 20
+
+    def check_upload(self, size: int) -> None:
+        if size > self.max_upload_bytes:
+            raise TooLargeError(
+                f"The request is larger than the limit of {self.max_upload_mib} MiB. "
+                "Send a smaller file, or raise --max-upload-mib."
+            )

@@ -21,11 +21,13 @@ def take_pixels(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> No
     """Take RGB bytes [N,H,W,3] in place of normalised BGR floats [N,3,H,W]. `mean` and `std` are in BGR order."""
     dims = graph.input_dims
     if graph.input.type.tensor_type.elem_type != TensorProto.FLOAT or len(dims) != 4 or dims[1] not in (3, None):
-        raise ModelError(f"its input is not a float32 image [N, 3, height, width] (the shape is {dims})")
+        raise ModelError(f"its input {dims} is not a float32 image [N, 3, H, W]. Check that it is the right file.")
     if dims[3] is not None:
-        raise ModelError(f"its input is fixed at {dims[3]} pixels wide, and must take any width")
+        raise ModelError(f"its input is fixed at {dims[3]} pixels wide. Export it with a dynamic width.")
     planes = graph.add("Transpose", "pixels", perm=[0, 3, 1, 2])
-    bgr = graph.add("Cast", graph.add("Gather", planes, graph.constant([2, 1, 0], np.int64), axis=1), to=TensorProto.FLOAT)
+    bgr = graph.add(
+        "Cast", graph.add("Gather", planes, graph.constant([2, 1, 0], np.int64), axis=1), to=TensorProto.FLOAT
+    )
     centred = graph.add("Sub", bgr, graph.constant(255 * np.reshape(mean, (1, 3, 1, 1))))
     scale = graph.constant(1 / (255 * np.reshape(std, (1, 3, 1, 1))))
     graph.nodes.append(helper.make_node("Mul", [centred, scale], [graph.input.name]))
@@ -34,14 +36,17 @@ def take_pixels(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> No
 
 def give_map(graph: Graph) -> None:
     """Drop the channel axis of a detector's [N,1,H,W] output."""
+    last = graph.producer(graph.outputs[0])
+    if last is None or last.op_type == "Softmax":
+        raise ModelError("it is not a detector: it gives classes, not a map of the text. Give the det model.")
     graph.outputs = [_with_axes(graph, "Squeeze", graph.outputs[0], 1, input_from_opset=13)]
 
 
 def give_best_class(graph: Graph) -> int:
-    """Give each step's best class and its probability in place of all probabilities. Return the class count."""
+    """Give each step's best class, its probability, and that of the last class, the space. Return the class count."""
     logits, classes = _logits_in_groups(graph)
-    by_group = graph.constant([0, 0, -1, GROUP], np.int64)
-    grouped = graph.add("Reshape", graph.add("Softmax", logits, axis=2), by_group)
+    probabilities = graph.add("Softmax", logits, axis=2)
+    grouped = graph.add("Reshape", probabilities, graph.constant([0, 0, -1, GROUP], np.int64))
     # A plain ArgMax over thousands of classes is a scalar loop, and a tenth of the whole network's time. The
     # maximum of each group is vectorised, and leaves two short searches.
     peaks = _with_axes(graph, "ReduceMax", grouped, 3, input_from_opset=18, keepdims=0)
@@ -53,6 +58,7 @@ def give_best_class(graph: Graph) -> int:
     graph.outputs = [
         graph.add("Cast", _with_axes(graph, "Squeeze", best, 2, input_from_opset=13), to=TensorProto.INT32),
         _with_axes(graph, "ReduceMax", peaks, 2, input_from_opset=18, keepdims=0),
+        graph.add("Gather", probabilities, graph.constant(classes - 1, np.int64), axis=2),
     ]
     return classes
 
@@ -70,7 +76,7 @@ def take_height(graph: Graph, height: int) -> None:
         if (window := attribute(node, name)) and window.ints[0] == trained_rows
     ]
     if len(windows) != 2:
-        raise ModelError(f"it cannot be changed to read lines {height} pixels high; remove tuning.line_height")
+        raise ModelError(f"it cannot be changed to read lines {height} pixels high. Remove tuning.line_height.")
     for window in windows:
         window.ints[0] = rows
 
@@ -88,7 +94,7 @@ def _logits_in_groups(graph: Graph) -> tuple[str, int]:
             wide = graph.add("MatMul", product.input[0], graph.constant(np.pad(weights, [(0, 0), (0, missing)])))
             wide_bias = graph.constant(np.pad(bias.ravel(), (0, missing), constant_values=NEVER))
             return graph.add("Add", wide, wide_bias), bias.size
-    raise ModelError("it does not end in a recogniser's head (a linear layer, then a softmax)")
+    raise ModelError("it is not a recogniser: it does not end in a linear layer and a softmax. Give the rec model.")
 
 
 def _with_axes(graph: Graph, operator: str, tensor: str, axis: int, input_from_opset: int, **attributes: int) -> str:

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -42,6 +41,9 @@ class Graph:
         """Identify the trained weights, regardless of names, order and metadata."""
         weights = (c for c in self.constants.values() if c.dtype == np.float32 and c.size >= MIN_WEIGHT_SIZE)
         return hashlib.sha256("".join(sorted(set(map(tensor_hash, weights)))).encode()).hexdigest()
+
+    def convolutions(self) -> list[onnx.NodeProto]:
+        return [node for node in self.nodes if node.op_type == "Conv" and node.input[1] in self.constants]
 
     def producer(self, tensor: str) -> onnx.NodeProto | None:
         return next((node for node in self.nodes if tensor in node.output), None)
@@ -99,29 +101,28 @@ def attribute(node: onnx.NodeProto, name: str) -> onnx.AttributeProto | None:
     return next((candidate for candidate in node.attribute if candidate.name == name), None)
 
 
-def load_graph(path: Path) -> Graph:
+def parse_graph(content: bytes) -> Graph:
     try:
-        # External data would let a model file name other files on the host.
-        model = onnx.load_model(path, format="protobuf", load_external_data=False)
-        onnx.checker.check_model(model)
-    except (DecodeError, onnx.checker.ValidationError) as error:
+        model = onnx.load_model_from_string(content)
+        nodes, constants, outputs = _flatten(model.graph)
+        onnx.checker.check_model(content)
+    except (DecodeError, ValueError, TypeError, onnx.checker.ValidationError) as error:
         cause = str(error).partition("\n")[0]
-        raise ModelError(f"{path} is not a whole ONNX model ({cause}). Copy or export it again, as one file.") from None
+        raise ModelError(f"it is not a whole ONNX model ({cause}). Copy or export it again.") from None
     opset = max((entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")), default=0)
     if opset < MIN_OPSET:
-        raise ModelError(f"{path} uses ONNX opset {opset}. Export it with opset {MIN_OPSET} or newer.")
-    nodes, constants, outputs = _flatten(model.graph, path)
+        raise ModelError(f"it uses ONNX opset {opset}. Export it with opset {MIN_OPSET} or newer.")
     inputs = [value for value in model.graph.input if value.name not in constants]
     if len(inputs) != 1 or len(outputs) != 1:
         raise ModelError(
-            f"{path} has {len(inputs)} inputs and {len(outputs)} outputs, but a PP-OCR detector or recogniser "
+            f"it has {len(inputs)} inputs and {len(outputs)} outputs, but a PP-OCR detector or recogniser "
             "has one of each. Check that it is the right file."
         )
     return Graph(nodes, constants, inputs[0], outputs, opset, {p.key: p.value for p in model.metadata_props})
 
 
-def _flatten(graph: onnx.GraphProto, path: Path) -> tuple[list[onnx.NodeProto], dict[str, NDArray[Any]], list[str]]:
-    constants = {tensor.name: _array(tensor, path) for tensor in graph.initializer}
+def _flatten(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, NDArray[Any]], list[str]]:
+    constants = {tensor.name: _array(tensor) for tensor in graph.initializer}
     aliases: dict[str, str] = {}
     nodes = []
 
@@ -133,14 +134,15 @@ def _flatten(graph: onnx.GraphProto, path: Path) -> tuple[list[onnx.NodeProto], 
         if node.op_type == "Identity":
             aliases[node.output[0]] = node.input[0]
         elif node.op_type == "Constant" and (value := attribute(node, "value")):
-            constants[node.output[0]] = _array(value.t, path)
+            constants[node.output[0]] = _array(value.t)
         else:
             nodes.append(node)
     return nodes, constants, resolved([output.name for output in graph.output])
 
 
-def _array(tensor: onnx.TensorProto, path: Path) -> NDArray[Any]:
+def _array(tensor: onnx.TensorProto) -> NDArray[Any]:
+    # External data would also let a model name other files on the host.
     if tensor.data_location == onnx.TensorProto.EXTERNAL:
-        raise ModelError(f"{path} keeps its weights in another file. Export it as one file.")
+        raise ModelError("it keeps its weights in another file. Export it as one file.")
     array = numpy_helper.to_array(tensor)
     return np.where(np.abs(array) < NEGLIGIBLE, np.float32(0), array) if array.dtype == np.float32 else array

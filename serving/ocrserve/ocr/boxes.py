@@ -28,6 +28,8 @@ def find_boxes(probability: NDArray[np.float32], width: int, height: int, settin
     text = (probability > settings.thresh).view(np.uint8)
     contours, _ = cv2.findContours(text, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cores = [core for core in map(cv2.minAreaRect, contours) if min(core[1]) >= MIN_THICKNESS]
+    # Noise can give tens of thousands of regions; the largest are the likeliest to be text.
+    cores = sorted(cores, key=lambda core: core[1][0] * core[1][1], reverse=True)[: settings.max_candidates]
     to_page = np.array([width / probability.shape[1], height / probability.shape[0]], np.float32)
     lines = []
     for centre, (length, across), angle in cores:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,12 +12,12 @@ BLANK = 0
 STEP_WIDTH = 8
 
 
-@dataclass(frozen=True, eq=False)
-class Steps:
-    """The best class at each step along a line, and its probability."""
+class Steps(NamedTuple):
+    """At each step along a line: the best class, its probability, and the probability of a space."""
 
     classes: NDArray[np.int32]
     probabilities: NDArray[np.float32]
+    spaces: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Character:
     probability: float
     centre: float
     """Columns from the start of the line."""
+    space_before: float = 0.0
+    """The probability of a space on any step between the character before and this one."""
 
 
 def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
@@ -38,13 +41,16 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
     ends = np.append(starts[1:], len(steps.classes))
     kept = steps.classes[starts] != BLANK
     starts, ends = starts[kept], ends[kept]
+    log_no_space = np.cumsum(np.log1p(-np.minimum(steps.spaces, 0.999), dtype=np.float64))
+    before = np.append(starts[:1], ends[:-1] - 1)
     columns = zip(
         steps.classes[starts].tolist(),
         steps.probabilities[starts].tolist(),
         ((starts + ends) * STEP_WIDTH / 2).tolist(),
+        (-np.expm1(log_no_space[starts] - log_no_space[before])).tolist(),
         strict=True,
     )
-    characters = [Character(alphabet[index], probability, centre) for index, probability, centre in columns]
+    characters = [Character(alphabet[index], *measures) for index, *measures in columns]
     inked = [index for index, character in enumerate(characters) if not character.text.isspace()]
     return characters[inked[0] : inked[-1] + 1] if inked else []
 
@@ -58,7 +64,4 @@ def join(left: Steps, right: Steps, start: int) -> Steps:
     from_middle = np.abs(np.arange(len(shared)) - (len(shared) - 1) / 2) / len(shared)
     merit = agree + 0.3 * (agree & (shared != BLANK)) - from_middle
     seam = int(np.argmax(merit))
-    return Steps(
-        np.concatenate([left.classes[: start + seam], right.classes[seam:]]),
-        np.concatenate([left.probabilities[: start + seam], right.probabilities[seam:]]),
-    )
+    return Steps(*(np.concatenate([a[: start + seam], b[seam:]]) for a, b in zip(left, right, strict=True)))

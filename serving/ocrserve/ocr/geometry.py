@@ -26,7 +26,9 @@ def turned(box: Quad) -> Quad:
 def part(box: Quad, start: float, end: float) -> Quad:
     """Return the stretch of a box between two fractions of its length."""
     top, bottom = box[1] - box[0], box[2] - box[3]
-    return np.array([box[0] + start * top, box[0] + end * top, box[3] + end * bottom, box[3] + start * bottom], np.float32)
+    return np.array(
+        [box[0] + start * top, box[0] + end * top, box[3] + end * bottom, box[3] + start * bottom], np.float32
+    )
 
 
 def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:

@@ -8,30 +8,40 @@ from ocrserve.ocr import buckets, ctc
 from ocrserve.ocr.geometry import crop, sides
 from ocrserve.ocr.network import Network, Pixels
 from ocrserve.ocr.results import Line, Quad
-from ocrserve.ocr.words import find_words
+from ocrserve.ocr.words import find_words, with_likely_spaces
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The defaults read as the network's makers do."""
+
+    squeeze: float = 1.0
+    """A line may be narrowed to this share of its width to fit a smaller bucket."""
+    space_thresh: float = 1.0
+    """Two Latin letters or digits get a space between them if it is more probable than this."""
 
 
 @dataclass(frozen=True)
 class Recogniser:
     network: Network
     alphabet: Sequence[str]
-    squeeze: float = 1.0
-    """A line may be narrowed to this share of its width to fit a smaller bucket."""
+    reading: Reading
 
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
         height = self.network.shapes[0][0]
         length, across = sides(box)
-        fit = buckets.fit(height * length / max(across, 1), [width for _, width in self.network.shapes], self.squeeze)
+        widths = [width for _, width in self.network.shapes]
+        fit = buckets.fit(height * length / max(across, 1), widths, self.reading.squeeze)
         line = crop(image, box, fit.columns, height)
         steps = self._steps(line, fit.pieces[0])
         for piece in fit.pieces[1:]:
             steps = ctc.join(steps, self._steps(line, piece), piece.start // ctc.STEP_WIDTH)
         characters = ctc.decode(steps, self.alphabet)
         score = statistics.fmean(character.probability for character in characters) if characters else 0.0
+        characters = with_likely_spaces(characters, self.reading.space_thresh)
         text = "".join(character.text for character in characters)
         return Line(text, min(score, 1.0), box, find_words(characters, box, fit.columns))
 
     def _steps(self, line: Pixels, piece: buckets.Piece) -> ctc.Steps:
-        classes, probabilities = self.network.run(buckets.padded(line, piece)[None])
-        return ctc.Steps(classes[0], probabilities[0])
+        return ctc.Steps(*(output[0] for output in self.network.run(buckets.padded(line, piece)[None])))

@@ -1,4 +1,4 @@
-"""Word boxes, from where the recogniser saw each character."""
+"""Words and their boxes, from where the recogniser saw each character."""
 
 import statistics
 import unicodedata
@@ -11,6 +11,17 @@ from ocrserve.ocr.results import Quad, Word
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
+
+
+def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:
+    """Restore the spaces whose probability is spread over several steps, so that it wins on none."""
+    spaced = list(characters[:1])
+    for before, after in pairwise(characters):
+        # Never beside punctuation, where a space would split an amount or a date.
+        if after.space_before > threshold and (pair := before.text + after.text).isascii() and pair.isalnum():
+            spaced.append(Character(" ", after.space_before, (before.centre + after.centre) / 2))
+        spaced.append(after)
+    return spaced
 
 
 def find_words(characters: Sequence[Character], box: Quad, columns: int) -> tuple[Word, ...]:

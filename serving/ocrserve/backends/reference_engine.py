@@ -1,0 +1,50 @@
+"""The `reference` device: onnxruntime in FP32, which the other engines are compared with."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import onnxruntime
+from numpy.typing import NDArray
+
+from ocrserve.errors import ModelError
+from ocrserve.ocr.network import Pixels, Shape
+
+FATAL_ONLY = 4
+
+
+@dataclass(frozen=True)
+class ReferenceEngine:
+    threads: int
+    device = "reference"
+    description = f"onnxruntime {onnxruntime.__version__}, f32"
+    tuned = False
+    gains_from_int8 = False
+
+    def load(self, model: bytes, shapes: Sequence[Shape]) -> "ReferenceNetwork":
+        options = onnxruntime.SessionOptions()
+        # Callers run one line or page on each core.
+        options.intra_op_num_threads = 1
+        # The arena would keep the memory of the largest page for good.
+        options.enable_cpu_mem_arena = False
+        # Errors are raised as well, and reported from there.
+        options.log_severity_level = FATAL_ONLY
+        try:
+            return ReferenceNetwork(onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]), shapes)
+        except Exception as error:  # Its errors share no narrower base class.
+            raise ModelError(f"onnxruntime cannot load it ({error})") from None
+
+
+@dataclass(frozen=True)
+class ReferenceNetwork:
+    session: onnxruntime.InferenceSession
+    shapes: Sequence[Shape]
+
+    def run(self, batch: Pixels, *, alone: bool = False) -> Sequence[NDArray[Any]]:
+        try:
+            return list(self.session.run(None, {self.session.get_inputs()[0].name: batch}))
+        except Exception as error:
+            raise ModelError(f"onnxruntime cannot run it ({error})") from None
+
+    def warm_ups(self) -> Sequence[Callable[[], object]]:
+        return []

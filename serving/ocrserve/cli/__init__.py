@@ -1,0 +1,43 @@
+"""The `ocrserve` command. Commands import the rest of the program when they run, so that `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from ocrserve import __version__
+from ocrserve.cli import init, models, pull, read, serve
+from ocrserve.cli.terminal import complain, log_to_stderr
+from ocrserve.errors import OcrServeError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(serve.serve)
+app.command()(read.read)
+app.command()(init.init)
+app.command()(pull.pull)
+app.add_typer(models.app, name="models")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"ocrserve {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Serve PP-OCRv6 text detection and recognition, or read files with it."""
+
+
+def main() -> None:
+    log_to_stderr()
+    try:
+        app(prog_name="ocrserve")
+    except OcrServeError as error:
+        complain(error)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        complain(f"{error}. Check the path, its permissions and the disk's free space.")
+        sys.exit(1)

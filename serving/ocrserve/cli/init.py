@@ -1,0 +1,27 @@
+"""`ocrserve init`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ocrserve.cli.terminal import tell
+
+
+def init(
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    det: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own detector, as ONNX.")] = None,
+    rec: Annotated[Path | None, typer.Option(metavar="FILE", help="Your own recogniser, as ONNX.")] = None,
+) -> None:
+    """Write the default model repository to a folder.
+
+    Nothing is downloaded. An inference.yml beside a FILE is used.
+    """
+    from ocrserve.backends.devices import start_engine
+    from ocrserve.repository.creating import check_vacant, draft_from_file, write_repository
+
+    check_vacant(directory)
+    own = {task: file.expanduser() for task, file in (("det", det), ("rec", rec)) if file}
+    engine = start_engine("cpu")
+    write_repository(directory, {task: draft_from_file(engine, task, file) for task, file in own.items()})
+    tell(f"Wrote {directory}. Serve it with: ocrserve serve --repository {directory}")

@@ -1,0 +1,22 @@
+"""The options that commands share. Each is also an environment variable."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(name: str, help: str, **settings: Any) -> Any:
+    return typer.Option(f"--{name}", envvar=f"OCRSERVE_{name.upper().replace('-', '_')}", help=help, **settings)
+
+
+Repository = Annotated[
+    Path | None, option("repository", "The model repository. By default a per-user one.", metavar="DIR")
+]
+Device = Annotated[str, option("device", "auto, cpu (tuned) or reference (FP32, no shortcuts).", metavar="NAME")]
+Threads = Annotated[int | None, option("threads", "Cores to use. By default all that are allowed.", min=1, metavar="N")]
+Offline = Annotated[bool, option("offline", "Never download weights.")]
+MaxImagePixels = Annotated[int, option("max-image-pixels", "Refuse larger images.", min=1, metavar="N")]
+MaxPdfPixels = Annotated[
+    int, option("max-pdf-pixels", "Render larger PDF pages at a lower resolution.", min=10_000, metavar="N")
+]

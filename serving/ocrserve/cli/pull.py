@@ -1,0 +1,25 @@
+"""`ocrserve pull`"""
+
+import typer
+
+from ocrserve.cli import options
+from ocrserve.cli.terminal import complain, printable, tell
+from ocrserve.errors import OcrServeError
+
+
+def pull(repository: options.Repository = None, offline: options.Offline = False) -> None:
+    """Download and check the weights, so that the repository works offline."""
+    from ocrserve.cli.startup import hub_unless, repository_root
+    from ocrserve.repository.pulling import pull
+
+    root = repository_root(repository)
+    problems: dict[str, int] = {}
+    for outcome in pull(root, hub_unless(offline)):
+        if not isinstance(outcome, OcrServeError):
+            print(printable(outcome))
+        elif str(outcome) not in problems:
+            problems[str(outcome)] = outcome.exit_status
+            complain(outcome)
+    if problems:
+        raise typer.Exit(max(problems.values()))
+    tell(f"{root} is complete, and can be copied to an offline host.")

@@ -1,0 +1,1 @@
+"""What every door shares: validation, queueing, and running the models."""

@@ -1,0 +1,1 @@
+"""The doors to the data plane. Each only decodes, calls and encodes."""

@@ -1,0 +1,95 @@
+"""From a manifest and the content of its files to a detector or recogniser that is known to run."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ocrserve.backends import networks
+from ocrserve.backends.engine import Engine, LoadedNetwork
+from ocrserve.backends.graph import parse_graph
+from ocrserve.backends.tuning import choose_tuning
+from ocrserve.errors import ConfigError, ModelError, blamed_on
+from ocrserve.ocr.boxes import BoxSettings
+from ocrserve.ocr.ctc import alphabet_of
+from ocrserve.ocr.detect import Detector
+from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.ocr.recognise import Recogniser
+from ocrserve.repository.inference_yml import parse_inference_yml
+from ocrserve.repository.layout import ModelFolder
+from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest
+
+
+class Assembled(NamedTuple):
+    pipeline: Pipeline
+    network: LoadedNetwork
+    note: str
+
+
+def assemble(
+    engine: Engine,
+    manifest: NetworkManifest,
+    contents: Mapping[str, bytes],
+    labels: Mapping[str, object],
+    widths: Sequence[int],
+) -> Assembled:
+    """`contents`, and the `labels` that errors call them by, have the keys of the manifest's files."""
+    dictionary = None
+    if "dictionary" in contents:
+        with blamed_on(labels["dictionary"]):
+            dictionary = _dictionary_of(contents["dictionary"])
+    with blamed_on(labels["weights"]):
+        if isinstance(manifest, DetManifest):
+            return _detector(engine, manifest, contents["weights"])
+        return _recogniser(engine, manifest, contents["weights"], dictionary, widths)
+
+
+def bucket_widths(root: Path, folders: Iterable[ModelFolder | None], device: str) -> list[int]:
+    widths = {
+        folder.width
+        for folder in folders
+        if folder and folder.width and (folder.config.devices is None or device in folder.config.devices)
+    }
+    if not widths:
+        raise ConfigError(
+            f"{root} has no bucket for the device {device}. Add a folder like rec_320, "
+            f"or add {device} to devices in a bucket's config.yaml."
+        )
+    return sorted(widths)
+
+
+def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Assembled:
+    network = networks.load_detector(engine, parse_graph(weights), manifest.mean, manifest.std)
+    boxes = BoxSettings(manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates)
+    detector = Detector(network, manifest.long_side, boxes)
+    return Assembled(Pipeline(detector=detector), network, f"long side {manifest.long_side}")
+
+
+def _recogniser(
+    engine: Engine, manifest: RecManifest, weights: bytes, dictionary: Sequence[str] | None, widths: Sequence[int]
+) -> Assembled:
+    graph = parse_graph(weights)
+    choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
+    tuning, note = choose_tuning(engine, graph, choice)
+    network, classes = networks.load_recogniser(engine, graph, tuning, widths)
+    if dictionary is None:
+        if "character" not in graph.metadata:
+            raise ModelError(
+                "it has no dictionary in its metadata. Put the model's inference.yml beside it; "
+                "a manifest names that with `dictionary: {file: inference.yml}`."
+            )
+        # Only line ends go: U+3000 and others that strip() or splitlines() would take are entries.
+        dictionary = graph.metadata["character"].replace("\r\n", "\n").removesuffix("\n").split("\n")
+    alphabet = alphabet_of(dictionary)
+    if len(alphabet) != classes:
+        raise ModelError(
+            f"it needs a dictionary of {classes - 2:,} entries, but this one has {len(dictionary):,}. "
+            "Use the inference.yml that came with these weights."
+        )
+    return Assembled(Pipeline(recogniser=Recogniser(network, alphabet, tuning.reading)), network, note)
+
+
+def _dictionary_of(content: bytes) -> list[str]:
+    dictionary = parse_inference_yml(content).post.character_dict
+    if not dictionary:
+        raise ConfigError("PostProcess.character_dict: it is missing. Use the inference.yml of the rec model.")
+    return dictionary

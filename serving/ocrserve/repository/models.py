@@ -1,0 +1,71 @@
+"""What is loaded from a repository."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ocrserve.backends.engine import LoadedNetwork
+from ocrserve.errors import NotFoundError, OcrServeError
+from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.repository.layout import ModelFolder
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One version, ready to run."""
+
+    folder: ModelFolder
+    version: int
+    pipeline: Pipeline
+    networks: tuple[LoadedNetwork, ...]
+    parts: tuple["Model", ...] = ()
+    note: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def versions_used(self) -> dict[str, int]:
+        return {model.name: model.version for model in (self, *self.parts)}
+
+
+@dataclass(frozen=True)
+class Failure:
+    name: str
+    version: int | None
+    """None when the whole model is at fault."""
+    error: OcrServeError
+    inherited: bool = False
+    """It fails only because a model that it points at does."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The state of a repository at one moment. A request uses one snapshot from start to end."""
+
+    folders: Mapping[str, ModelFolder | None]
+    live: Mapping[str, Mapping[int, Model]]
+    failures: Sequence[Failure]
+
+    def model(self, name: str, version: int | None = None) -> Model:
+        """Return a live version, by default the highest."""
+        if name not in self.folders:
+            raise NotFoundError(f"There is no model {name!r:.80}. The models are: {', '.join(self.folders)}.")
+        live = self.live.get(name, {})
+        if not live:
+            raise NotFoundError(f"Model {name!r} has no available versions. `ocrserve models check` says why.")
+        if version is None or version in live:
+            return live[version or max(live)]
+        raise NotFoundError(
+            f"Model {name!r} does not serve version {version}. It serves {', '.join(map(str, sorted(live)))}; "
+            "version_policy in its config.yaml chooses them."
+        )
+
+    def require_live(self) -> None:
+        """Raise the causes, if any model that was asked for has no live version."""
+        if all(self.live.values()):
+            return
+        causes = [f.error for f in self.failures if not f.inherited and not self.live.get(f.name)]
+        causes = causes or [failure.error for failure in self.failures]
+        worst = max(causes, key=lambda error: error.exit_status)
+        raise type(worst)("\n".join(dict.fromkeys(map(str, causes))))

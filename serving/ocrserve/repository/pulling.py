@@ -1,0 +1,31 @@
+"""Fetching all that a repository needs to work offline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ocrserve.errors import OcrServeError
+from ocrserve.repository.hub import Hub
+from ocrserve.repository.layout import ModelFolder, scan
+from ocrserve.repository.manifest import NetworkManifest
+from ocrserve.repository.stored_files import read_stored
+
+
+def pull(root: Path, hub: Hub | None) -> Iterator[Path | OcrServeError]:
+    """Yield each file of every version once it is in place and checked, or what went wrong."""
+    for folder in scan(root).values():
+        if isinstance(folder, OcrServeError):
+            yield folder
+            continue
+        for version in reversed(folder.versions):
+            try:
+                yield from _pull_version(folder, version, hub)
+            except OcrServeError as error:
+                yield error
+
+
+def _pull_version(folder: ModelFolder, version: int, hub: Hub | None) -> Iterator[Path]:
+    manifest, path = folder.manifest(version), folder.manifest_path(version).parent
+    if isinstance(manifest, NetworkManifest):
+        for key, stored in manifest.files.items():
+            read_stored(path, key, stored, hub)
+            yield path / stored.file
