@@ -91,7 +91,7 @@ class Variant:
             request = idle.get()
             try:
                 # A synchronous call would run on the caller's thread, and share one stream with other callers.
-                request.start_async([np.require(image[None], requirements="CW")], share_inputs=True)
+                request.start_async([np.require(image[None], requirements=["C", "W"])], share_inputs=True)
                 request.wait()
                 return [tensor.data[0].copy() for tensor in request.output_tensors]
             finally:

@@ -1,6 +1,7 @@
 """From the files and folders that a user names to the documents in them."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,28 +9,7 @@ from pathlib import Path
 from ocrserve.documents.decode import HEAD_BYTES, is_document
 
 # A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
-DOCUMENT_SUFFIXES = frozenset(
-    [
-        ".png",
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".pdf",
-        ".tif",
-        ".tiff",
-        ".webp",
-        ".bmp",
-        ".gif",
-        ".jp2",
-        ".pbm",
-        ".pgm",
-        ".ppm",
-        ".pnm",
-        ".heic",
-        ".heif",
-    ]
-)
+DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -78,7 +58,7 @@ def _search(root: Path, relative: Path, closed: set[Path], found: Found) -> None
 
 def _is_wanted(path: Path) -> bool:
     # macOS leaves ._scan.png, which holds only attributes, beside scan.png on foreign disks.
-    if path.suffix.lower() in DOCUMENT_SUFFIXES and not path.name.startswith("._"):
+    if DOCUMENT_SUFFIX.fullmatch(path.suffix) and not path.name.startswith("._"):
         return True
     if not path.is_file():
         return False

@@ -64,4 +64,4 @@ def join(left: Steps, right: Steps, start: int) -> Steps:
     from_middle = np.abs(np.arange(len(shared)) - (len(shared) - 1) / 2) / len(shared)
     merit = agree + 0.3 * (agree & (shared != BLANK)) - from_middle
     seam = int(np.argmax(merit))
-    return Steps(*(np.concatenate([a[: start + seam], b[seam:]]) for a, b in zip(left, right, strict=True)))
+    return Steps._make(np.concatenate([a[: start + seam], b[seam:]]) for a, b in zip(left, right, strict=True))

@@ -1,0 +1,72 @@
+"""Run ocrserve and RapidOCR 3.10 on OpenVINO by turns over folders of scans, and compare them."""
+
+import argparse
+import statistics
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+from benchmarks.contenders import Figures, Ocrserve, RapidOcr
+from benchmarks.scoring import characters, f1, words
+from ocrserve.backends.cores import usable_cores
+from tools.weights import repository
+
+LATENCY_PAGES = 5
+
+Contender = Ocrserve | RapidOcr
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.compare", description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path, help="PNG or JPEG pages; NAME.txt is the truth for NAME.png")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--pages", type=int, help="pages a run; a smaller folder is repeated (default: the folder)")
+    arguments = parser.parse_args()
+    with repository() as root:
+        contenders: list[Contender] = [Ocrserve(root), RapidOcr(usable_cores())]
+        for index, folder in enumerate(arguments.folders):
+            images = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".png", ".jpg", ".jpeg"))
+            if not images:
+                parser.error(f"{folder} holds no PNG or JPEG file")
+            if index == 0:
+                # Fills the caches of both.
+                for contender in contenders:
+                    measure(contender, images[:1])
+            pages = list(islice(cycle(images), arguments.pages or len(images)))
+            rounds: dict[str, list[Figures]] = defaultdict(list)
+            for turn in range(arguments.rounds):
+                for contender in contenders[:: -1 if turn % 2 else 1]:
+                    rounds[contender.name].append(measure(contender, pages))
+            print(f"\n{folder.name}: {len(pages)} pages, {usable_cores()} cores, medians of {arguments.rounds} rounds")
+            report(rounds[Ocrserve.name], rounds[RapidOcr.name])
+
+
+def measure(contender: Contender, pages: Sequence[Path]) -> Figures:
+    with tempfile.TemporaryDirectory() as scratch:
+        every, few, out, spare = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(4))
+        names = {f"{index:06}{page.suffix}": page for index, page in enumerate(pages)}
+        for index, (name, page) in enumerate(names.items()):
+            for folder in (every, few) if index < LATENCY_PAGES else (every,):
+                (folder / name).symlink_to(page.resolve())
+        figures = contender.batch(every, out) | contender.one_by_one(few, spare)
+        readings = {page.with_suffix(".txt"): (out / f"{name}.txt").read_text("utf-8") for name, page in names.items()}
+    pairs = [(truth.read_text("utf-8-sig"), text) for truth, text in readings.items() if truth.exists()]
+    return figures | ({"word F1": f1(pairs, words), "character F1": f1(pairs, characters)} if pairs else {})
+
+
+def report(ours: Sequence[Figures], theirs: Sequence[Figures]) -> None:
+    print(f"{'':26}{Ocrserve.name:>10}{RapidOcr.name:>10}  ratio (lowest to highest round), or difference")
+    for figure in theirs[0]:
+        # ocrserve's start is always counted.
+        mine = [run.get(figure, run["pages/s, whole command"]) for run in ours]
+        peer = [run[figure] for run in theirs]
+        ratios = sorted(a / b if b else float("nan") for a, b in zip(mine, peer, strict=True))
+        a, b = statistics.median(mine), statistics.median(peer)
+        spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        print(f"{figure:26}{a:10.2f}{b:10.2f}  {f'{a - b:+.2f}' if 'F1' in figure else spread}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+import os
+
+import numpy as np
+import pytest
+
+from ocrserve.backends import networks
+from ocrserve.backends.compiled_cache import CompiledCache
+from ocrserve.backends.devices import start_engine
+from ocrserve.backends.graph import parse_graph
+from tests.support import pictures
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    return tmp_path / "ocrserve" / "compiled-1"
+
+
+def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weights, caplog):
+    def detect():
+        network = networks.load_detector(
+            start_engine("cpu"), parse_graph(weights.det.read_bytes()), [0.5] * 3, [0.2] * 3
+        )
+        return network.run(np.asarray(pictures.page("Cache", size=(192, 96)))[None])[0]
+
+    first = detect()
+    (entry,) = folder.iterdir()
+    written = entry.stat().st_ino
+    np.testing.assert_array_equal(detect(), first)
+    assert entry.stat().st_ino == written
+
+    damaged = entry.with_suffix(".cut")
+    damaged.write_bytes(entry.read_bytes()[:100_000])
+    damaged.replace(entry)
+    np.testing.assert_array_equal(detect(), first)
+    assert "damaged" in caplog.text
+    assert entry.stat().st_size > 100_000
+
+
+def test_a_cache_that_cannot_be_written_warns_once(folder, caplog):
+    folder.parent.write_text("in the way")
+    cache = CompiledCache()
+    cache.put("a", memoryview(b"1"))
+    cache.put("b", memoryview(b"2"))
+    assert cache.get("a") is None
+    assert caplog.text.count("XDG_CACHE_HOME") == 1
+
+
+def test_entries_that_are_no_longer_used_are_removed(folder):
+    cache = CompiledCache()
+    cache.put("old", memoryview(b"1"))
+    os.utime(folder / "old", (0, 0))
+    cache.put("new", memoryview(b"2"))
+    assert (cache.get("old"), cache.get("new")) == (None, b"2")

@@ -1,0 +1,94 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from ocrserve.backends import telemetry
+from ocrserve.backends.devices import start_engine
+from ocrserve.repository.loading import Loader
+from tests.support.commands import Server, ocrserve
+from tests.support.hub import StandInHub, official_files
+from tools import weights as test_weights
+
+CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+telemetry.switch_off()
+
+
+@pytest.fixture(scope="session")
+def weights():
+    return test_weights.official()
+
+
+@pytest.fixture(scope="session")
+def other_export():
+    return test_weights.other_export()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_folders(tmp_path_factory):
+    """Keep the tests out of the developer's settings and data."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("OCRSERVE_", "HF_"))]:
+            patch.delenv(name)
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        yield
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not CORPUS.is_dir():
+        pytest.skip("the evaluation corpus is not in ../shared/corpus")
+    return CORPUS
+
+
+@pytest.fixture(scope="session")
+def pristine(weights, tmp_path_factory):
+    """A repository that no test changes."""
+    root = tmp_path_factory.mktemp("pristine") / "models"
+    ocrserve("init", root, "--det", weights.det, "--rec", weights.rec)
+    return root
+
+
+@pytest.fixture
+def repository(pristine, tmp_path):
+    return shutil.copytree(pristine, tmp_path / "models")
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return start_engine("cpu")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return start_engine("reference")
+
+
+@pytest.fixture(scope="session")
+def models(pristine, cpu):
+    return Loader(pristine, cpu, None).snapshot()
+
+
+@pytest.fixture(scope="session")
+def server(pristine):
+    with Server(pristine) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def hub_files(weights):
+    return official_files(weights)
+
+
+@pytest.fixture
+def hub(hub_files, monkeypatch):
+    with StandInHub(hub_files) as stand_in:
+        monkeypatch.setenv("HF_ENDPOINT", stand_in.url)
+        yield stand_in

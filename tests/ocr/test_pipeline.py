@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from PIL import Image, ImageFont
+
+from tests.support import pictures
+
+
+@pytest.fixture
+def read(models):
+    def run(image, model="sys"):
+        pipeline, pixels = models.model(model).pipeline, np.asarray(image.convert("RGB"))
+        return pipeline.read(pixels, pipeline.find(pixels))
+
+    return run
+
+
+def test_word_boxes_sit_on_their_words(read):
+    (line,) = read(pictures.page("Amount due today"))
+    assert [word.text for word in line.words] == ["Amount", "due", "today"]
+    length = ImageFont.load_default(32).getlength
+    edges = [("", "Amount"), ("Amount ", "Amount due"), ("Amount due ", "Amount due today")]
+    for word, (before, through) in zip(line.words, edges, strict=True):
+        assert word.box[:2, 0] == pytest.approx([40 + length(before), 40 + length(through)], abs=10)
+
+
+@pytest.mark.parametrize("degrees", [-25, 8, -90])
+def test_a_rotated_line_is_straightened(read, degrees):
+    page = pictures.page("Account 88120457").rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    assert [line.text for line in read(page)] == ["Account 88120457"]
+
+
+def test_a_line_wider_than_every_bucket_is_read_whole(read):
+    text = " ".join(f"Item {number} costs {number * 37}" for number in range(11, 26))
+    (line,) = read(pictures.line(text), "rec")
+    assert line.text == text
+
+
+@pytest.mark.parametrize("size", [(1700, 2200), (1, 1), (5000, 2)])
+@pytest.mark.parametrize("colour", ["white", "black"])
+def test_a_blank_page_has_no_lines(read, size, colour):
+    assert read(Image.new("RGB", size, colour)) == []

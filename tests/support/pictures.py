@@ -1,0 +1,47 @@
+"""Generated scans with known text."""
+
+import io
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+SAMPLE = Path(__file__).parents[2] / "docs" / "sample.png"
+SAMPLE_LINES = ["Invoice 2041", "Payee: Harbour Books Ltd", "Total 1,284.50"]
+
+
+def page(*lines, size=(640, 320)):
+    image = Image.new("RGB", size, "white")
+    for row, text in enumerate(lines):
+        ImageDraw.Draw(image).text((40, 30 + 60 * row), text, "black", ImageFont.load_default(32))
+    return image
+
+
+def line(text):
+    font = ImageFont.load_default(32)
+    image = Image.new("RGB", (round(font.getlength(text)) + 16, 48), "white")
+    ImageDraw.Draw(image).text((8, 4), text, "black", font)
+    return image
+
+
+def encoded(image, format="PNG", **settings):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **settings)
+    return buffer.getvalue()
+
+
+def pdf(*images):
+    """At 200 DPI, so that a rendered page has its image's size."""
+    return encoded(images[0], "PDF", save_all=True, append_images=images[1:], resolution=200, quality=95)
+
+
+def bad_files():
+    """Return each file's content, and a word of the message that it must get."""
+    png, jpeg, two_pages = SAMPLE.read_bytes(), encoded(page("Cut"), "JPEG"), pdf(page("One"), page("Two"))
+    return {
+        "empty.png": (b"", "empty"),
+        "cut.png": (png[: len(png) // 2], "truncated"),
+        "header.png": (png[:20], "truncated"),
+        "cut.jpg": (jpeg[: len(jpeg) // 2], "truncated"),
+        "cut.pdf": (two_pages[: len(two_pages) // 2], "truncated"),
+        "page.jpg": (b"<html>Please sign in</html>", "not a PNG"),
+    }

@@ -1,0 +1,25 @@
+"""The tuned path beside the reference, on real pages."""
+
+import pytest
+
+from benchmarks.scoring import characters, f1, words
+from tests.support.commands import ocrserve
+
+
+def test_the_score_counts_missing_and_surplus_words():
+    assert f1([("Total due: 12", "total 12 12")], words) == pytest.approx(200 / 3)
+    assert f1([("Ａ b", "ab")], characters) == 100  # noqa: RUF001
+
+
+@pytest.mark.parametrize(
+    ("kind", "count", "tokens", "floor"),
+    [("forms", 6, words, 90), ("receipts", 4, words, 93), ("chinese", 2, characters, 99)],
+)
+def test_tuning_costs_little_accuracy(corpus, pristine, kind, count, tokens, floor):
+    pages = sorted(path for path in (corpus / kind).iterdir() if path.suffix in (".png", ".jpg"))[:count]
+    truths = [page.with_suffix(".txt").read_text("utf-8") for page in pages]
+    scores = {}
+    for device in ("cpu", "reference"):
+        readings = ocrserve("read", *pages, "--repository", pristine, "--device", device).stdout.split("\f")
+        scores[device] = f1(zip(truths, readings, strict=True), tokens)
+    assert scores["cpu"] > max(floor, scores["reference"] - 1), scores
