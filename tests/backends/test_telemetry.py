@@ -33,10 +33,11 @@ def watched(tmp_path):
     return {name: str(value) for name, value in (os.environ | own).items() if name not in SILENCERS}
 
 
-def test_the_watch_sees_openvino_report_when_it_is_left_alone(watched, tmp_path):
-    subprocess.run([sys.executable, "-c", "import openvino"], env=watched, check=True, timeout=120)
-    assert "urllib.Request" in (tmp_path / "attempts").read_text()
-    assert (tmp_path / "home" / "intel").exists()
+def test_the_watch_notes_and_stops_a_request(watched, tmp_path, hub):
+    fetch = f"import urllib.request; urllib.request.urlopen({hub.url!r})"
+    done = subprocess.run([sys.executable, "-c", fetch], env=watched, capture_output=True, text=True, timeout=120)
+    assert "stopped by the test" in done.stderr
+    assert (tmp_path / "attempts").read_text() == f"urllib.Request {hub.url}\n"
 
 
 @pytest.mark.parametrize("device", ["cpu", "reference"])
