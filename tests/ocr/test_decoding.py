@@ -35,7 +35,7 @@ def test_a_space_spread_over_steps_is_restored_between_latin_letters_only(path, 
 def test_words_get_their_own_stretch_of_the_line():
     words = find_words(ctc.decode(steps("a-b- --中-文"), ALPHABET), BOX, 80)
     assert [word.text for word in words] == ["ab", "中", "文"]
-    assert [(word.box[0, 0], word.box[1, 0]) for word in words] == [(0, 320), (480, 680), (680, 800)]
+    assert [(round(word.box[0, 0]), round(word.box[1, 0])) for word in words] == [(0, 320), (480, 680), (680, 800)]
 
 
 def test_overlapping_readings_that_differ_by_a_step_join_without_a_double():

@@ -39,3 +39,9 @@ def test_a_line_wider_than_every_bucket_is_read_whole(read):
 @pytest.mark.parametrize("colour", ["white", "black"])
 def test_a_blank_page_has_no_lines(read, size, colour):
     assert read(Image.new("RGB", size, colour)) == []
+
+
+@pytest.mark.parametrize("digits", ["000000", "99999", "700000", "5555333", "200000000000"])
+def test_narrowing_a_line_drops_no_repeated_digit(read, digits):
+    for text in (digits, f"Account no {digits} today", f"Please pay the sum stated to account {digits}"):
+        assert [line.text for line in read(pictures.line(text), "rec")] == [text]

@@ -13,3 +13,5 @@ thresh: 0.2
 box_thresh: 0.45
 unclip_ratio: 1.4
 max_candidates: 3000
+# `off` gives the stock arithmetic.
+tuning: auto

@@ -1,6 +1,6 @@
-"""Shortcuts for a recogniser. They were measured for particular weights, and follow those weights."""
+"""Departures from the stock arithmetic. They were measured for particular weights, and follow those weights."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,14 @@ def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None
     )
     arithmetic = "INT8" if tuning.int8_ranges else "no INT8"
     return tuning, f"{profile.get('name', 'own tuning')}: lines {tuning.line_height} high, {arithmetic}"
+
+
+def choose_normalisation(engine: Engine, graph: Graph) -> tuple[Sequence[float], Sequence[float], str] | None:
+    """Return the mean and deviation in a detector's profile, and the profile's name, if it has one."""
+    profile = _profile(graph.fingerprint()) if engine.tuned else {}
+    if not (chosen := profile.get("normalisation")):
+        return None
+    return chosen["mean"], chosen["std"], profile["name"]
 
 
 def _profile(fingerprint: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ class Character:
     """Columns from the start of the line."""
     space_before: float = 0.0
     """The probability of a space on any step between the character before and this one."""
+    steps: int = 1
+    """For how many steps in a row it was the best class."""
 
 
 def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
@@ -48,11 +51,21 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
         steps.probabilities[starts].tolist(),
         ((starts + ends) * STEP_WIDTH / 2).tolist(),
         (-np.expm1(log_no_space[starts] - log_no_space[before])).tolist(),
+        (ends - starts).tolist(),
         strict=True,
     )
     characters = [Character(alphabet[index], *measures) for index, *measures in columns]
     inked = [index for index, character in enumerate(characters) if not character.text.isspace()]
     return characters[inked[0] : inked[-1] + 1] if inked else []
+
+
+def may_hide_a_digit(characters: Sequence[Character]) -> bool:
+    """Equal characters need a blank step between them, so in a narrowed line 000000 can come out as 00000.
+
+    The sign of it is a digit, alone or repeated, that takes three steps or more. The score stays high.
+    """
+    runs = groupby(characters, key=lambda character: character.text)
+    return any(text.isdigit() and sum(character.steps for character in run) >= 3 for text, run in runs)
 
 
 def join(left: Steps, right: Steps, start: int) -> Steps:

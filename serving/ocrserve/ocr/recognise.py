@@ -29,19 +29,25 @@ class Recogniser:
 
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
-        height = self.network.shapes[0][0]
         length, across = sides(box)
+        natural = self.network.shapes[0][0] * length / max(across, 1)
         widths = [width for _, width in self.network.shapes]
-        fit = buckets.fit(height * length / max(across, 1), widths, self.reading.squeeze)
-        line = crop(image, box, fit.columns, height)
-        steps = self._steps(line, fit.pieces[0])
-        for piece in fit.pieces[1:]:
-            steps = ctc.join(steps, self._steps(line, piece), piece.start // ctc.STEP_WIDTH)
-        characters = ctc.decode(steps, self.alphabet)
+        fit = buckets.fit(natural, widths, self.reading.squeeze)
+        characters = self._characters(image, box, fit)
+        if fit.columns < natural and ctc.may_hide_a_digit(characters):
+            fit = buckets.fit(natural, widths, squeeze=1)
+            characters = self._characters(image, box, fit)
         score = statistics.fmean(character.probability for character in characters) if characters else 0.0
         characters = with_likely_spaces(characters, self.reading.space_thresh)
         text = "".join(character.text for character in characters)
         return Line(text, min(score, 1.0), box, find_words(characters, box, fit.columns))
+
+    def _characters(self, image: Pixels, box: Quad, fit: buckets.Fit) -> list[ctc.Character]:
+        line = crop(image, box, fit.columns, self.network.shapes[0][0])
+        steps = self._steps(line, fit.pieces[0])
+        for piece in fit.pieces[1:]:
+            steps = ctc.join(steps, self._steps(line, piece), piece.start // ctc.STEP_WIDTH)
+        return ctc.decode(steps, self.alphabet)
 
     def _steps(self, line: Pixels, piece: buckets.Piece) -> ctc.Steps:
         return ctc.Steps(*(output[0] for output in self.network.run(buckets.padded(line, piece)[None])))

@@ -38,9 +38,7 @@ class Draft:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        content = self.manifest.model_dump(mode="json", exclude_none=True, exclude={"tuning"})
-        if isinstance(self.manifest, RecManifest):
-            content["tuning"] = "auto"
+        content = self.manifest.model_dump(mode="json", exclude_none=True) | {"tuning": "auto"}
         (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)

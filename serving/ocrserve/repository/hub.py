@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import httpx
 from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
 
 from ocrserve.atomic import staged
 from ocrserve.errors import ModelError
@@ -79,7 +79,7 @@ def _save(response: httpx.Response, path: Path, label: str) -> str:
     """Write a response's body to a file, and return its SHA-256."""
     digest = hashlib.sha256()
     size = response.headers.get("Content-Length")
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TransferSpeedColumn()
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress, path.open("wb") as file:
         bar = progress.add_task(label, total=int(size) if size else None)
         for chunk in response.iter_bytes():

@@ -1,7 +1,7 @@
 """`model.yaml`: what a version is."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
@@ -9,6 +9,7 @@ from ocrserve.repository.config import TaskName
 from ocrserve.repository.yaml_files import Section, VersionedFile
 
 LATEST = -1
+STOCK_MEAN, STOCK_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -57,13 +58,25 @@ class DetManifest(VersionedFile):
     """The defaults are those of PP-OCRv6's own `inference.yml`."""
 
     weights: StoredFile
-    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
-    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.229, 0.224, 0.225)
+    mean: tuple[float, float, float] = STOCK_MEAN
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = STOCK_STD
     long_side: Annotated[int, Field(ge=128, le=4096)] = 960
     thresh: Share = 0.2
     box_thresh: Share = 0.45
     unclip_ratio: Annotated[float, Field(ge=0, le=10)] = 1.4
     max_candidates: PositiveInt = 3000
+    tuning: Literal["auto", "off"] = "auto"
+
+    @field_validator("tuning", mode="before")
+    @classmethod
+    def _bare_words(cls, value: Any) -> Any:
+        # YAML reads a bare `off` as false.
+        return "off" if value is False else "auto" if value is True or value is None else value
+
+    @property
+    def takes_profile(self) -> bool:
+        """A normalisation of the user's own is never replaced."""
+        return self.tuning == "auto" and (self.mean, self.std) == (STOCK_MEAN, STOCK_STD)
 
     @property
     def files(self) -> dict[str, StoredFile]:
