@@ -10,7 +10,14 @@ import time
 from pathlib import Path
 
 
+def refuse_network(event: str, _: object) -> None:
+    """RapidOCR downloads whatever it misses, which would be timed with the rest."""
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        raise RuntimeError("RapidOCR tried to use the network, but the benchmark runs on local files only.")
+
+
 def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
+    sys.addaudithook(refuse_network)
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
     import cv2
     import rapidocr

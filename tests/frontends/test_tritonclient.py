@@ -55,7 +55,9 @@ def test_config_index_and_server_metadata(client):
     assert config["version_policy"] == {"latest": {"num_versions": 1}}
     assert (config["input"][0]["data_type"], config.get("max_batch_size", 0)) == ("TYPE_STRING", 0)
     index = client.get("model_repository_index")
-    assert {"name": "rec_3200", "version": "1", "state": "READY"} in (index if isinstance(index, list) else index["models"])
+    assert {"name": "rec_3200", "version": "1", "state": "READY"} in (
+        index if isinstance(index, list) else index["models"]
+    )
     assert client.get("server_metadata")["name"] == "ocrserve"
 
 
