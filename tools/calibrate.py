@@ -37,7 +37,7 @@ def large_pointwise_convolutions(graph: Graph) -> list[onnx.NodeProto]:
         varying = [name for name in node.input if name and name not in graph.constants]
         if node.op_type in ("GlobalAveragePool", "ReduceMean") or (varying and pooled.issuperset(varying)):
             pooled.update(node.output)
-        elif node in graph.convolutions():
+        elif node in graph.weighted("Conv"):
             outputs, inputs, *kernel = graph.constants[node.input[1]].shape
             if kernel == [1, 1] and min(outputs, inputs) >= MIN_CHANNELS:
                 chosen.append(node)
@@ -46,6 +46,10 @@ def large_pointwise_convolutions(graph: Graph) -> list[onnx.NodeProto]:
 
 def input_ranges(graph: Graph, scanner: Scanner) -> dict[str, list[float]]:
     layers = large_pointwise_convolutions(graph)
+    edits.give_best_class(graph)
+    # The head, as that edit has just widened it.
+    layers.append(graph.weighted("MatMul")[-1])
+    edits.take_height(graph, HEIGHT)
     edits.take_pixels(graph, [0.5] * 3, [0.5] * 3)
     graph.outputs = [graph.add("Identity", layer.input[0]) for layer in layers]
     network = start_engine("reference").load(graph.serialise(), [])

@@ -54,7 +54,7 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
 
 def test_retrained_weights_get_no_borrowed_tuning(weights, cpu):
     graph = parse_graph(weights.rec.read_bytes())
-    first = graph.convolutions()[0].input[1]
+    first = graph.weighted("Conv")[0].input[1]
     graph.constants[first] = graph.constants[first] * np.float32(1.01)
     assert choose_tuning(cpu, graph, {})[0] == Tuning()
     with pytest.raises(ModelError, match="no INT8 calibration"):

@@ -95,3 +95,12 @@ def test_a_manifest_can_lower_the_lines(repository, cpu):
     edit(repository / "rec" / "1" / "model.yaml", tuning={"line_height": 32})
     model = Loader(repository, cpu, None).snapshot(["rec"]).model("rec")
     assert {height for height, _ in model.pipeline.recogniser.network.shapes} == {32}
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [({}, "PP-OCRv6 small"), ({"tuning": "off"}, "stock"), ({"mean": [0.4, 0.4, 0.4]}, "stock")],
+)
+def test_the_detector_is_tuned_unless_its_manifest_says_otherwise(repository, cpu, keys, note):
+    edit(repository / "det/1/model.yaml", **keys)
+    assert Loader(repository, cpu, None).snapshot(["det"]).model("det").note.startswith(note)

@@ -58,6 +58,12 @@ class CompiledCache:
             _remove_idle(self._folder)
 
 
+def page_out(entry: memoryview) -> None:
+    """Free the memory of an entry from `get`. It stays readable."""
+    if isinstance(entry.obj, mmap.mmap):
+        entry.obj.madvise(mmap.MADV_DONTNEED)
+
+
 def _checksum(content: memoryview) -> bytes:
     return zlib.crc32(content).to_bytes(CHECKSUM_BYTES)
 

@@ -42,8 +42,9 @@ class Graph:
         weights = (c for c in self.constants.values() if c.dtype == np.float32 and c.size >= MIN_WEIGHT_SIZE)
         return hashlib.sha256("".join(sorted(set(map(tensor_hash, weights)))).encode()).hexdigest()
 
-    def convolutions(self) -> list[onnx.NodeProto]:
-        return [node for node in self.nodes if node.op_type == "Conv" and node.input[1] in self.constants]
+    def weighted(self, *operators: str) -> list[onnx.NodeProto]:
+        """Return the nodes of those operators whose second input is a constant."""
+        return [node for node in self.nodes if node.op_type in operators and node.input[1] in self.constants]
 
     def producer(self, tensor: str) -> onnx.NodeProto | None:
         return next((node for node in self.nodes if tensor in node.output), None)

@@ -15,7 +15,8 @@ import numpy as np
 import openvino as ov
 from numpy.typing import NDArray
 
-from ocrserve.backends.compiled_cache import CompiledCache
+from ocrserve.backends.compiled_cache import CompiledCache, page_out
+from ocrserve.backends.memory import release_freed_memory
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
 
@@ -64,9 +65,11 @@ class OpenVinoEngine:
         }
         key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
         if (cached := self._cache.get(key)) is not None:
-            # The weights stay in the mapped file, where the system can drop them once they are repacked.
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
-            return self._core.import_model(blob, "CPU", config), blob
+            imported = self._core.import_model(blob, "CPU", config)
+            # Most weights are repacked by now. The few that are still read come back from the file.
+            page_out(cached)
+            return imported, blob
         source = self._core.read_model(model)
         source.reshape([1, *(shape or (-1, -1)), 3])
         compiled = self._core.compile_model(source, "CPU", config)
@@ -108,6 +111,7 @@ class Variant:
                 for _ in range(self._streams):
                     idle.put(compiled.create_infer_request())
                 self._idle = idle
+                release_freed_memory()
             return self._idle
 
 

@@ -33,7 +33,8 @@ class Reader:
         self.engine, self.limits = engine, limits
         # One more than cores, so that work is waiting while a page collects its results.
         self.open_pages = engine.threads + 1
-        self._cores = ThreadPoolExecutor(engine.threads, "core")
+        # And here so that a line is waiting whenever the engine finishes one.
+        self._cores = ThreadPoolExecutor(engine.threads + 1, "core")
         self._pages = ThreadPoolExecutor(self.open_pages, "page")
         self._memory = PixelBudget(PIXELS_PER_CORE * self.open_pages)
         self._unfinished: set[Future[tuple[Page, Seconds]]] = set()

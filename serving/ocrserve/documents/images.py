@@ -15,6 +15,7 @@ from ocrserve.ocr.network import Pixels
 FORMATS = ("PNG", "JPEG")
 # Mean brightness of what is visible, above which it would be lost on white.
 LIGHT_INK = 200
+STRIP_PIXELS = 100_000
 
 # The limit in `Limits` takes the place of Pillow's own, which has no switch for a single call.
 Image.MAX_IMAGE_PIXELS = None
@@ -34,7 +35,16 @@ def image_page(file: BinaryIO, limits: Limits) -> SourcePage:
 def _decode(file: BinaryIO) -> Pixels:
     with _damage_reported(), Image.open(file, formats=FORMATS) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_as_rgb(image))
+        return _as_array(_as_rgb(image))
+
+
+def _as_array(image: Image.Image) -> Pixels:
+    # All at once, Pillow would hold two further copies of the page.
+    pixels = np.empty((image.height, image.width, 3), np.uint8)
+    rows = max(1, STRIP_PIXELS // image.width)
+    for top in range(0, image.height, rows):
+        pixels[top : top + rows] = image.crop((0, top, image.width, min(top + rows, image.height)))
+    return pixels
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:
