@@ -122,7 +122,7 @@ class BucketManifest(VersionedFile):
 class SysManifest(VersionedFile):
     det: Reference
     rec: Reference
-    min_score: Share = 0.5
+    min_score: Share = 0.6
 
 
 NetworkManifest = DetManifest | RecManifest
