@@ -62,10 +62,11 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
 def may_hide_a_digit(characters: Sequence[Character]) -> bool:
     """Equal characters need a blank step between them, so in a narrowed line 000000 can come out as 00000.
 
-    The sign of it is a digit, alone or repeated, that takes three steps or more. The score stays high.
+    The sign of it is a digit that takes two steps, or a run of one digit that takes three. The score stays high.
     """
     runs = groupby(characters, key=lambda character: character.text)
-    return any(text.isdigit() and sum(character.steps for character in run) >= 3 for text, run in runs)
+    digit_steps = ([character.steps for character in run] for text, run in runs if text.isdigit())
+    return any(max(steps) >= 2 or len(steps) >= 3 for steps in digit_steps)
 
 
 def join(left: Steps, right: Steps, start: int) -> Steps:

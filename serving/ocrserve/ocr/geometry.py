@@ -1,5 +1,7 @@
 """Quadrilaterals, and the pixels inside them."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -14,8 +16,8 @@ def whole(image: Pixels) -> Quad:
 
 def sides(box: Quad) -> tuple[float, float]:
     """Return the length along the text and the height across it."""
-    top, right, bottom, left = np.linalg.norm(np.roll(box, -1, axis=0) - box, axis=1)
-    return float(max(top, bottom)), float(max(left, right))
+    a, b, c, d = box.tolist()
+    return max(math.dist(a, b), math.dist(d, c)), max(math.dist(a, d), math.dist(b, c))
 
 
 def turned(box: Quad) -> Quad:
@@ -25,10 +27,8 @@ def turned(box: Quad) -> Quad:
 
 def part(box: Quad, start: float, end: float) -> Quad:
     """Return the stretch of a box between two fractions of its length."""
-    top, bottom = box[1] - box[0], box[2] - box[3]
-    return np.array(
-        [box[0] + start * top, box[0] + end * top, box[3] + end * bottom, box[3] + start * bottom], np.float32
-    )
+    shares = [[1 - start, start, 0, 0], [1 - end, end, 0, 0], [0, 0, end, 1 - end], [0, 0, start, 1 - start]]
+    return np.array(shares, np.float32) @ box
 
 
 def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:

@@ -1,13 +1,15 @@
 """Reading the text inside a box."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ocrserve.ocr import buckets, ctc
-from ocrserve.ocr.geometry import crop, sides
+from ocrserve.ocr.geometry import crop, resize, sides
 from ocrserve.ocr.network import Network, Pixels
 from ocrserve.ocr.results import Line, Quad
+from ocrserve.ocr.strokes import squeeze_for
 from ocrserve.ocr.words import find_words, with_likely_spaces
 
 
@@ -16,7 +18,7 @@ class Reading:
     """The defaults read as the network's makers do."""
 
     squeeze: float = 1.0
-    """A line may be narrowed to this share of its width to fit a smaller bucket."""
+    """A line of wide letters may be narrowed to this share of its width to fit a smaller bucket."""
     space_thresh: float = 1.0
     """Two Latin letters or digits get a space between them if it is more probable than this."""
 
@@ -29,21 +31,22 @@ class Recogniser:
 
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
+        height, widths = self.network.shapes[0][0], [width for _, width in self.network.shapes]
         length, across = sides(box)
-        natural = self.network.shapes[0][0] * length / max(across, 1)
-        widths = [width for _, width in self.network.shapes]
-        fit = buckets.fit(natural, widths, self.reading.squeeze)
-        characters = self._characters(image, box, fit)
+        natural = max(1, math.ceil(height * length / max(across, 1)))
+        line = crop(image, box, natural, height)
+        fit = buckets.fit(natural, widths, squeeze_for(line, self.reading.squeeze))
+        characters = self._characters(line, fit)
         if fit.columns < natural and ctc.may_hide_a_digit(characters):
             fit = buckets.fit(natural, widths, squeeze=1)
-            characters = self._characters(image, box, fit)
+            characters = self._characters(line, fit)
         score = statistics.fmean(character.probability for character in characters) if characters else 0.0
         characters = with_likely_spaces(characters, self.reading.space_thresh)
         text = "".join(character.text for character in characters)
         return Line(text, min(score, 1.0), box, find_words(characters, box, fit.columns))
 
-    def _characters(self, image: Pixels, box: Quad, fit: buckets.Fit) -> list[ctc.Character]:
-        line = crop(image, box, fit.columns, self.network.shapes[0][0])
+    def _characters(self, line: Pixels, fit: buckets.Fit) -> list[ctc.Character]:
+        line = resize(line, fit.columns, line.shape[0])
         steps = self._steps(line, fit.pieces[0])
         for piece in fit.pieces[1:]:
             steps = ctc.join(steps, self._steps(line, piece), piece.start // ctc.STEP_WIDTH)
