@@ -97,10 +97,7 @@ def test_a_manifest_can_lower_the_lines(repository, cpu):
     assert {height for height, _ in model.pipeline.recogniser.network.shapes} == {32}
 
 
-@pytest.mark.parametrize(
-    ("keys", "note"),
-    [({}, "PP-OCRv6 small"), ({"tuning": "off"}, "stock"), ({"mean": [0.4, 0.4, 0.4]}, "stock")],
-)
-def test_the_detector_is_tuned_unless_its_manifest_says_otherwise(repository, cpu, keys, note):
+@pytest.mark.parametrize(("keys", "thresh"), [({}, 0.3), ({"tuning": "off"}, 0.2), ({"thresh": 0.2}, 0.2)])
+def test_the_detector_is_tuned_unless_its_manifest_says_otherwise(repository, cpu, keys, thresh):
     edit(repository / "det/1/model.yaml", **keys)
-    assert Loader(repository, cpu, None).snapshot(["det"]).model("det").note.startswith(note)
+    assert Loader(repository, cpu, None).snapshot(["det"]).model("det").pipeline.detector.boxes.thresh == thresh

@@ -6,12 +6,6 @@ weights:
     repo: PaddlePaddle/PP-OCRv6_small_det_onnx
     revision: 28fe5895c24fd108c19eb3e8479f4ab385fbfc62
     file: inference.onnx
-mean: [0.485, 0.456, 0.406]
-std: [0.229, 0.224, 0.225]
-long_side: 960
-thresh: 0.2
-box_thresh: 0.45
-unclip_ratio: 1.4
-max_candidates: 3000
-# `off` gives the stock arithmetic.
+# `off` gives the stock arithmetic. These keys can be set too:
+# long_side, thresh, box_thresh, unclip_ratio, max_candidates, mean and std.
 tuning: auto

@@ -1,4 +1,4 @@
 format: 1
 det: {model: det, version: -1}
 rec: {model: rec, version: -1}
-min_score: 0.6
+min_score: 0.65

@@ -1,6 +1,6 @@
 """Departures from the stock arithmetic. They were measured for particular weights, and follow those weights."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from ocrserve.errors import ModelError
 from ocrserve.ocr.recognise import Reading
 
 PROFILES = Path(__file__).parent / "profiles"
+STOCK = "stock arithmetic"
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Tuning:
 def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None) -> tuple[Tuning, str]:
     """Return the weights' profile as changed by `choice`, or stock without a choice, and a note that says which."""
     if choice is None or not engine.tuned:
-        return Tuning(), "stock arithmetic"
+        return Tuning(), STOCK
     profile = _profile(graph.fingerprint())
     settings = {**profile.get("tuning", {}), **choice}
     if not settings:
-        return Tuning(), "stock arithmetic (these weights have no tuning profile)"
+        return Tuning(), f"{STOCK} (these weights have no tuning profile)"
     if settings.get("int8") and not profile:
         raise ModelError("these weights have no INT8 calibration. Remove tuning.int8 from the manifest.")
     tuning = Tuning(
@@ -45,12 +46,10 @@ def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None
     return tuning, f"{profile.get('name', 'own tuning')}: lines {tuning.line_height} high, {arithmetic}"
 
 
-def choose_normalisation(engine: Engine, graph: Graph) -> tuple[Sequence[float], Sequence[float], str] | None:
-    """Return the mean and deviation in a detector's profile, and the profile's name, if it has one."""
+def detector_tuning(engine: Engine, graph: Graph) -> tuple[Mapping[str, Any], str]:
+    """Return the manifest keys that a detector's profile has other defaults for, and a note that says whose."""
     profile = _profile(graph.fingerprint()) if engine.tuned else {}
-    if not (chosen := profile.get("normalisation")):
-        return None
-    return chosen["mean"], chosen["std"], profile["name"]
+    return profile.get("tuning", {}), profile.get("name", STOCK)
 
 
 def _profile(fingerprint: str) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ocrserve.backends import networks
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import parse_graph
-from ocrserve.backends.tuning import choose_normalisation, choose_tuning
+from ocrserve.backends.tuning import STOCK, choose_tuning, detector_tuning
 from ocrserve.errors import ConfigError, ModelError, blamed_on
 from ocrserve.ocr.boxes import BoxSettings
 from ocrserve.ocr.ctc import alphabet_of
@@ -59,9 +59,9 @@ def bucket_widths(root: Path, folders: Iterable[ModelFolder | None], device: str
 
 def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Assembled:
     graph = parse_graph(weights)
-    tuned = choose_normalisation(engine, graph) if manifest.takes_profile else None
-    mean, std, note = tuned or (manifest.mean, manifest.std, "stock arithmetic")
-    network = networks.load_detector(engine, graph, mean, std)
+    defaults, note = detector_tuning(engine, graph) if manifest.tuning == "auto" else ({}, STOCK)
+    manifest = manifest.with_defaults(defaults)
+    network = networks.load_detector(engine, graph, manifest.mean, manifest.std)
     boxes = BoxSettings(manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates)
     detector = Detector(network, manifest.long_side, boxes)
     return Assembled(Pipeline(detector=detector), network, f"{note}: long side {manifest.long_side}")

@@ -21,7 +21,7 @@ from ocrserve.repository.layout import MANIFEST_FILE, ModelFolder, scan, version
 from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile
 from ocrserve.repository.presets import TIERS, WEIGHTS_FILE, preset_manifest
 from ocrserve.repository.stored_files import read_stored
-from ocrserve.repository.yaml_files import validate
+from ocrserve.repository.yaml_files import FORMAT, validate
 
 logger = logging.getLogger(__name__)
 
@@ -38,7 +38,8 @@ class Draft:
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        content = self.manifest.model_dump(mode="json", exclude_none=True) | {"tuning": "auto"}
+        # A stock value is left out, so that the profile of the weights can have its say.
+        content = {"format": FORMAT, **self.manifest.model_dump(mode="json", exclude_defaults=True), "tuning": "auto"}
         (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)

@@ -1,5 +1,6 @@
 """`model.yaml`: what a version is."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,7 +10,7 @@ from ocrserve.repository.config import TaskName
 from ocrserve.repository.yaml_files import Section, VersionedFile
 
 LATEST = -1
-STOCK_MEAN, STOCK_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+NORMALISATION = {"mean", "std"}
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -58,8 +59,8 @@ class DetManifest(VersionedFile):
     """The defaults are those of PP-OCRv6's own `inference.yml`."""
 
     weights: StoredFile
-    mean: tuple[float, float, float] = STOCK_MEAN
-    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = STOCK_STD
+    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
+    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.229, 0.224, 0.225)
     long_side: Annotated[int, Field(ge=128, le=4096)] = 960
     thresh: Share = 0.2
     box_thresh: Share = 0.45
@@ -73,10 +74,10 @@ class DetManifest(VersionedFile):
         # YAML reads a bare `off` as false.
         return "off" if value is False else "auto" if value is True or value is None else value
 
-    @property
-    def takes_profile(self) -> bool:
-        """A normalisation of the user's own is never replaced."""
-        return self.tuning == "auto" and (self.mean, self.std) == (STOCK_MEAN, STOCK_STD)
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """A key that the file gives is never replaced, nor one half of its normalisation."""
+        given = self.model_fields_set | (NORMALISATION if self.model_fields_set & NORMALISATION else set())
+        return self.model_copy(update={key: value for key, value in defaults.items() if key not in given})
 
     @property
     def files(self) -> dict[str, StoredFile]:
@@ -122,7 +123,7 @@ class BucketManifest(VersionedFile):
 class SysManifest(VersionedFile):
     det: Reference
     rec: Reference
-    min_score: Share = 0.6
+    min_score: Share = 0.65
 
 
 NetworkManifest = DetManifest | RecManifest
