@@ -49,7 +49,7 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
     tuning, note = choose_tuning(cpu, graph, {})
     assert note.startswith("PP-OCRv6 small")
     networks.load_recogniser(cpu, graph, tuning, [64])
-    assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (26 if cpu.gains_from_int8 else 0)
+    assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (27 if cpu.gains_from_int8 else 0)
 
 
 def test_retrained_weights_get_no_borrowed_tuning(weights, cpu):
