@@ -15,6 +15,7 @@ from pathlib import Path
 from tools.weights import CACHE, OCRSERVE
 
 SAMPLE = Path(__file__).parent.parent / "docs" / "sample.png"
+FREE_PORTS = ["--http-port=0", "--grpc-port=0", "--app-port=0"]
 MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
 Figures = dict[str, float]
@@ -33,7 +34,7 @@ class Ocrserve:
 
     def one_by_one(self, pages: Path, _: Path) -> Figures:
         started = time.time()
-        server = _start([*OCRSERVE, "serve", "--repository", self.repository, "--http-port=0", "--grpc-port=0"])
+        server = _start([*OCRSERVE, "serve", "--repository", self.repository, *FREE_PORTS])
         try:
             url = next(line.split()[1] for line in server.stdout or [] if "HTTP" in line)
             ready = time.time() - started

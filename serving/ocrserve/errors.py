@@ -1,7 +1,11 @@
 """The one family of expected failures, with the exit status, HTTP status and gRPC code of each."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
+
+INTERNAL_ERROR = "Internal error. The server's log has the details."
 
 
 class OcrServeError(Exception):
@@ -10,6 +14,10 @@ class OcrServeError(Exception):
     exit_status = 1
     http_status = 500
     grpc_code = "INTERNAL"
+
+    def detached(self) -> Self:
+        """Return a copy to keep: a traceback would hold on to all that its frames had loaded."""
+        return type(self)(str(self))
 
 
 class InputError(OcrServeError):
@@ -31,6 +39,34 @@ class UnsupportedError(InputError):
 
     http_status = 501
     grpc_code = "UNIMPLEMENTED"
+
+
+class WrongKeyError(OcrServeError):
+    """A request without the server's API key."""
+
+    http_status = 401
+    grpc_code = "UNAUTHENTICATED"
+
+
+class ForeignOriginError(OcrServeError):
+    """A request that a page from another site made through a browser."""
+
+    http_status = 403
+    grpc_code = "PERMISSION_DENIED"
+
+
+class CancelledError(OcrServeError):
+    """The client has left, so nobody reads the answer."""
+
+    http_status = 499
+    grpc_code = "CANCELLED"
+
+
+class TimedOutError(OcrServeError):
+    """A request that has run out of the time it was given."""
+
+    http_status = 408
+    grpc_code = "DEADLINE_EXCEEDED"
 
 
 class NotFoundError(OcrServeError):
@@ -69,3 +105,15 @@ def blamed_on(culprit: object) -> Iterator[None]:
         yield
     except OcrServeError as error:
         raise type(error)(f"{culprit}: {error}") from None
+
+
+@contextmanager
+def unexpected_errors_logged() -> Iterator[None]:
+    """Turn a fault of this program into a failure that can be shown to a client."""
+    try:
+        yield
+    except OcrServeError:
+        raise
+    except Exception:
+        logging.getLogger(__name__).exception("A request failed.")
+        raise OcrServeError(INTERNAL_ERROR) from None

@@ -12,6 +12,7 @@ class Limits:
     max_pdf_pixels: int = 40_000_000
     max_pages: int | None = 2000
     max_queue: int = 256
+    max_queue_mib: int = 2048
 
     @property
     def max_upload_bytes(self) -> int:

@@ -30,5 +30,9 @@ class Engine(Protocol):
     @property
     def gains_from_int8(self) -> bool: ...
 
+    @property
+    def takes_batches(self) -> bool:
+        """Whether several lines in one call run as one batch."""
+
     def load(self, model: bytes, shapes: Sequence[Shape]) -> LoadedNetwork:
         """Load an ONNX model that takes pixels of the given shapes, or of any if there are none."""

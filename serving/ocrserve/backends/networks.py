@@ -31,10 +31,13 @@ def load_recogniser(engine: Engine, graph: Graph, tuning: Tuning, widths: Sequen
     int8.quantise(graph, tuning.int8_ranges)
     edits.take_height(graph, tuning.line_height)
     edits.take_pixels(graph, HALVES, HALVES)
-    steps = sorted({round(width * tuning.line_height / edits.TRAINED_HEIGHT / STEP_WIDTH) for width in widths})
-    network = engine.load(graph.serialise(), [(tuning.line_height, count * STEP_WIDTH) for count in steps])
-    _try(network, network.shapes[0], (1, steps[0]), "recogniser")
+    network = engine.load(graph.serialise(), sorted({line_shape(tuning.line_height, width) for width in widths}))
+    _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
     return network, classes
+
+
+def line_shape(height: int, bucket_width: int) -> Shape:
+    return height, round(bucket_width * height / edits.TRAINED_HEIGHT / STEP_WIDTH) * STEP_WIDTH
 
 
 def _try(network: LoadedNetwork, shape: Shape, expected: tuple[int, ...], kind: str) -> None:

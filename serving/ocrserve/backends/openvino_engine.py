@@ -29,6 +29,8 @@ WARM_UP_SHAPE = (64, 64)
 class OpenVinoEngine:
     device = "cpu"
     tuned = True
+    # Each compiled model has a fixed batch of one, which a core's cache suits.
+    takes_batches = False
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -124,7 +126,6 @@ class OpenVinoNetwork:
         variant = self._variants[(batch.shape[1], batch.shape[2]) if self.shapes else None]
         if alone and self._on_all_cores:
             variant = self._on_all_cores
-        # Batches gain nothing on a CPU.
         return [np.stack(output) for output in zip(*map(variant.run, batch), strict=True)]
 
     def warm_ups(self) -> Sequence[Callable[[], object]]:

@@ -1,5 +1,6 @@
 """The `reference` device: onnxruntime in FP32, which the other engines are compared with."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +14,16 @@ from ocrserve.ocr.network import Pixels, Shape
 FATAL_ONLY = 4
 
 
-@dataclass(frozen=True)
 class ReferenceEngine:
-    threads: int
     device = "reference"
     description = f"onnxruntime {onnxruntime.__version__}, f32"
     tuned = False
     gains_from_int8 = False
+    takes_batches = True
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._cores = threading.Semaphore(threads)
 
     def load(self, model: bytes, shapes: Sequence[Shape]) -> "ReferenceNetwork":
         options = onnxruntime.SessionOptions()
@@ -30,19 +34,22 @@ class ReferenceEngine:
         # Errors are raised as well, and reported from there.
         options.log_severity_level = FATAL_ONLY
         try:
-            return ReferenceNetwork(onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"]), shapes)
+            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         except Exception as error:  # Its errors share no narrower base class.
             raise ModelError(f"onnxruntime cannot load it ({error})") from None
+        return ReferenceNetwork(session, shapes, self._cores)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ReferenceNetwork:
     session: onnxruntime.InferenceSession
     shapes: Sequence[Shape]
+    cores: threading.Semaphore
 
     def run(self, batch: Pixels, *, alone: bool = False) -> Sequence[NDArray[Any]]:
         try:
-            return list(self.session.run(None, {self.session.get_inputs()[0].name: batch}))
+            with self.cores:
+                return list(self.session.run(None, {self.session.get_inputs()[0].name: batch}))
         except Exception as error:
             raise ModelError(f"onnxruntime cannot run it ({error})") from None
 

@@ -1,9 +1,12 @@
 """`ocrserve serve`"""
 
+import logging
 import os
 import signal
-import threading
-from contextlib import closing, suppress
+import sys
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 from ocrserve.cli import options
@@ -12,16 +15,27 @@ from ocrserve.cli.terminal import tell
 from ocrserve.errors import ConfigError
 from ocrserve.limits import Limits
 
+logger = logging.getLogger(__name__)
+
+# AirPlay holds port 5000 on a Mac.
+APP_PORT = 5050 if sys.platform == "darwin" else 5000
+
 
 def serve(
     repository: options.Repository = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     offline: options.Offline = False,
-    frontend: Annotated[str, option("frontend", "auto or lite.", metavar="NAME")] = "auto",
+    frontend: Annotated[str, option("frontend", "auto, lite or triton.", metavar="NAME")] = "auto",
     host: Annotated[str, option("host", "The address to listen on.", metavar="ADDRESS")] = "127.0.0.1",
     http_port: Annotated[int, option("http-port", "0 picks a free one.", min=0, max=65535, metavar="N")] = 8000,
     grpc_port: Annotated[int, option("grpc-port", "0 picks a free one.", min=0, max=65535, metavar="N")] = 8001,
+    app_port: Annotated[int, option("app-port", "0 picks a free one.", min=0, max=65535, metavar="N")] = APP_PORT,
+    tls_cert: Annotated[Path | None, option("tls-cert", "Use TLS with this PEM certificate.", metavar="FILE")] = None,
+    tls_key: Annotated[Path | None, option("tls-key", "The certificate's PEM key.", metavar="FILE")] = None,
+    tls_client_ca: Annotated[
+        Path | None, option("tls-client-ca", "Ask clients for a certificate from this authority.", metavar="FILE")
+    ] = None,
     max_upload_mib: Annotated[
         int, option("max-upload-mib", "Refuse larger requests.", min=1, metavar="N")
     ] = Limits.max_upload_mib,
@@ -33,33 +47,62 @@ def serve(
     max_queue: Annotated[
         int, option("max-queue", "Requests held at once; more get 503.", min=1, metavar="N")
     ] = Limits.max_queue,
+    max_queue_mib: Annotated[
+        int, option("max-queue-mib", "Uploads held at once; more get 503.", min=1, metavar="N")
+    ] = Limits.max_queue_mib,
 ) -> None:
-    """Serve the repository with the KServe v2 protocol, over HTTP and gRPC."""
-    if frontend not in ("auto", "lite"):
-        raise ConfigError(f"There is no --frontend {frontend!r}. Choose auto or lite.")
-    if os.environ.get("OCRSERVE_API_KEY"):
-        raise ConfigError(
-            "OCRSERVE_API_KEY is set, but this server checks no key. Unset it, and guard it with a proxy."
-        )
+    """Serve the repository: KServe v2 over HTTP and gRPC, and the app routes.
 
+    With OCRSERVE_API_KEY set, every call but the health checks needs that key.
+    """
     from ocrserve.backends.devices import start_engine
-    from ocrserve.cli.startup import load_models, repository_root
+    from ocrserve.cli.startup import hub_unless, repository_root
     from ocrserve.dataplane.plane import DataPlane
     from ocrserve.dataplane.reader import Reader
-    from ocrserve.frontends.lite import serve_grpc, serve_http
+    from ocrserve.frontends import server
+    from ocrserve.frontends.access import Access
+    from ocrserve.frontends.tls import tls_from
+    from ocrserve.repository.watching import Watcher
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
     root, engine = repository_root(repository), start_engine(device, threads)
-    reader = Reader(engine, Limits(max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue))
-    plane = DataPlane(reader)
-    with (
-        closing(reader),
-        serve_http(plane, host, http_port) as http,
-        serve_grpc(plane, host, grpc_port) as grpc,
-        suppress(KeyboardInterrupt),
-    ):
+    triton = _uses_triton(frontend, engine.device)
+    if triton and tls:
+        raise ConfigError("Triton's HTTP port has no TLS. Use --frontend lite, or a proxy as in docs/security.md.")
+
+    def load() -> Watcher:
         tell(f"Loading {root}")
-        plane.publish(load_models(root, engine, offline))
-        print(f"Ready on {engine.device} ({engine.description}), {engine.threads} threads")
-        print(f"  HTTP  http://{http}\n  gRPC  {grpc}", flush=True)
-        threading.Event().wait()
+        return Watcher(root, engine, hub_unless(offline))
+
+    def announce(addresses: dict[str, str]) -> None:
+        scheme, name = "https" if tls else "http", "triton" if triton else "lite"
+        print(f"Ready on {engine.device} ({engine.description}), {engine.threads} threads, {name} front end")
+        print(f"  HTTP  {scheme}://{addresses['http']}\n  gRPC  {addresses['grpc']}")
+        print(f"  App   {scheme}://{addresses['app']}", flush=True)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    settings = server.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
+    limits = Limits(max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib)
+    with closing(Reader(engine, limits)) as reader:
+        server.run(DataPlane(reader), settings, load, announce)
+
+
+def _api_key() -> str | None:
+    # A key that comes from a file ends in a line feed.
+    key = os.environ.get("OCRSERVE_API_KEY", "").strip()
+    if not key and "OCRSERVE_API_KEY" in os.environ:
+        logger.warning("OCRSERVE_API_KEY is empty, so no key is asked for.")
+    return key or None
+
+
+def _uses_triton(frontend: str, device: str) -> bool:
+    if frontend not in ("auto", "lite", "triton"):
+        raise ConfigError(f"There is no --frontend {frontend!r}. Choose auto, lite or triton.")
+    installed = find_spec("pytriton") is not None
+    if frontend == "triton" and not installed:
+        raise ConfigError(
+            "--frontend triton needs PyTriton, on Linux with Python 3.11 or 3.12. "
+            "Install it with: pip install '.[triton]'"
+        )
+    return frontend == "triton" or (frontend == "auto" and installed and device.startswith("cuda"))

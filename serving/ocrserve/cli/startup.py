@@ -22,8 +22,8 @@ def hub_unless(offline: bool) -> Hub | None:
     return None if offline else Hub()
 
 
-def load_models(root: Path, engine: Engine, offline: bool, names: Iterable[str] | None = None) -> Snapshot:
-    """Load the named models, or all. Each needs a live version; other failures are warnings."""
+def load_models(root: Path, engine: Engine, offline: bool, names: Iterable[str]) -> Snapshot:
+    """Load the named models. Each needs a live version; other failures are warnings."""
     snapshot = Loader(root, engine, hub_unless(offline)).snapshot(names)
     snapshot.require_live()
     for failure in snapshot.failures:

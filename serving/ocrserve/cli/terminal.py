@@ -25,3 +25,6 @@ def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("ocrserve").setLevel(logging.INFO)
+    # It would quote pieces of a malformed upload.
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

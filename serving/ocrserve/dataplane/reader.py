@@ -3,31 +3,35 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO
 
 from ocrserve.backends.engine import Engine
+from ocrserve.dataplane.admission import Ticket
 from ocrserve.documents.decode import open_pages
 from ocrserve.documents.document import Document, Page
+from ocrserve.documents.pictures import picture_of
 from ocrserve.documents.selection import PageOptions, SourcePage
 from ocrserve.errors import blamed_on
 from ocrserve.limits import Limits
-from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.network import Item, Pixels, Result
 from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.ocr.results import Line
-from ocrserve.repository.models import Model, Snapshot
+from ocrserve.repository.models import Model
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
+LINES_IN_BATCHES = 128
 STAGES = ("decode", "det", "rec")
 
 Seconds = dict[str, float]
 
 
 class Reader:
-    """A few pages are open at a time. Each hands its detection, then its lines, to one pool with a thread a core."""
+    """A few pages are open at a time. Each hands its detection, then its lines, to the threads that feed the engine."""
 
     def __init__(self, engine: Engine, limits: Limits) -> None:
         self.engine, self.limits = engine, limits
@@ -36,60 +40,82 @@ class Reader:
         # And here so that a line is waiting whenever the engine finishes one.
         self._cores = ThreadPoolExecutor(engine.threads + 1, "core")
         self._pages = ThreadPoolExecutor(self.open_pages, "page")
+        # A line holds its thread while it waits for its batch to fill, so batches need far more threads than cores.
+        self._lines = ThreadPoolExecutor(LINES_IN_BATCHES, "line") if engine.takes_batches else self._cores
+        # Images of one line each have places of their own, and wait for no page.
+        places = LINES_IN_BATCHES if engine.takes_batches else self.open_pages
+        self._lone_lines = ThreadPoolExecutor(places, "crop"), places
         self._memory = PixelBudget(PIXELS_PER_CORE * self.open_pages)
         self._unfinished: set[Future[tuple[Page, Seconds]]] = set()
 
-    def read(self, model: Model, file: BinaryIO, source: str, options: PageOptions) -> Document:
+    def read(
+        self, model: Model, file: BinaryIO, source: str, options: PageOptions, ticket: Ticket | None = None
+    ) -> Document:
         """Read a whole file. Errors name it by `source`."""
         started = time.perf_counter()
-        pages, seconds = [], dict.fromkeys(STAGES, 0.0)
         with blamed_on(source), open_pages(file, options, self.limits) as selected:
-            for page, spent in self.read_pages(model, selected):
-                pages.append(page)
-                seconds = {stage: seconds[stage] + spent[stage] for stage in STAGES}
+            results = self.read_pages(model, selected, ticket, pictures=options.pictures)
+        seconds = {stage: sum(spent[stage] for _, spent in results) for stage in STAGES}
         seconds["all"] = time.perf_counter() - started
-        return Document(source, self.engine.device, model.versions_used, seconds, pages)
+        return Document(source, self.engine.device, model.versions_used, seconds, [page for page, _ in results])
 
-    def read_pages(self, model: Model, pages: Iterable[SourcePage]) -> list[tuple[Page, Seconds]]:
+    def read_pages(
+        self, model: Model, pages: Iterable[SourcePage], ticket: Ticket | None = None, *, pictures: bool = False
+    ) -> list[tuple[Page, Seconds]]:
+        ticket = ticket or Ticket()
         # Only a few are queued at a time, so that other documents get their turn in between.
         window: deque[Future[tuple[Page, Seconds]]] = deque()
         results = []
+        pool, places = (self._pages, self.open_pages) if model.pipeline.detector else self._lone_lines
         try:
             for page in pages:
-                if len(window) > self.open_pages:
+                if len(window) > places:
                     results.append(window.popleft().result())
-                window.append(future := self._pages.submit(self._read_page, model.pipeline, page))
+                window.append(future := pool.submit(self._read_page, model.pipeline, page, ticket, pictures))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
-            return results + [future.result() for future in window]
+            while window:
+                results.append(window.popleft().result())
+            return results
         finally:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
-
-    def warm_up(self, snapshot: Snapshot) -> None:
-        models = (model for versions in snapshot.live.values() for model in versions.values())
-        networks = {id(network): network for model in models for network in model.networks}
-        list(self._cores.map(lambda job: job(), [job for network in networks.values() for job in network.warm_ups()]))
+            ticket.pages += len(results) if model.pipeline.detector else 0
+            ticket.lines += sum(len(page.lines) for page, _ in results)
 
     def close(self) -> None:
         """Drop the work that has not begun."""
-        self._pages.shutdown(wait=False, cancel_futures=True)
-        self._cores.shutdown(cancel_futures=True)
+        for pool in (self._pages, self._lone_lines[0], self._cores, self._lines):
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _read_page(self, pipeline: Pipeline, page: SourcePage) -> tuple[Page, Seconds]:
+    def _read_page(self, pipeline: Pipeline, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
+        def spread(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]:
+            return self._lines.map(partial(_unless_cancelled, ticket, function), items)
+
+        ticket.check()
         with self._memory.holding(page.pixel_count):
-            image, found, seconds = self._cores.submit(self._decode_and_find, pipeline, page).result()
+            image, found, seconds = self._cores.submit(self._decode_and_find, pipeline, page, ticket).result()
             started = time.perf_counter()
-            lines = pipeline.read(image, found, self._cores.map)
+            lines = pipeline.read(image, found, spread)
             seconds["rec"] = time.perf_counter() - started if pipeline.recogniser else 0.0
-            return Page(page.number, image.shape[1], image.shape[0], lines), seconds
+            shown = picture_of(image) if picture else None
+            return Page(page.number, image.shape[1], image.shape[0], lines, shown), seconds
 
-    def _decode_and_find(self, pipeline: Pipeline, page: SourcePage) -> tuple[Pixels, Sequence[Line], Seconds]:
+    def _decode_and_find(
+        self, pipeline: Pipeline, page: SourcePage, ticket: Ticket
+    ) -> tuple[Pixels, Sequence[Line], Seconds]:
+        ticket.check()
+        ticket.started = ticket.started or time.monotonic()
         started = time.perf_counter()
         image = page.decode()
         decoded = time.perf_counter()
         found = pipeline.find(image, alone=len(self._unfinished) <= 1)
         return image, found, {"decode": decoded - started, "det": time.perf_counter() - decoded}
+
+
+def _unless_cancelled(ticket: Ticket, function: Callable[[Item], Result], item: Item) -> Result:
+    ticket.check()
+    return function(item)
 
 
 class PixelBudget:

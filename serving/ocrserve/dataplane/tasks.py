@@ -3,6 +3,7 @@
 import base64
 import binascii
 import io
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,15 +11,18 @@ from functools import partial
 from typing import Any
 
 from ocrserve.backends.edits import TRAINED_HEIGHT
+from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.reader import Reader
 from ocrserve.dataplane.tensors import ANY, Array, TensorSpec
 from ocrserve.documents.decode import is_document, open_pages
+from ocrserve.documents.document import Document
 from ocrserve.documents.formats import to_json
 from ocrserve.documents.selection import PageOptions, SourcePage
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.limits import Limits
 from ocrserve.ocr.buckets import unpadded
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.results import Line
 from ocrserve.repository.layout import ModelFolder
 from ocrserve.repository.models import Model
 
@@ -26,15 +30,39 @@ IMAGE = TensorSpec("image", "BYTES", (1,))
 TEXTS = TensorSpec("texts", "BYTES", (ANY,))
 SCORES = TensorSpec("scores", "FP32", (ANY,))
 QUADS = (ANY, 4, 2)
+URL = re.compile(rb"\s{0,9}[a-z][a-z0-9+.-]{1,19}://", re.IGNORECASE)
 
 Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A request that has its place in the queue."""
+
+    reader: Reader
+    model: Model
+    ticket: Ticket
+
+    def read(self, content: bytes, source: str, options: PageOptions) -> Document:
+        self.ticket.items += 1
+        file = io.BytesIO(_file_bytes(content, source))
+        return self.reader.read(self.model, file, source, options, self.ticket)
+
+    def lines(self, pages: Iterable[SourcePage]) -> list[Line]:
+        results = self.reader.read_pages(self.model, pages, self.ticket)
+        self.ticket.items += len(results)
+        return [line for page, _ in results for line in page.lines]
+
+    def lines_of_files(self, files: Iterable[tuple[str, bytes]], options: PageOptions) -> list[Line]:
+        """Each file has the name that errors call it by, and one page."""
+        return self.lines(_only_page(content, name, options, self.reader.limits) for name, content in files)
 
 
 @dataclass(frozen=True)
 class Task:
     input: TensorSpec
     outputs: tuple[TensorSpec, ...]
-    run: Callable[[Reader, Model, Array, PageOptions], Values]
+    run: Callable[[Call, Array, PageOptions], Values]
 
 
 def task_of(folder: ModelFolder) -> Task:
@@ -51,8 +79,8 @@ def task_of(folder: ModelFolder) -> Task:
             return Task(IMAGE, (boxes, TEXTS, SCORES, pages, TensorSpec("document", "BYTES", (1,))), _read)
 
 
-def _read(reader: Reader, model: Model, files: Array, options: PageOptions) -> Values:
-    document = reader.read(model, io.BytesIO(_file_bytes(files[0])), IMAGE.name, options)
+def _read(call: Call, files: Array, options: PageOptions) -> Values:
+    document = call.read(files[0], IMAGE.name, options)
     lines = [line for page in document.pages for line in page.lines]
     return {
         "boxes": [line.box.round() for line in lines],
@@ -63,28 +91,26 @@ def _read(reader: Reader, model: Model, files: Array, options: PageOptions) -> V
     }
 
 
-def _detect(reader: Reader, model: Model, files: Array, options: PageOptions) -> Values:
-    ((page, _),) = reader.read_pages(model, [_only_page(files[0], IMAGE.name, options, reader.limits)])
-    return {"polys": [line.box.round() for line in page.lines], "scores": [line.score for line in page.lines]}
+def _detect(call: Call, files: Array, options: PageOptions) -> Values:
+    lines = call.lines_of_files([(IMAGE.name, files[0])], options)
+    return {"polys": [line.box.round() for line in lines], "scores": [line.score for line in lines]}
 
 
-def _recognise_files(reader: Reader, model: Model, files: Array, options: PageOptions) -> Values:
-    pages = (_only_page(file, f"{IMAGE.name}[{index}]", options, reader.limits) for index, file in enumerate(files))
-    return _recognise(reader, model, pages)
+def _recognise_files(call: Call, files: Array, options: PageOptions) -> Values:
+    return _texts(call.lines_of_files(((f"{IMAGE.name}[{index}]", file) for index, file in enumerate(files)), options))
 
 
-def _recognise_crops(reader: Reader, model: Model, crops: Array, _: PageOptions) -> Values:
-    return _recognise(reader, model, (SourcePage(1, crop.size // 3, partial(unpadded, crop)) for crop in crops))
+def _recognise_crops(call: Call, crops: Array, _: PageOptions) -> Values:
+    return _texts(call.lines(SourcePage(1, crop.size // 3, partial(unpadded, crop)) for crop in crops))
 
 
-def _recognise(reader: Reader, model: Model, pages: Iterable[SourcePage]) -> Values:
-    lines = [line for page, _ in reader.read_pages(model, pages) for line in page.lines]
+def _texts(lines: list[Line]) -> Values:
     return {"texts": [line.text.encode() for line in lines], "scores": [line.score for line in lines]}
 
 
 def _only_page(element: bytes, label: str, options: PageOptions, limits: Limits) -> SourcePage:
     """For the tasks whose outputs cannot say which page a result is on."""
-    content = _file_bytes(element)
+    content = _file_bytes(element, label)
 
     def decode() -> Pixels:
         with blamed_on(label), open_pages(io.BytesIO(content), options, limits) as pages:
@@ -98,8 +124,10 @@ def _only_page(element: bytes, label: str, options: PageOptions, limits: Limits)
         return replace(pages[0], decode=decode)
 
 
-def _file_bytes(element: bytes) -> bytes:
+def _file_bytes(element: bytes, label: str) -> bytes:
     """Undo base64, the only way that a file travels in JSON. No file's own signature is valid base64."""
+    if URL.match(element):
+        raise InputError(f"{label}: this is a URL, and the server fetches nothing. Send the file's content.")
     if not is_document(element):
         with suppress(binascii.Error):
             return base64.b64decode(element.translate(None, b" \t\r\n"), validate=True)

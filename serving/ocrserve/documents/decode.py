@@ -19,6 +19,10 @@ def is_document(head: bytes) -> bool:
     return head.startswith(IMAGE_SIGNATURES) or PDF_SIGNATURE in head[:HEAD_BYTES]
 
 
+def is_pdf(head: bytes) -> bool:
+    return is_document(head) and not head.startswith(IMAGE_SIGNATURES)
+
+
 @contextmanager
 def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[list[SourcePage]]:
     """Yield the chosen pages of a seekable file; they can be decoded until the block ends."""

@@ -12,6 +12,8 @@ class Page:
     width: int
     height: int
     lines: Sequence[Line]
+    picture: bytes | None = None
+    """A JPEG, if it was asked for."""
 
     @property
     def text(self) -> str:

@@ -1,7 +1,8 @@
 """A document as the bytes of each output format."""
 
+import base64
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ocrserve.documents.document import Document, Page
@@ -19,12 +20,24 @@ def to_json(document: Document) -> bytes:
     content = {
         "source": document.source,
         "device": document.device,
-        "models": {name: str(version) for name, version in document.models.items()},
-        "time_profile": {stage: round(seconds, 4) for stage, seconds in document.time_profile.items()},
+        "models": versions(document.models),
+        "time_profile": times(document),
         "pages": [_page(page) for page in document.pages],
     }
+    return json_bytes(content) + b"\n"
+
+
+def json_bytes(content: object) -> bytes:
     # A file name that is not UTF-8 holds lone surrogates, which this writes as JSON's own escapes.
-    return f"{json.dumps(content, ensure_ascii=False)}\n".encode(errors="backslashreplace")
+    return json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def versions(models: Mapping[str, int]) -> dict[str, str]:
+    return {name: str(version) for name, version in models.items()}
+
+
+def times(document: Document) -> dict[str, float]:
+    return {stage: round(seconds, 4) for stage, seconds in document.time_profile.items()}
 
 
 FORMATS: dict[str, Callable[[Document], bytes]] = {"txt": to_txt, "json": to_json}
@@ -38,13 +51,14 @@ def _page(page: Page) -> dict[str, Any]:
         "rotation": 0,
         "text": page.text,
         "lines": [_line(line) for line in page.lines],
+        **({"picture": base64.b64encode(page.picture).decode()} if page.picture else {}),
     }
 
 
 def _line(line: Line) -> dict[str, Any]:
-    words = [{"text": word.text, "box": _box(word.box)} for word in line.words]
-    return {"text": line.text, "score": round(line.score, 4), "box": _box(line.box), "words": words}
+    words = [{"text": word.text, "box": corners(word.box)} for word in line.words]
+    return {"text": line.text, "score": round(line.score, 4), "box": corners(line.box), "words": words}
 
 
-def _box(box: Quad) -> list[list[int]]:
+def corners(box: Quad) -> list[list[int]]:
     return [[round(x), round(y)] for x, y in box.tolist()]

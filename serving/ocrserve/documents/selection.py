@@ -25,6 +25,7 @@ class PageOptions:
     pages: str | None = None
     password: str | None = field(default=None, repr=False)
     dpi: float = DEFAULT_DPI
+    pictures: bool = False
 
     def __post_init__(self) -> None:
         if not MIN_DPI <= self.dpi <= MAX_DPI:

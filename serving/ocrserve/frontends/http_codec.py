@@ -6,9 +6,9 @@ from typing import Any
 from pydantic import BaseModel, StrictInt, ValidationError
 from starlette.responses import Response
 
-from ocrserve.dataplane.plane import InferReply
 from ocrserve.dataplane.tensors import LENGTH, Input, Output
 from ocrserve.errors import InputError
+from ocrserve.repository.models import Model
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
@@ -64,13 +64,13 @@ def decode_request(body: bytearray, json_length: str | None) -> tuple[JsonReques
     return request, inputs
 
 
-def encode_reply(request: JsonRequest, reply: InferReply) -> Response:
-    raw = {output.name: output.raw() for output in reply.outputs if request.wants_raw(output.name)}
+def encode_reply(request: JsonRequest, model: Model, outputs: list[Output]) -> Response:
+    raw = {output.name: output.raw() for output in outputs if request.wants_raw(output.name)}
     content = {
         **({"id": request.id} if request.id else {}),
-        "model_name": reply.model,
-        "model_version": str(reply.version),
-        "outputs": [_described(output, raw.get(output.name)) for output in reply.outputs],
+        "model_name": model.name,
+        "model_version": str(model.version),
+        "outputs": [_described(output, raw.get(output.name)) for output in outputs],
     }
     header = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
     if not raw:

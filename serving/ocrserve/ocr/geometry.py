@@ -4,6 +4,7 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.results import Quad
@@ -18,6 +19,11 @@ def sides(box: Quad) -> tuple[float, float]:
     """Return the length along the text and the height across it."""
     a, b, c, d = box.tolist()
     return max(math.dist(a, b), math.dist(d, c)), max(math.dist(a, d), math.dist(b, c))
+
+
+def bounds(points: ArrayLike) -> list[int]:
+    """Return left, top, right and bottom."""
+    return [round(float(value)) for value in (*np.min(points, axis=0), *np.max(points, axis=0))]
 
 
 def turned(box: Quad) -> Quad:

@@ -1,10 +1,11 @@
 """From a manifest and the content of its files to a detector or recogniser that is known to run."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ocrserve.backends import networks
+from ocrserve.backends.batching import BatchCounts
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import parse_graph
 from ocrserve.backends.tuning import STOCK, choose_tuning, detector_tuning
@@ -15,14 +16,15 @@ from ocrserve.ocr.detect import Detector
 from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.ocr.recognise import Recogniser
 from ocrserve.repository.inference_yml import parse_inference_yml
-from ocrserve.repository.layout import ModelFolder
 from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest
 
 
-class Assembled(NamedTuple):
+@dataclass(frozen=True)
+class Assembled:
     pipeline: Pipeline
     network: LoadedNetwork
     note: str
+    batches: BatchCounts = field(default_factory=Counter)
 
 
 def assemble(
@@ -41,20 +43,6 @@ def assemble(
         if isinstance(manifest, DetManifest):
             return _detector(engine, manifest, contents["weights"])
         return _recogniser(engine, manifest, contents["weights"], dictionary, widths)
-
-
-def bucket_widths(root: Path, folders: Iterable[ModelFolder | None], device: str) -> list[int]:
-    widths = {
-        folder.width
-        for folder in folders
-        if folder and folder.width and (folder.config.devices is None or device in folder.config.devices)
-    }
-    if not widths:
-        raise ConfigError(
-            f"{root} has no bucket for the device {device}. Add a folder like rec_320, "
-            f"or add {device} to devices in a bucket's config.yaml."
-        )
-    return sorted(widths)
 
 
 def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Assembled:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from ocrserve.repository.yaml_files import Section, VersionedFile
 
@@ -41,7 +41,7 @@ class VersionPolicy(Section):
 
 class DynamicBatching(Section):
     preferred_batch_size: tuple[PositiveInt, ...] = ()
-    max_queue_delay_microseconds: NonNegativeInt = 0
+    max_queue_delay_microseconds: Annotated[int, Field(ge=0, le=10_000_000)] = 0
 
 
 class InstanceGroup(Section):
@@ -58,6 +58,11 @@ class ModelConfig(VersionedFile):
     instance_group: tuple[InstanceGroup, ...] = ()
     devices: tuple[Literal["cpu", "reference", "cuda", "coreml"], ...] | None = None
     """For a bucket: where lines are routed to it. Everywhere, if not given."""
+
+    @field_validator("instance_group", mode="before")
+    @classmethod
+    def _one_group_needs_no_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, dict) else value
 
 
 def task_by_name(name: str) -> TaskName | None:

@@ -1,6 +1,7 @@
 """The folders of a repository."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def scan(root: Path) -> dict[str, ModelFolder | ConfigError]:
         try:
             folders[path.name] = read_folder(path)
         except ConfigError as error:
-            folders[path.name] = error
+            folders[path.name] = error.detached()
+        except OSError as error:
+            folders[path.name] = ConfigError(f"{path} cannot be read ({error.strerror}). Check its permissions.")
     if not folders:
         raise ConfigError(
             f"{root} holds no models. --repository is the folder that holds det/, rec/ and sys/; "
@@ -65,6 +68,16 @@ def read_folder(path: Path) -> ModelFolder:
     return ModelFolder(path, task, config, versions_in(path), _bucket_width(path) if task == "bucket" else None)
 
 
+def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) -> list[ModelFolder]:
+    buckets = [f for f in folders if f and f.width and (f.config.devices is None or device in f.config.devices)]
+    if not buckets:
+        raise ConfigError(
+            f"{root} has no bucket for the device {device}. Add a folder like rec_320, "
+            f"or add {device} to devices in a bucket's config.yaml."
+        )
+    return buckets
+
+
 def versions_in(path: Path) -> tuple[int, ...]:
     numbered = (entry for entry in path.iterdir() if re.fullmatch("[1-9][0-9]{0,17}", entry.name) and entry.is_dir())
     return tuple(sorted((int(entry.name) for entry in numbered), reverse=True))
@@ -73,7 +86,7 @@ def versions_in(path: Path) -> tuple[int, ...]:
 def _is_model(path: Path) -> bool:
     # Volumes and archives bring folders of their own, such as lost+found and __MACOSX.
     try:
-        return not path.name.startswith((".", "__")) and ((path / CONFIG_FILE).exists() or bool(versions_in(path)))
+        return not path.name.startswith((".", "_")) and ((path / CONFIG_FILE).exists() or bool(versions_in(path)))
     except OSError:
         return task_by_name(path.name) is not None and path.is_dir()
 

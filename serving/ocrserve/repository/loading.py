@@ -1,20 +1,25 @@
 """Choosing and loading the versions of a repository."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.ocr.pipeline import Pipeline
-from ocrserve.repository.assembly import assemble, bucket_widths
+from ocrserve.repository.assembly import Assembled
+from ocrserve.repository.attempts import Attempt, Source, attempt
 from ocrserve.repository.config import TaskName
 from ocrserve.repository.hub import Hub
-from ocrserve.repository.layout import CONFIG_FILE, ModelFolder, scan
+from ocrserve.repository.layout import CONFIG_FILE, ModelFolder, buckets_for, scan, versions_in
 from ocrserve.repository.manifest import LATEST, BucketManifest, Reference, SysManifest
 from ocrserve.repository.models import Failure, Model, Snapshot
-from ocrserve.repository.stored_files import read_stored
+from ocrserve.repository.scheduling import scheduled, unused_keys
+
+NOTHING = Snapshot({}, {}, [])
 
 
 class PartFailed(Exception):
@@ -23,52 +28,62 @@ class PartFailed(Exception):
 
 
 class Loader:
-    """One pass over a repository, in which each version is tried at most once."""
+    """One pass over a repository, in which each version is tried at most once.
 
-    def __init__(self, root: Path, engine: Engine, hub: Hub | None) -> None:
-        self._root, self._engine, self._hub = root, engine, hub
-        scanned = scan(root)
-        self._folders = {name: entry if isinstance(entry, ModelFolder) else None for name, entry in scanned.items()}
-        self._outcomes: dict[tuple[str, int | None], Model | Failure] = {
-            (name, None): Failure(name, None, entry)
-            for name, entry in scanned.items()
-            if isinstance(entry, ConfigError)
-        }
+    Given the previous snapshot, it loads only what has changed, and a change that fails leaves what was there.
+    """
+
+    def __init__(
+        self, root: Path, engine: Engine, hub: Hub | None, previous: Snapshot = NOTHING, *, warm: bool = False
+    ) -> None:
+        self._root, self._engine, self._hub, self._previous, self._warm = root, engine, hub, previous, warm
+        self._folders: dict[str, ModelFolder | None] = {}
+        self._models: dict[tuple[str, int], Model] = {}
+        self._failures: dict[tuple[str, int | None], Failure] = {}
+        self._attempts: dict[tuple[str, int], Attempt] = {}
+        for name, entry in scan(root).items():
+            if isinstance(entry, ModelFolder):
+                self._folders[name] = entry
+            else:
+                self._failures[name, None] = Failure(name, None, entry)
+                self._folders[name] = _with_versions_now(previous.folders.get(name))
 
     def snapshot(self, names: Iterable[str] | None = None) -> Snapshot:
         """Load the named models, or all, as their version policies say."""
+        unloaded = self._previous.unloaded.intersection(self._folders)
         # Pipelines first, because they load their two networks side by side.
         wanted = sorted(self._folders if names is None else names, key=lambda name: self._task(name) != "sys")
-        live = {name: self._live(name) for name in wanted if name in self._folders}
-        failures = [outcome for outcome in self._outcomes.values() if isinstance(outcome, Failure)]
-        return Snapshot(self._folders, live, failures)
+        live = {name: self._live(name) for name in wanted if name in self._folders and name not in unloaded}
+        ever_live = self._previous.ever_live.union((name, version) for name in live for version in live[name])
+        return Snapshot(self._folders, live, list(self._failures.values()), dict(self._attempts), unloaded, ever_live)
 
-    def try_version(self, folder: ModelFolder, version: int) -> Model | Failure:
+    def try_version(self, folder: ModelFolder, version: int) -> Model | None:
         key = folder.name, version
-        if key not in self._outcomes:
+        if key not in self._models and key not in self._failures:
             try:
-                self._outcomes[key] = self._load(folder, version)
+                self._models[key] = self._load(folder, version)
             except PartFailed as failed:
-                self._outcomes[key] = Failure(*key, failed.error, inherited=True)
+                self._failures[key] = Failure(*key, failed.error, inherited=True)
             except OcrServeError as error:
-                self._outcomes[key] = Failure(*key, error)
-        return self._outcomes[key]
+                self._failures[key] = Failure(*key, error.detached())
+        return self._models.get(key) or self._previous.live.get(folder.name, {}).get(version)
 
     def _task(self, name: str) -> TaskName | None:
         folder = self._folders.get(name)
         return folder.task if folder else None
 
-    def _live(self, name: str) -> dict[int, Model]:
+    def _live(self, name: str) -> Mapping[int, Model]:
         if not (folder := self._folders[name]):
             return {}
         if not folder.versions:
             error = ConfigError(f"{folder.path} has no version. Add a folder named 1, with a model.yaml in it.")
-            self._outcomes[name, None] = Failure(name, None, error)
+            self._failures[name, None] = Failure(name, None, error)
         policy = folder.config.version_policy
         candidates = policy.specific.versions if policy.specific else folder.versions
         # Lazily, so that older versions are loaded only in place of broken newer ones.
-        loaded = (model for version in candidates if isinstance(model := self.try_version(folder, version), Model))
-        return {model.version: model for model in islice(loaded, policy.latest.num_versions if policy.latest else None)}
+        loaded = filter(None, (self.try_version(folder, version) for version in candidates))
+        chosen = islice(loaded, policy.latest.num_versions if policy.latest else None)
+        return {model.version: model for model in chosen} or self._previous.live.get(name, {})
 
     def _load(self, folder: ModelFolder, version: int) -> Model:
         path = folder.manifest_path(version)
@@ -77,20 +92,29 @@ class Loader:
                 f"{folder.path / CONFIG_FILE}: version_policy.specific.versions: there is no folder {path.parent}. "
                 "Add it, or take it off the list."
             )
-        manifest = folder.manifest(version)
+        manifest, remark = folder.manifest(version), unused_keys(self._engine, folder)
         if isinstance(manifest, BucketManifest):
             (rec,) = self._parts(path, weights=(manifest.weights, "rec"))
-            return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}")
+            return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}{remark}")
         if isinstance(manifest, SysManifest):
             det, rec = self._parts(path, det=(manifest.det, "det"), rec=(manifest.rec, "rec"))
             pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, manifest.min_score)
-            note = f"{det.name} {det.version}, then {rec.name} {rec.version}"
+            note = f"{det.name} {det.version}, then {rec.name} {rec.version}{remark}"
             return Model(folder, version, pipeline, det.networks + rec.networks, (det, rec), note)
-        contents = {key: read_stored(path.parent, key, stored, self._hub) for key, stored in manifest.files.items()}
-        labels = {key: path.parent / stored.file for key, stored in manifest.files.items()}
-        widths = bucket_widths(self._root, self._folders.values(), self._engine.device) if folder.task == "rec" else []
-        pipeline, network, note = assemble(self._engine, manifest, contents, labels, widths)
-        return Model(folder, version, pipeline, (network,), note=note)
+        buckets = buckets_for(self._engine.device, self._root, self._folders.values()) if folder.task == "rec" else []
+        source = Source(path.parent, manifest, sorted({bucket.width for bucket in buckets if bucket.width}))
+        loaded = self._network((folder.name, version), source)
+        pipeline = scheduled(self._engine, loaded, folder, buckets)
+        return Model(folder, version, pipeline, (loaded.network,), note=loaded.note + remark)
+
+    def _network(self, key: tuple[str, int], source: Source) -> Assembled:
+        known = self._previous.attempts.get(key)
+        if not (known and known.holds_for(source)):
+            known = attempt(source, self._engine, self._hub, warm=self._warm)
+        self._attempts[key] = known
+        if isinstance(known.outcome, OcrServeError):
+            raise known.outcome.detached()
+        return known.outcome
 
     def _parts(self, manifest: Path, **references: tuple[Reference, TaskName]) -> list[Model]:
         for key, (reference, task) in references.items():
@@ -114,11 +138,16 @@ class Loader:
         """A numbered version is loaded even if its own model's policy does not serve it."""
         name, folder = reference.model, self._folders[reference.model]
         if folder and reference.version != LATEST:
-            outcome = self.try_version(folder, reference.version)
-        elif live := self._live(name):
-            outcome = live[max(live)]
-        else:
-            outcome = next(o for (key, _), o in list(self._outcomes.items()) if key == name and isinstance(o, Failure))
-        if isinstance(outcome, Failure):
-            raise PartFailed(outcome.error)
-        return outcome
+            if model := self.try_version(folder, reference.version):
+                return model
+            raise PartFailed(self._failures[name, reference.version].error)
+        if live := self._live(name):
+            return live[max(live)]
+        raise PartFailed(next(failure.error for failure in list(self._failures.values()) if failure.name == name))
+
+
+def _with_versions_now(folder: ModelFolder | None) -> ModelFolder | None:
+    """While a config is broken, the last good one stays in force."""
+    with suppress(OSError):
+        return replace(folder, versions=versions_in(folder.path)) if folder else None
+    return folder

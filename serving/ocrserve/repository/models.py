@@ -1,11 +1,12 @@
 """What is loaded from a repository."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocrserve.backends.engine import LoadedNetwork
-from ocrserve.errors import NotFoundError, OcrServeError
+from ocrserve.errors import NotFoundError, OcrServeError, UnavailableError
 from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.repository.attempts import Attempt
 from ocrserve.repository.layout import ModelFolder
 
 
@@ -46,6 +47,18 @@ class Snapshot:
     folders: Mapping[str, ModelFolder | None]
     live: Mapping[str, Mapping[int, Model]]
     failures: Sequence[Failure]
+    attempts: Mapping[tuple[str, int], Attempt] = field(default_factory=dict)
+    unloaded: frozenset[str] = frozenset()
+    """Models that a client has taken out of service."""
+    ever_live: frozenset[tuple[str, int]] = frozenset()
+
+    @property
+    def models(self) -> list[Model]:
+        return [model for versions in self.live.values() for model in versions.values()]
+
+    @property
+    def networks(self) -> set[LoadedNetwork]:
+        return {network for model in self.models for network in model.networks}
 
     def model(self, name: str, version: int | None = None) -> Model:
         """Return a live version, by default the highest."""
@@ -53,10 +66,11 @@ class Snapshot:
             raise NotFoundError(f"There is no model {name!r:.80}. The models are: {', '.join(self.folders)}.")
         live = self.live.get(name, {})
         if not live:
-            raise NotFoundError(f"Model {name!r} has no available versions. `ocrserve models check` says why.")
+            raise NotFoundError(f"Model {name!r} has no available versions. GET /models on the app port says why.")
         if version is None or version in live:
             return live[version or max(live)]
-        raise NotFoundError(
+        # As in Triton, a version that a swap has retired is unavailable, not unknown.
+        raise (UnavailableError if (name, version) in self.ever_live else NotFoundError)(
             f"Model {name!r} does not serve version {version}. It serves {', '.join(map(str, sorted(live)))}; "
             "version_policy in its config.yaml chooses them."
         )

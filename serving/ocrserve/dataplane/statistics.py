@@ -1,0 +1,94 @@
+"""Counts and times of requests, for each version of each model."""
+
+import bisect
+import copy
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.errors import CancelledError, InputError, TimedOutError, UnavailableError
+from ocrserve.repository.models import Model
+
+# Seconds: from one line to a long PDF.
+BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
+# Triton's words, with its spelling.
+REASONS: dict[str, tuple[type[BaseException], ...]] = {
+    "REJECTED": (UnavailableError, TimedOutError),
+    "CANCELED": (CancelledError,),
+    "OTHER": (InputError,),
+    "BACKEND": (BaseException,),
+}
+
+
+@dataclass
+class Durations:
+    count: int = 0
+    seconds: float = 0.0
+    by_bound: Counter[int] = field(default_factory=Counter)
+    """Counts, by the index of the first of `BOUNDS` that they do not pass."""
+
+    def add(self, seconds: float) -> None:
+        self.count += 1
+        self.seconds += seconds
+        self.by_bound[bisect.bisect_left(BOUNDS, seconds)] += 1
+
+
+@dataclass
+class Tally:
+    success: Durations = field(default_factory=Durations)
+    queue: Durations = field(default_factory=Durations)
+    compute: Durations = field(default_factory=Durations)
+    fail: Durations = field(default_factory=Durations)
+    failures: Counter[str] = field(default_factory=Counter)
+    items: int = 0
+    pages: int = 0
+    lines: int = 0
+    pending: int = 0
+    """Requests that are in and have no core yet."""
+    last_inference: float = 0.0
+
+
+class Statistics:
+    def __init__(self) -> None:
+        self._tallies: defaultdict[tuple[str, int], Tally] = defaultdict(Tally)
+        self._open: dict[Ticket, tuple[str, int]] = {}
+        self._lock = threading.Lock()
+
+    def tallies(self, models: list[Model]) -> dict[tuple[str, int], Tally]:
+        """Return a copy for these models, and for every other version that has had a request."""
+        with self._lock:
+            tallies = {(model.name, model.version): Tally() for model in models} | copy.deepcopy(dict(self._tallies))
+            for ticket, key in self._open.items():
+                tallies.setdefault(key, Tally()).pending += ticket.started is None
+        return tallies
+
+    @contextmanager
+    def counting(self, model: Model, ticket: Ticket) -> Iterator[None]:
+        with self._lock:
+            self._open[ticket] = model.name, model.version
+        try:
+            yield
+        except BaseException as error:
+            self._close(ticket, next(reason for reason, kinds in REASONS.items() if isinstance(error, kinds)))
+            raise
+        self._close(ticket, None)
+
+    def _close(self, ticket: Ticket, failure: str | None) -> None:
+        now = time.monotonic()
+        with self._lock:
+            tally = self._tallies[self._open.pop(ticket)]
+            tally.last_inference = time.time()
+            tally.pages += ticket.pages
+            tally.lines += ticket.lines
+            if failure:
+                tally.failures[failure] += 1
+                tally.fail.add(now - ticket.received)
+            else:
+                tally.items += ticket.items
+                tally.success.add(now - ticket.received)
+                tally.queue.add((ticket.started or now) - ticket.received)
+                tally.compute.add(now - (ticket.started or now))

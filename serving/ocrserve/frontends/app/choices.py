@@ -1,0 +1,44 @@
+"""Which model each task's route uses."""
+
+import re
+
+from ocrserve.errors import InputError
+from ocrserve.repository.models import Model, Snapshot
+
+TASKS = ("det", "rec", "sys")
+# /detect is the route of the task det.
+ALIASES = {"detect": "det"}
+
+
+class Choices:
+    """At first each task uses the latest version of the model of its own name. A restart forgets the rest."""
+
+    def __init__(self) -> None:
+        self._models = {task: task for task in TASKS}
+        self.last = {"task": "sys", "model": "sys"}
+
+    def choose(self, snapshot: Snapshot, task: str, model: str) -> None:
+        self.model(snapshot, task, model)
+        self._models[_task(task)] = model
+        self.last = {"task": task, "model": model}
+
+    def model(self, snapshot: Snapshot, task: str, instead: str | None = None) -> Model:
+        """`instead` is `NAME` or `NAME:VERSION`."""
+        task = _task(task)
+        address = instead or self._models[task]
+        versioned = re.fullmatch("(.*):([0-9]{1,18})", address)
+        model = snapshot.model(versioned[1], int(versioned[2])) if versioned else snapshot.model(address)
+        if _task_of(model) != task:
+            fitting = dict.fromkeys(m.name for m in snapshot.models if m.folder.task == task)
+            raise InputError(f"Model {model.name!r} does not do the task {task}. Choose from: {', '.join(fitting)}.")
+        return model
+
+
+def _task(name: str) -> str:
+    if (task := ALIASES.get(name, name)) not in TASKS:
+        raise InputError(f"There is no task {name!r:.80}. Choose from: {', '.join(TASKS)}.")
+    return task
+
+
+def _task_of(model: Model) -> str:
+    return "rec" if model.folder.task == "bucket" else model.folder.task

@@ -1,0 +1,170 @@
+"""The routes for curl and browsers. Each docstring is its summary in /openapi.json."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ocrserve.dataplane.inference import page_options
+from ocrserve.dataplane.tasks import Call
+from ocrserve.documents.formats import FORMATS, corners, times, versions
+from ocrserve.errors import InputError
+from ocrserve.frontends.app import paddlex, schemas
+from ocrserve.frontends.app.choices import Choices
+from ocrserve.frontends.app.forms import Form, parse_form
+from ocrserve.frontends.app.metrics import METRICS_TYPE, exposition
+from ocrserve.frontends.app.openapi import Operation, describe
+from ocrserve.frontends.http_bodies import receive_settings
+from ocrserve.frontends.http_door import HttpDoor, json_reply, reply_of
+from ocrserve.frontends.kserve_http import KServeHttp
+from ocrserve.ocr.results import Line
+from ocrserve.repository.states import version_states
+
+MEDIA_TYPES = {"txt": "text/plain", "json": "application/json"}
+SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
+
+
+def app_for(door: HttpDoor) -> Starlette:
+    app = AppRoutes(door)
+    routes = [Route(operation.path, operation.handler, methods=[operation.method]) for operation in app.operations]
+    # Many clients would not follow a redirect with the body.
+    routes.append(Route("/set_task_model", app.set_task_model, methods=["POST"]))
+    return door.app([*routes, *KServeHttp(door).operator_routes()], {"/ocr": paddlex.envelope})
+
+
+class AppRoutes:
+    def __init__(self, door: HttpDoor) -> None:
+        self._door, self._plane, self._choices = door, door.plane, Choices()
+        self.operations = [
+            Operation("POST", "/detect", self.detect, schemas.Boxes, schemas.ModelQuery, form=schemas.Upload),
+            Operation("POST", "/rec", self.rec, schemas.Texts, schemas.ModelQuery, form=schemas.Uploads),
+            Operation("POST", "/sys", self.sys, schemas.Lines, schemas.ModelQuery, form=schemas.Upload),
+            Operation("POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload),
+            Operation("POST", "/set_task_model/", self.set_task_model, form=schemas.Choice, json=schemas.Choice),
+            Operation("GET", "/get_status", self.get_status, schemas.Choice),
+            Operation("GET", "/models", self.models, schemas.Models),
+            Operation("POST", "/ocr", self.ocr, schemas.PaddleXReply, json=paddlex.OcrRequest),
+            Operation("GET", "/health", self.health, schemas.PaddleXReply),
+            Operation("GET", "/metrics", self.metrics, media_type="text/plain"),
+            Operation("GET", "/openapi.json", self.openapi),
+        ]
+
+    async def detect(self, request: Request) -> Response:
+        """Find the lines of one page."""
+
+        def work(call: Call, form: Form) -> Response:
+            lines = call.lines_of_files([form.only_file], page_options(form.fields))
+            return _result(call, polys=[corners(line.box) for line in lines], scores=list(map(_score, lines)))
+
+        return await self._upload(request, "det", work)
+
+    async def rec(self, request: Request) -> Response:
+        """Read images of one line each."""
+
+        def work(call: Call, form: Form) -> Response:
+            return _result(call, rec_res=_texts(call.lines_of_files(form.files, page_options(form.fields))))
+
+        return await self._upload(request, "rec", work)
+
+    async def sys(self, request: Request) -> Response:
+        """Find and read the lines of an image or a PDF."""
+
+        def work(call: Call, form: Form) -> Response:
+            name, content = form.only_file
+            document = call.read(content, name, page_options(form.fields))
+            lines = [line for page in document.pages for line in page.lines]
+            numbers = [page.number for page in document.pages for _ in page.lines]
+            boxes = [corners(line.box) for line in lines]
+            return _result(call, boxes=boxes, texts=_texts(lines), pages=numbers, time_profile=times(document))
+
+        return await self._upload(request, "sys", work)
+
+    async def read(self, request: Request) -> Response:
+        """Read a file as `ocrserve read` does."""
+
+        def work(call: Call, form: Form) -> Response:
+            format_, pictures = (str(form.fields.get(*key)).lower() for key in (("format", "json"), ("pictures", "0")))
+            if format_ not in FORMATS:
+                raise InputError(f"There is no format {format_!r:.40}. Choose from: {', '.join(FORMATS)}.")
+            if pictures not in SWITCH:
+                raise InputError(f"pictures is {pictures!r:.40}. Send true or false.")
+            name, content = form.only_file
+            document = call.read(content, name, replace(page_options(form.fields), pictures=SWITCH[pictures]))
+            return reply_of(FORMATS[format_](document), MEDIA_TYPES[format_])
+
+        return await self._upload(request, request.query_params.get("task") or "sys", work)
+
+    async def set_task_model(self, request: Request) -> Response:
+        """Choose the model that a task's route uses from now on."""
+        body = await receive_settings(request, self._plane.limits)
+        fields = (await asyncio.to_thread(parse_form, request, body)).fields
+        if not fields.keys() >= {"task", "model"}:
+            raise InputError("Give both task and model, in a form, the query or JSON: task=rec&model=rec:2")
+        self._choices.choose(self._plane.snapshot, str(fields["task"]), str(fields["model"]))
+        return json_reply(None)
+
+    async def get_status(self, _: Request) -> Response:
+        """The task and model that were last set."""
+        return json_reply(self._choices.last)
+
+    async def models(self, _: Request) -> Response:
+        """Every model and version, with its state and the reason for a failure."""
+        snapshot = self._plane.snapshot
+        tasks = {name: folder.task for name, folder in snapshot.folders.items() if folder}
+        entries = [
+            schemas.ModelVersion(
+                name=entry.name,
+                task=tasks.get(entry.name),
+                version=str(entry.version) if entry.version else None,
+                state=entry.state,
+                reason=entry.reason,
+                note=entry.note,
+            )
+            for entry in version_states(snapshot)
+        ]
+        return json_reply(schemas.Models(device=self._plane.device, models=entries).model_dump())
+
+    async def ocr(self, request: Request) -> Response:
+        """PaddleX's OCR call."""
+        model = self._choices.model(self._plane.snapshot, "sys")
+        return await self._door.answer(request, model, lambda call, body: json_reply(paddlex.answer(call, body)))
+
+    async def health(self, _: Request) -> Response:
+        """PaddleX's health check, which says only that the process is up."""
+        return json_reply(paddlex.envelope(0, "Healthy"))
+
+    async def metrics(self, _: Request) -> Response:
+        """Prometheus metrics by model and version."""
+        return reply_of(await asyncio.to_thread(exposition, self._plane), METRICS_TYPE)
+
+    async def openapi(self, _: Request) -> Response:
+        """This description."""
+        return json_reply(describe(self.operations))
+
+    async def _upload(self, request: Request, task: str, work: Callable[[Call, Form], Response]) -> Response:
+        def parsed(call: Call, body: bytearray) -> Response:
+            form = parse_form(request, body)
+            # The model is chosen before the body is read.
+            for key, chosen in (("task", task), ("model", request.query_params.get("model"))):
+                if form.fields.get(key, chosen) != chosen:
+                    raise InputError(f"{key} is not a form field. Put it in the query, as in /read?{key}=det.")
+            return work(call, form)
+
+        model = self._choices.model(self._plane.snapshot, task, request.query_params.get("model"))
+        return await self._door.answer(request, model, parsed)
+
+
+def _result(call: Call, **content: object) -> Response:
+    return json_reply(content | {"models": versions(call.model.versions_used)})
+
+
+def _texts(lines: list[Line]) -> list[tuple[str, float]]:
+    return [(line.text, _score(line)) for line in lines]
+
+
+def _score(line: Line) -> float:
+    return round(line.score, 4)

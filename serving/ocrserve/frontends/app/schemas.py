@@ -1,0 +1,114 @@
+"""What the app routes take and give, as /openapi.json states it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from ocrserve.documents.selection import DEFAULT_DPI
+from ocrserve.repository.states import State
+
+File = Annotated[bytes, Field(description="A PNG, JPEG or PDF file.")]
+Box = Annotated[list[tuple[int, int]], Field(description="Four corners, clockwise from the text's own top left.")]
+Versions = Annotated[dict[str, str], Field(description="The version of each model that ran.")]
+Seconds = dict[str, float]
+
+
+class ModelQuery(BaseModel):
+    model: str = Field("", description="NAME or NAME:VERSION, for this request only.")
+
+
+class ReadQuery(ModelQuery):
+    task: Literal["sys", "det", "rec"] = "sys"
+    format: Literal["json", "txt"] = "json"
+    pictures: bool = Field(False, description="Add each page's picture to the JSON.")
+
+
+class PdfFields(BaseModel):
+    pages: str = Field("", description="Such as 1-3,7. By default all.")
+    password: str = ""
+    dpi: float = DEFAULT_DPI
+
+
+class Upload(PdfFields):
+    file: File
+
+
+class Uploads(PdfFields):
+    file: list[File]
+
+
+class Choice(BaseModel):
+    task: str
+    model: str = Field(description="NAME or NAME:VERSION.")
+
+
+class Boxes(BaseModel):
+    polys: list[Box]
+    scores: list[float]
+    models: Versions
+
+
+class Texts(BaseModel):
+    rec_res: list[tuple[str, float]]
+    models: Versions
+
+
+class Lines(BaseModel):
+    boxes: list[Box]
+    texts: list[tuple[str, float]]
+    pages: list[int]
+    time_profile: Seconds
+    models: Versions
+
+
+class Word(BaseModel):
+    text: str
+    box: Box
+
+
+class Line(Word):
+    score: float
+    words: list[Word]
+
+
+class Page(BaseModel):
+    page: int
+    width: int
+    height: int
+    rotation: int
+    text: str
+    lines: list[Line]
+    picture: str = Field("", description="A JPEG in base64, on request.")
+
+
+class Document(BaseModel):
+    source: str
+    device: str
+    models: Versions
+    time_profile: Seconds
+    pages: list[Page]
+
+
+class ModelVersion(BaseModel):
+    name: str
+    task: str | None
+    version: str | None = Field(description="Null where the whole model is at fault.")
+    state: State
+    reason: str | None = Field(description="What is wrong with its files.")
+    note: str
+
+
+class Models(BaseModel):
+    device: str
+    models: list[ModelVersion]
+
+
+class PaddleXReply(BaseModel):
+    logId: str
+    errorCode: int
+    errorMsg: str
+    result: dict[str, Any] = {}
+
+
+class Error(BaseModel):
+    error: str

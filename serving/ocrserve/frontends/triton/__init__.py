@@ -1,0 +1,1 @@
+"""The PyTriton front end: Triton's own ports, over the same data plane."""

@@ -1,0 +1,84 @@
+"""The one callable that is bound to Triton. It hands the forwarders' calls to the data plane."""
+
+import asyncio
+import struct
+from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+from pydantic import BaseModel
+
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.inference import InferRequest, infer
+from ocrserve.dataplane.plane import DataPlane
+from ocrserve.dataplane.tasks import Call, task_of
+from ocrserve.dataplane.tensors import Array, Input
+from ocrserve.errors import InputError, OcrServeError, UnavailableError, unexpected_errors_logged
+from ocrserve.frontends.triton import envelope
+from ocrserve.repository.models import Model
+
+
+class Forwarded(BaseModel):
+    call: str
+    model: str
+    version: int
+    shape: list[int]
+    size: int
+    parameters: dict[str, bool | int | float | str]
+
+
+class Cancellation(BaseModel):
+    cancel: list[str]
+
+
+class Host:
+    def __init__(self, plane: DataPlane, workers: Executor) -> None:
+        self.models: Mapping[tuple[str, int], Model] = {}
+        """Every version that Triton may still route a request to."""
+        self._plane, self._workers = plane, workers
+        self._tickets: dict[str, Ticket] = {}
+
+    async def __call__(self, requests: list[Any]) -> AsyncIterator[list[dict[str, Array]]]:
+        yield [{"reply": await self._reply(request["call"])} for request in requests]
+
+    async def _reply(self, packed: Array) -> Array:
+        # PyTriton would send an exception's traceback to the client.
+        try:
+            with unexpected_errors_logged():
+                head, parts = _opened(packed)
+                if isinstance(head, Forwarded):
+                    return await self._answer(head, parts)
+                for ticket in filter(None, map(self._tickets.get, head.cancel)):
+                    ticket.cancel()
+                return envelope.pack({})
+        except OcrServeError as error:
+            return envelope.pack({"code": error.grpc_code, "error": str(error)})
+
+    async def _answer(self, head: Forwarded, parts: list[bytes]) -> Array:
+        if not (model := self.models.get((head.model, head.version))):
+            raise UnavailableError(f"Version {head.version} of {head.model!r:.80} is not served. Try again.")
+        with self._plane.call(model) as call:
+            self._plane.queue.account(call.ticket, max(head.size, sum(map(len, parts))))
+            self._tickets[head.call] = call.ticket
+            try:
+                return await asyncio.wrap_future(self._workers.submit(_infer, call, head, parts))
+            finally:
+                self._tickets.pop(head.call, None)
+
+
+def _opened(packed: Array) -> tuple[Forwarded | Cancellation, list[bytes]]:
+    try:
+        head, parts = envelope.unpack(packed)
+        return (Cancellation if "cancel" in head else Forwarded).model_validate(head), parts
+    except (ValueError, TypeError, KeyError, RecursionError, struct.error):
+        raise InputError("This model is the server's own. Call det, rec, sys or a bucket.") from None
+
+
+def _infer(call: Call, head: Forwarded, parts: list[bytes]) -> Array:
+    spec = task_of(call.model.folder).input
+    tensor = Input(
+        spec.name, spec.datatype, head.shape, parts if spec.datatype == "BYTES" else memoryview(b"".join(parts))
+    )
+    outputs = infer(call, InferRequest([tensor], [], head.parameters))
+    described = [(output.name, output.array.dtype.str, output.array.shape) for output in outputs]
+    return envelope.pack({"outputs": described}, [part for o in outputs for part in envelope.parts_of(o.array)])

@@ -1,0 +1,94 @@
+"""PyTriton, started so that no request can load code. All that relies on its private parts is here.
+
+PyTriton fixes Triton's control mode to explicit, in which a load request may carry Python files. That call and the
+index can only be restricted together. In poll mode Triton refuses every load, and the index can stay open.
+"""
+
+import logging
+import os
+import sysconfig
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import psutil
+from pytriton.triton import Triton, TritonConfig, TritonLifecyclePolicy
+
+from ocrserve.frontends.access import TRITON_HEADER
+
+logger = logging.getLogger(__name__)
+
+NEVER_PUBLIC = "shared-memory,trace,logging"
+BEHIND_KEY = "metadata,inference,model-config,model-repository,statistics"
+# By then the queue is empty. An idle connection holds Triton for all of this time.
+EXIT_SECONDS = 3
+LAST_LINES = 8
+
+
+class Launcher(Triton):  # type: ignore[misc]
+    def __init__(self, workspace: Path, host: str, ports: dict[str, int], key: str | None) -> None:
+        config = TritonConfig(
+            http_address=host,
+            http_port=ports["http"],
+            grpc_address=f"[{host}]" if ":" in host else host,
+            grpc_port=ports["grpc"],
+            allow_metrics=False,
+            # With it, one failed load would make the server unready for good.
+            strict_readiness=False,
+            exit_timeout_secs=EXIT_SECONDS,
+        )
+        policy = TritonLifecyclePolicy(launch_triton_on_startup=False, local_model_store=True)
+        super().__init__(config=config, workspace=workspace, triton_lifecycle_policy=policy)
+        groups = [f"{NEVER_PUBLIC}:{TRITON_HEADER}={self.get_access_token()}"]
+        groups += [f"{BEHIND_KEY}:{TRITON_HEADER}={key}"] if key else []
+        self._triton_server_config.update_config(
+            {
+                "model-control-mode": "poll",
+                "repository-poll-secs": 1,
+                "load-model": None,
+                "http-restricted-api": groups,
+                "grpc-restricted-protocol": groups,
+                # Its table of options would show the key.
+                "log-info": "false",
+                # Triton computes nothing here, so it needs no memory on a GPU.
+                "pinned-memory-pool-byte-size": 0,
+            }
+        )
+        self.store: Path = self._workspace.model_store_path
+        self.shared_memory_prefix: str = self._python_backend_config["shm-region-prefix-name"]
+        self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
+        self._key = key
+
+    def launch(self) -> psutil.Process:
+        """Call this from the main thread: Triton stops when the thread that started it does."""
+        self._initialize_server()
+        server = self._triton_server
+        environment = _environment(server._get_env())
+        server._get_env = lambda: environment
+        # PyTriton would print Triton's log on stdout, and keep all of it in memory.
+        server._record_logs = self._log
+        self._run_server()
+        return psutil.Process(server._tritonserver_running_cmd.pid)
+
+    def _on_tritonserver_exit(self, *_: Any) -> None:
+        """The front end notices that itself, and stops in its own order."""
+
+    def _log(self, line: bytes | str) -> None:
+        text = (line.decode(errors="replace") if isinstance(line, bytes) else line).rstrip()
+        text = text.replace(self._key, "KEY") if self._key else text
+        # Every ensemble and the start complain about CUDA, which this Triton does not use.
+        if text and "cuda" not in text.lower():
+            self.last_lines.append(text)
+            logger.warning("Triton: %s", text)
+
+
+def _environment(inherited: dict[str, str]) -> dict[str, str]:
+    libraries = [sysconfig.get_config_var("LIBDIR"), *inherited["LD_LIBRARY_PATH"].split(os.pathsep)]
+    return inherited | {
+        # Triton's Python processes link to this interpreter's libpython.
+        "LD_LIBRARY_PATH": os.pathsep.join(filter(None, libraries)),
+        # A new __pycache__ would look like a changed model.
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+        "OPENBLAS_NUM_THREADS": "1",
+    }

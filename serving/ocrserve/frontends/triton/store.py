@@ -1,0 +1,115 @@
+"""Triton's own model store, generated from a snapshot. Triton polls it, so each change appears whole."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from google.protobuf import json_format, text_format
+from tritonclient.grpc.model_config_pb2 import ModelConfig
+
+from ocrserve.dataplane.descriptions import Json, configured
+from ocrserve.dataplane.tasks import Task, task_of
+from ocrserve.dataplane.tensors import ANY
+from ocrserve.limits import Limits
+from ocrserve.repository.models import Model, Snapshot
+
+SHARED_FORWARDER = "_crops"
+CODE = {"model.py": Path(__file__).with_name("forwarder.py"), "envelope.py": Path(__file__).with_name("envelope.py")}
+
+
+@dataclass(frozen=True)
+class Entry:
+    config: Json
+    versions: tuple[int, ...]
+
+    @property
+    def is_forwarder(self) -> bool:
+        return "backend" in self.config
+
+
+class Store:
+    def __init__(self, folder: Path, drafts: Path, limits: Limits, device: str) -> None:
+        self.folder, self._drafts, self._limits, self._device = folder, drafts, limits, device
+        self.entries: dict[str, Entry] = {}
+
+    def write(self, snapshot: Snapshot) -> None:
+        wanted = self._plan(snapshot)
+        for name, entry in wanted.items():
+            if entry != self.entries.get(name):
+                self._write_model(name, entry)
+        for name in self.entries.keys() - wanted.keys():
+            shutil.rmtree((self.folder / name).rename(self._draft()))
+        self.entries = wanted
+
+    def _plan(self, snapshot: Snapshot) -> dict[str, Entry]:
+        # First, so that no ensemble appears before it. It then stays, as requests may still be on their way.
+        entries = {SHARED_FORWARDER: self.entries[SHARED_FORWARDER]} if SHARED_FORWARDER in self.entries else {}
+        for name, versions in snapshot.live.items():
+            if not versions:
+                continue
+            task = task_of(versions[max(versions)].folder)
+            if _can_share(versions):
+                any_width = replace(task.input, shape=(*task.input.shape[:2], ANY, task.input.shape[3]))
+                entries.setdefault(SHARED_FORWARDER, self._forwarder(replace(task, input=any_width), (1,), shared=True))
+                entries[name] = self._ensemble(task)
+            else:
+                entries[name] = self._forwarder(task, tuple(sorted(versions)), shared=False)
+        return entries
+
+    def _forwarder(self, task: Task, versions: tuple[int, ...], *, shared: bool) -> Entry:
+        limits = {"max_queue": self._limits.max_queue, "max_upload_bytes": self._limits.max_upload_bytes}
+        parameters = {"device": self._device, "settings": json.dumps(limits | {"shared": shared})}
+        config = {
+            "backend": "python",
+            "instance_group": [{"kind": "KIND_CPU", "count": 1}],
+            "parameters": {key: {"string_value": value} for key, value in parameters.items()},
+        }
+        return Entry(_public(task, versions) | config, versions)
+
+    def _ensemble(self, task: Task) -> Entry:
+        step = {
+            "model_name": SHARED_FORWARDER,
+            "model_version": 1,
+            "input_map": {task.input.name: task.input.name},
+            "output_map": {spec.name: spec.name for spec in task.outputs},
+        }
+        return Entry(_public(task, (1,)) | {"platform": "ensemble", "ensemble_scheduling": {"step": [step]}}, (1,))
+
+    def _write_model(self, name: str, entry: Entry) -> None:
+        draft, target = self._draft(), self.folder / name
+        for version in entry.versions:
+            (draft / str(version)).mkdir(parents=True)
+            for file, source in CODE.items():
+                shutil.copyfile(source, draft / str(version) / file)
+        config = text_format.MessageToString(json_format.ParseDict(entry.config, ModelConfig()))
+        (draft / "config.pbtxt").write_text(config, "utf-8")
+        if not target.exists():
+            draft.rename(target)
+            return
+        # Folders of retired versions stay, as the config alone says which are served. So it comes last.
+        for version in entry.versions:
+            if not (target / str(version)).exists():
+                (draft / str(version)).rename(target / str(version))
+        (draft / "config.pbtxt").replace(target / "config.pbtxt")
+        shutil.rmtree(draft)
+
+    def _draft(self) -> Path:
+        return self._drafts / uuid.uuid4().hex
+
+
+def _can_share(versions: Mapping[int, Model]) -> bool:
+    """An ensemble costs no process, but passes on neither its name nor its version, so the width must tell both."""
+    return list(versions) == [1] and versions[1].name == f"rec_{versions[1].folder.width}"
+
+
+def _public(task: Task, versions: tuple[int, ...]) -> Json:
+    return {
+        # Batching is the data plane's job, and any other value would add a dimension to the tensors.
+        "max_batch_size": 0,
+        "version_policy": {"specific": {"versions": list(versions)}},
+        "input": [configured(task.input)],
+        "output": [configured(spec) for spec in task.outputs],
+    }

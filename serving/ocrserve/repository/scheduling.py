@@ -1,0 +1,66 @@
+"""The batching keys of `config.yaml`, applied to a loaded network."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ocrserve.backends.batching import Schedule, ScheduledNetwork
+from ocrserve.backends.engine import Engine
+from ocrserve.backends.networks import line_shape
+from ocrserve.errors import ConfigError
+from ocrserve.ocr.network import Shape
+from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.repository.assembly import Assembled
+from ocrserve.repository.layout import CONFIG_FILE, ModelFolder
+
+KEYS = ("max_batch_size", "dynamic_batching", "instance_group")
+
+
+def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: Iterable[ModelFolder]) -> Pipeline:
+    """A key in a bucket's config goes before the same key in the recogniser's."""
+    detector, recogniser = loaded.pipeline.detector, loaded.pipeline.recogniser
+    height = loaded.network.shapes[0][0] if recogniser else 0
+    sources: dict[Shape | None, list[ModelFolder]] = {None: [folder]} if detector else {}
+    sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
+    schedules = {shape: _schedule(engine, folders) for shape, folders in sources.items() if any(map(_keys, folders))}
+    if not schedules:
+        return loaded.pipeline
+    network = ScheduledNetwork(loaded.network, schedules, loaded.batches)
+    return Pipeline(
+        replace(detector, network=network) if detector else None,
+        replace(recogniser, network=network) if recogniser else None,
+    )
+
+
+def unused_keys(engine: Engine, folder: ModelFolder) -> str:
+    """Return a remark on the keys that have no effect here, or nothing."""
+    if folder.task == "sys":
+        return f"; {', '.join(_keys(folder))}: no effect on an ensemble" if _keys(folder) else ""
+    if folder.config.max_batch_size > 1 and (folder.task == "det" or not engine.takes_batches):
+        return f"; max_batch_size: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
+    return ""
+
+
+def _keys(folder: ModelFolder) -> list[str]:
+    return [key for key in KEYS if key in folder.config.model_fields_set]
+
+
+def _schedule(engine: Engine, folders: list[ModelFolder]) -> Schedule:
+    size, batching, group = (next((f for f in folders if key in _keys(f)), folders[-1]) for key in KEYS)
+    instances = _instances(engine, group)
+    # Pages differ in size, so only lines can share a batch.
+    if not engine.takes_batches or folders[-1].task == "det":
+        return Schedule(instances)
+    waiting = batching.config.dynamic_batching
+    delay = waiting.max_queue_delay_microseconds / 1e6
+    return Schedule(instances, max(1, size.config.max_batch_size), waiting.preferred_batch_size, delay)
+
+
+def _instances(engine: Engine, folder: ModelFolder) -> int:
+    groups = folder.config.instance_group
+    count = sum(group.count for group in groups if group.kind != "KIND_GPU")
+    if groups and not count:
+        raise ConfigError(
+            f"{folder.path / CONFIG_FILE}: instance_group: every group is KIND_GPU, but the device is {engine.device}. "
+            "Add a KIND_CPU group, or remove kind."
+        )
+    return count or engine.threads
