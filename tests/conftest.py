@@ -77,9 +77,35 @@ def models(pristine, cpu):
 
 
 @pytest.fixture(scope="session")
-def server(pristine):
+def lite_server(pristine):
     with Server(pristine) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def triton_server(pristine):
+    with Server(pristine, frontend="triton") as running:
+        yield running
+
+
+@pytest.fixture(scope="module", params=["lite", "triton"])
+def frontend(request):
+    return request.param
+
+
+@pytest.fixture
+def server(request, frontend):
+    return request.getfixturevalue(f"{frontend}_server")
+
+
+@pytest.fixture(scope="session")
+def slim(pristine, tmp_path_factory):
+    """A repository that no test changes, with two buckets, so that it loads quickly."""
+    root = shutil.copytree(pristine, tmp_path_factory.mktemp("slim") / "models")
+    for bucket in root.glob("rec_*"):
+        if bucket.name not in ("rec_160", "rec_320"):
+            shutil.rmtree(bucket)
+    return root
 
 
 @pytest.fixture(scope="session")

@@ -57,4 +57,4 @@ def test_nothing_is_ready_before_the_models_are_published(reader):
     assert not plane.ready
     assert not plane.model_ready("sys", None)
     with pytest.raises(UnavailableError, match="still loading"):
-        plane.model_metadata("sys", None)
+        plane.model_statistics("sys", None)

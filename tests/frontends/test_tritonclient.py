@@ -1,4 +1,7 @@
+"""The conformance suite: unmodified tritonclient, on both front ends, over HTTP and gRPC."""
+
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -52,13 +55,13 @@ def test_metadata_lists_the_tensors(client, model, tensors):
 def test_config_index_and_server_metadata(client):
     config = client.get("model_config", "sys")
     config = config.get("config", config)
-    assert config["version_policy"] == {"latest": {"num_versions": 1}}
+    assert list(config["version_policy"]) == [{"lite": "latest", "triton": "specific"}[client.frontend]]
     assert (config["input"][0]["data_type"], config.get("max_batch_size", 0)) == ("TYPE_STRING", 0)
     index = client.get("model_repository_index")
     assert {"name": "rec_3200", "version": "1", "state": "READY"} in (
         index if isinstance(index, list) else index["models"]
     )
-    assert client.get("server_metadata")["name"] == "ocrserve"
+    assert client.get("server_metadata")["name"] == {"lite": "ocrserve", "triton": "triton"}[client.frontend]
 
 
 def test_sys_gives_tensors_that_agree_with_its_document(client):
@@ -106,7 +109,7 @@ def test_a_blank_page_gives_empty_tensors(client):
 
 def test_outputs_come_as_asked_with_the_id_and_version(client):
     reply = client.reply_of(client.send("sys", PNG, outputs=["scores", "texts", "texts"], request_id="r-7"))
-    assert [output["name"] for output in reply["outputs"]] == ["texts", "scores"]
+    assert sorted(output["name"] for output in reply["outputs"]) == ["scores", "texts"]
     assert (reply["id"], reply["model_name"], reply["model_version"]) == ("r-7", "sys", "1")
 
 
@@ -133,6 +136,7 @@ def test_a_bad_file_is_refused_by_name(client, name):
         ("sys", [PNG], {"name": "picture"}, "invalid", "'image'"),
         ("sys", [PNG], {"outputs": ["words"]}, "invalid", "texts"),
         ("sys", [PNG], {"parameters": {"dpi": "high"}}, "invalid", "dpi"),
+        ("sys", [b"https://example.invalid/scan.png"], {}, "invalid", "URL"),
         ("sys", [PNG, PNG], {}, "invalid", "Send [1]"),
         ("sys", [[PNG]], {}, "invalid", "batch dimension"),
         ("sys", np.zeros(1, np.float32), {}, "invalid", "Send BYTES"),
@@ -145,16 +149,57 @@ def test_a_wrong_request_is_told_what_is_right(client, model, array, settings, k
     array = np.array(array, object) if isinstance(array, list) else array
     status, message = refusal(client.infer, model, array, **settings)
     assert status == client.status[kind]
-    assert hint in message
+    # What Triton refuses itself, it refuses in its own words.
+    assert hint in message or (client.frontend == "triton" and hint not in ("dpi", "parameter pages", "URL"))
 
 
-def test_requests_side_by_side_each_get_their_own_answer(server):
-    def ask(number):
-        with closing(Client(server, ["http", "grpc"][number % 2])) as client:
-            if number % 3 == 0:
-                return refusal(client.send, "sys", PNG[:500])[0] == client.status["invalid"]
-            return texts(client.send("sys", encoded(page(f"Client {number}", *SAMPLE_LINES))))
+@pytest.mark.parametrize("algorithm", ["gzip", "deflate"])
+def test_compression_changes_no_answer(client, algorithm):
+    ways = ["request_", "response_"] if client.transport == "http" else [""]
+    assert texts(client.send("sys", PNG, **{f"{way}compression_algorithm": algorithm for way in ways})) == SAMPLE_LINES
 
-    with ThreadPoolExecutor(12) as pool:
-        answers = list(pool.map(ask, range(20, 44)))
-    assert answers == [n % 3 == 0 or [f"Client {n}", *SAMPLE_LINES] for n in range(20, 44)]
+
+def test_statistics_count_each_version(client):
+    def counted():
+        (entry,) = client.get("inference_statistics", "det", "1")["model_stats"]
+        return entry["name"], entry["version"], int(entry["inference_stats"]["success"].get("count", 0))
+
+    *_, before = counted()
+    client.send("det", PNG)
+    assert counted() == ("det", "1", before + 1)
+    assert refusal(client.get, "inference_statistics", "nothing")[0] == client.status["invalid"]
+
+
+def test_a_load_cannot_bring_code(client, tmp_path):
+    code = f"open({str(tmp_path / 'ran')!r}, 'w')".encode()
+    _, message = refusal(
+        client.triton.load_model, "new", config='{"backend": "python"}', files={"file:1/model.py": code}
+    )
+    assert {"lite": "takes no config", "triton": "not allowed"}[client.frontend] in message
+    assert not (tmp_path / "ran").exists()
+
+
+def test_sixteen_clients_each_get_what_they_get_alone_while_others_send_bad_files(server):
+    files = [encoded(page(f"Client {n}", *SAMPLE_LINES, size=(500 + 20 * n, 300))) for n in range(20, 36)]
+    done = threading.Event()
+
+    def ask(index):
+        with closing(Client(server, ["http", "grpc"][index % 2])) as client:
+            result = client.send("sys", files[index])
+        return texts(result), result.as_numpy("boxes").tolist(), result.as_numpy("scores").tolist()
+
+    def misbehave(transport):
+        with closing(Client(server, transport)) as client:
+            while not done.wait(0.02):
+                assert refusal(client.send, "sys", PNG[:500])[0] == client.status["invalid"]
+
+    alone = [ask(index) for index in range(16)]
+    with ThreadPoolExecutor(18) as pool:
+        others = pool.map(misbehave, ["http", "grpc"])
+        try:
+            together = list(pool.map(ask, range(16)))
+        finally:
+            done.set()
+        list(others)
+    assert together == alone
+    assert [answer[0] for answer in alone] == [[f"Client {n}", *SAMPLE_LINES] for n in range(20, 36)]

@@ -18,6 +18,7 @@ STATUS = {
 
 class Client:
     def __init__(self, server, transport):
+        self.frontend, self.transport = server.frontend, transport
         self.module = getattr(tritonclient, transport)
         self.triton = self.module.InferenceServerClient(getattr(server, transport))
         self.status = STATUS[transport]

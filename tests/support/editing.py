@@ -2,6 +2,7 @@
 
 import shutil
 
+import onnx
 import yaml
 
 
@@ -15,3 +16,13 @@ def copy_version(root, name, version):
 
 def truncate(path):
     path.write_bytes(path.read_bytes()[:1_000_000])
+
+
+def reverse_digits(version):
+    """Make a recogniser read 1 as 8, 2 as 7 and so on."""
+    model = onnx.load(version / "model.onnx")
+    (entry,) = (entry for entry in model.metadata_props if entry.key == "character")
+    entry.value = entry.value.translate(str.maketrans("0123456789", "9876543210"))
+    onnx.save(model, version / "model.onnx")
+    edit(version / "model.yaml", weights={"file": "model.onnx"})
+    return version

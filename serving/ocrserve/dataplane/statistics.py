@@ -47,8 +47,9 @@ class Tally:
     items: int = 0
     pages: int = 0
     lines: int = 0
+    in_flight: int = 0
     pending: int = 0
-    """Requests that are in and have no core yet."""
+    """Those in flight that have no core yet."""
     last_inference: float = 0.0
 
 
@@ -63,7 +64,8 @@ class Statistics:
         with self._lock:
             tallies = {(model.name, model.version): Tally() for model in models} | copy.deepcopy(dict(self._tallies))
             for ticket, key in self._open.items():
-                tallies.setdefault(key, Tally()).pending += ticket.started is None
+                tallies.setdefault(key, Tally()).in_flight += 1
+                tallies[key].pending += ticket.started is None
         return tallies
 
     @contextmanager

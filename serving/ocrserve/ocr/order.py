@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrserve.ocr.results import Line
 
@@ -25,7 +26,7 @@ def in_reading_order(lines: Sequence[Line]) -> list[Line]:
     return [lines[index] for row in rows for index in sorted(row, key=lambda index: centres[index, 0])]
 
 
-def _slope(directions: np.ndarray) -> float:
+def _slope(directions: NDArray[np.float32]) -> float:
     """Return the page's skew, as the median slope of its level lines weighted by their length."""
     level = sorted((dy / dx, math.hypot(dx, dy)) for dx, dy in directions.tolist() if dx > abs(dy))
     if not level:

@@ -35,7 +35,9 @@ def version_states(snapshot: Snapshot) -> list[VersionState]:
         known |= {version: VersionState(name, version, "live", model.note) for version, model in live.items()}
         for failure in (failure for failure in snapshot.failures if failure.name == name):
             state: State = "not pulled" if isinstance(failure.error, NotPulledError) else "failed"
-            entry = known[failure.version] if failure.version in live else VersionState(name, failure.version, state)
+            entry = (
+                known[failure.version or 0] if failure.version in live else VersionState(name, failure.version, state)
+            )
             known[failure.version or 0] = replace(entry, reason=str(failure.error), inherited=failure.inherited)
         states += [known[version] for version in sorted(known)]
     return states

@@ -32,6 +32,7 @@ VALUES: dict[str, tuple[Family, str, Callable[[Tally], float]]] = {
     "nv_inference_queue_duration_us": (UnknownMetricFamily, "Time waited.", lambda t: t.queue.seconds * 1e6),
     "nv_inference_compute_infer_duration_us": (UnknownMetricFamily, "Time run.", lambda t: t.compute.seconds * 1e6),
     "nv_inference_pending_request_count": (GaugeMetricFamily, "Requests that wait for a core.", lambda t: t.pending),
+    "ocrserve_requests_in_flight": (GaugeMetricFamily, "Requests in the queue or running.", lambda t: t.in_flight),
     "ocrserve_pages": (CounterMetricFamily, "Pages read.", lambda t: t.pages),
     "ocrserve_lines": (CounterMetricFamily, "Lines found or read.", lambda t: t.lines),
 }

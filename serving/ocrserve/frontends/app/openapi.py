@@ -31,7 +31,7 @@ class Operation:
 
 
 def describe(operations: Sequence[Operation]) -> dict[str, Any]:
-    used = {schemas.Error, *(s for o in operations for s in (o.reply, o.form, o.json) if s)}
+    used: set[type[BaseModel]] = {schemas.Error, *(s for o in operations for s in (o.reply, o.form, o.json) if s)}
     _, definitions = models_json_schema([(schema, "validation") for schema in used], ref_template=REFERENCE)
     return {
         "openapi": "3.1.0",

@@ -50,14 +50,13 @@ class Launcher(Triton):  # type: ignore[misc]
                 "grpc-restricted-protocol": groups,
                 # Its table of options would show the key.
                 "log-info": "false",
-                # Triton computes nothing here, so it needs no memory on a GPU.
                 "pinned-memory-pool-byte-size": 0,
             }
         )
         self.store: Path = self._workspace.model_store_path
         self.shared_memory_prefix: str = self._python_backend_config["shm-region-prefix-name"]
         self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
-        self._key = key
+        self._key, self._partial = key, ""
 
     def launch(self) -> psutil.Process:
         """Call this from the main thread: Triton stops when the thread that started it does."""
@@ -66,15 +65,21 @@ class Launcher(Triton):  # type: ignore[misc]
         environment = _environment(server._get_env())
         server._get_env = lambda: environment
         # PyTriton would print Triton's log on stdout, and keep all of it in memory.
-        server._record_logs = self._log
+        server._record_logs = self._collect
         self._run_server()
         return psutil.Process(server._tritonserver_running_cmd.pid)
 
     def _on_tritonserver_exit(self, *_: Any) -> None:
         """The front end notices that itself, and stops in its own order."""
 
-    def _log(self, line: bytes | str) -> None:
-        text = (line.decode(errors="replace") if isinstance(line, bytes) else line).rstrip()
+    def _collect(self, output: bytes | str) -> None:
+        """It comes a character at a time."""
+        self._partial += output.decode(errors="replace") if isinstance(output, bytes) else output
+        if self._partial.endswith("\n"):
+            self._log(self._partial.rstrip())
+            self._partial = ""
+
+    def _log(self, text: str) -> None:
         text = text.replace(self._key, "KEY") if self._key else text
         # Every ensemble and the start complain about CUDA, which this Triton does not use.
         if text and "cuda" not in text.lower():
@@ -87,8 +92,7 @@ def _environment(inherited: dict[str, str]) -> dict[str, str]:
     return inherited | {
         # Triton's Python processes link to this interpreter's libpython.
         "LD_LIBRARY_PATH": os.pathsep.join(filter(None, libraries)),
-        # A new __pycache__ would look like a changed model.
-        "PYTHONDONTWRITEBYTECODE": "1",
+        # Triton computes nothing here, so it needs no GPU and no threads for arithmetic.
         "CUDA_VISIBLE_DEVICES": "",
         "OPENBLAS_NUM_THREADS": "1",
     }

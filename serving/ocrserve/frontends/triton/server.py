@@ -19,7 +19,7 @@ from ocrserve.frontends.access import TRITON_HEADER
 from ocrserve.frontends.listeners import address
 from ocrserve.frontends.triton.host import Host
 from ocrserve.frontends.triton.launcher import EXIT_SECONDS, Launcher
-from ocrserve.frontends.triton.store import Store
+from ocrserve.frontends.triton.store import Store, keep_unchanged
 from ocrserve.repository.models import Model, Snapshot
 
 HOST_MODEL = "_host"
@@ -57,6 +57,7 @@ class TritonFrontend:
             self._triton.bind(
                 HOST_MODEL, self._host, [call], [reply], config=ModelConfig(batching=False, decoupled=True)
             )
+            keep_unchanged(self._triton.store / HOST_MODEL / "1")
             self._store = Store(self._triton.store, Path(scratch), self._plane.limits, self._plane.device)
             self._offer(snapshot)
             self._server = self._triton.launch()

@@ -82,6 +82,7 @@ class Store:
         draft, target = self._draft(), self.folder / name
         for version in entry.versions:
             (draft / str(version)).mkdir(parents=True)
+            keep_unchanged(draft / str(version))
             for file, source in CODE.items():
                 shutil.copyfile(source, draft / str(version) / file)
         config = text_format.MessageToString(json_format.ParseDict(entry.config, ModelConfig()))
@@ -98,6 +99,11 @@ class Store:
 
     def _draft(self) -> Path:
         return self._drafts / uuid.uuid4().hex
+
+
+def keep_unchanged(version: Path) -> None:
+    """Block Python's cache folder with a file, or Triton would see a change and load the model again."""
+    (version / "__pycache__").touch()
 
 
 def _can_share(versions: Mapping[int, Model]) -> bool:

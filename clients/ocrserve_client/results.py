@@ -1,0 +1,85 @@
+"""What the server answers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+Box = tuple[tuple[int, int], ...]
+"""Four corners in page pixels, clockwise from the text's own top left."""
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    box: Box
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    score: float
+    box: Box
+    words: tuple[Word, ...]
+
+
+@dataclass(frozen=True)
+class Page:
+    page: int
+    width: int
+    height: int
+    rotation: int
+    text: str
+    lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    device: str
+    models: dict[str, str]
+    """The version of each model that ran."""
+    time_profile: dict[str, float]
+    pages: tuple[Page, ...]
+
+    @property
+    def text(self) -> str:
+        """With a form feed between pages."""
+        return "\f".join(page.text for page in self.pages)
+
+
+@dataclass(frozen=True)
+class Detection:
+    box: Box
+    score: float
+    model_version: str
+
+
+@dataclass(frozen=True)
+class Recognition:
+    text: str
+    score: float
+    model_version: str
+
+
+def box_of(corners: Any) -> Box:
+    return tuple((round(x), round(y)) for x, y in corners)
+
+
+def document_of(content: dict[str, Any], source: str) -> Document:
+    """Keys that a later server adds are left out."""
+    pages = tuple(
+        Page(
+            page["page"],
+            page["width"],
+            page["height"],
+            page["rotation"],
+            page["text"],
+            tuple(map(_line, page["lines"])),
+        )
+        for page in content["pages"]
+    )
+    return Document(source, content["device"], content["models"], content["time_profile"], pages)
+
+
+def _line(line: dict[str, Any]) -> Line:
+    words = tuple(Word(word["text"], box_of(word["box"])) for word in line["words"])
+    return Line(line["text"], line["score"], box_of(line["box"]), words)

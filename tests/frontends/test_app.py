@@ -1,0 +1,118 @@
+import base64
+import io
+import json
+
+import httpx
+import pytest
+from openapi_pydantic import OpenAPI
+from PIL import Image
+
+from ocrserve.frontends.app import schemas
+from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
+
+PNG = SAMPLE.read_bytes()
+
+
+@pytest.fixture
+def app(lite_server):
+    with httpx.Client(base_url=lite_server.app, timeout=60) as client:
+        yield client
+
+
+def described(reply, schema):
+    """Return the JSON, which must have just the keys that /openapi.json states."""
+    assert schema.model_validate(reply.json()).model_dump(mode="json", exclude_unset=True) == reply.json()
+    return reply.json()
+
+
+def test_the_task_routes_agree_beside_either_front_end(server):
+    read = described(httpx.post(f"{server.app}/sys", files={"file": PNG}), schemas.Lines)
+    found = described(httpx.post(f"{server.app}/detect", files={"file": PNG}), schemas.Boxes)
+    files = [("file", encoded(line(text))) for text in SAMPLE_LINES]
+    lines = described(httpx.post(f"{server.app}/rec", files=files), schemas.Texts)
+    assert [text for text, _ in read["texts"]] == [text for text, _ in lines["rec_res"]] == SAMPLE_LINES
+    assert (found["polys"], read["models"]) == (read["boxes"], {"sys": "1", "det": "1", "rec": "1"})
+
+
+def test_read_takes_pages_formats_and_tasks(app):
+    files = {"file": ("<b>März</b>.pdf", pdf(page("One"), page("Two"), page("Three")))}
+    text = app.post("/read?format=txt", files=files, data={"pages": "2-3", "password": "", "dpi": ""})
+    assert (text.text, text.headers["Content-Type"]) == ("Two\n\fThree\n", "text/plain; charset=utf-8")
+    assert text.headers["X-Content-Type-Options"] == "nosniff"
+    reply = app.post("/read?task=det&pictures=true", files=files, data={"pages": "1", "dpi": "100"})
+    document = described(reply, schemas.Document)
+    assert (document["source"], document["models"]) == ("<b>März</b>.pdf", {"det": "1"})
+    assert Image.open(io.BytesIO(base64.b64decode(document["pages"][0]["picture"]))).size == (320, 160)
+
+
+@pytest.mark.parametrize("name", bad_files())
+@pytest.mark.parametrize("route", ["/detect", "/rec", "/sys", "/read"])
+def test_a_bad_file_is_refused_by_its_name(app, route, name):
+    content, cause = bad_files()[name]
+    reply = app.post(route, files={"file": (name, content)})
+    assert reply.status_code == 400
+    assert reply.json()["error"].startswith(f"{name}: ")
+    assert cause in reply.json()["error"]
+
+
+@pytest.mark.parametrize(
+    ("route", "settings", "status", "hint"),
+    [
+        ("/sys", {}, 400, "curl -F"),
+        ("/sys", {"content": PNG}, 400, "curl -F"),
+        ("/sys", {"files": {"image": PNG}}, 400, "field file"),
+        ("/sys", {"files": [("file", PNG)] * 2}, 400, "one file"),
+        ("/sys", {"data": {"file": "https://example.invalid/scan.png"}}, 400, "fetches no URL"),
+        ("/sys", {"json": {"file": str(SAMPLE)}}, 400, "opens no path"),
+        ("/sys", {"content": PNG, "headers": {"Content-Type": "multipart/form-data"}}, 400, "Content-Type"),
+        ("/sys", {"content": PNG, "headers": {"Content-Type": "multipart/form-data; boundary=x"}}, 400, "Content-Type"),
+        ("/sys?model=det", {"files": {"file": PNG}}, 400, "Choose from: sys"),
+        ("/sys?model=../det", {"files": {"file": PNG}}, 404, "no model"),
+        ("/read?format=doc", {"files": {"file": PNG}}, 400, "txt, json"),
+        ("/read?task=all", {"files": {"file": PNG}}, 400, "det, rec, sys"),
+        ("/read", {"files": {"file": PNG}, "data": {"task": "det"}}, 400, "in the query"),
+        ("/read", {"files": {"file": PNG}, "data": {"dpi": "nan"}}, 400, "dpi"),
+        ("/set_task_model/", {"json": {"task": "rec"}}, 400, "both"),
+        ("/set_task_model/", {"json": [1]}, 400, "Content-Type"),
+        ("/set_task_model/", {"json": {"task": "rec", "model": "rec:9"}}, 404, "serves 1"),
+        ("/set_task_model/", {"json": {"task": "rec", "model": "det"}}, 400, "Choose from: rec"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_request_is_told_what_is_right(app, route, settings, status, hint):
+    reply = app.post(route, **settings)
+    assert (reply.status_code, hint in reply.json()["error"]) == (status, True), reply.text
+
+
+@pytest.mark.parametrize("way", ["data", "params", "json"])
+def test_a_task_uses_the_model_that_was_set(app, way):
+    for model, ran in (("rec_320:1", {"rec_320": "1", "rec": "1"}), ("rec", {"rec": "1"})):
+        choice = {"task": "rec", "model": model}
+        assert app.post("/set_task_model/", **{way: choice}).text == "null"
+        assert app.get("/get_status").json() == choice
+        assert app.post("/rec", files={"file": encoded(line("Paid"))}).json()["models"] == ran
+
+
+def test_openapi_describes_every_route(app):
+    document = app.get("/openapi.json").json()
+    OpenAPI.model_validate(document)
+    assert {"/detect", "/rec", "/sys", "/read", "/set_task_model/", "/models", "/ocr"} <= document["paths"].keys()
+    references = {text.partition('"')[0] for text in json.dumps(document).split("#/components/schemas/")[1:]}
+    assert references <= document["components"]["schemas"].keys()
+
+
+def test_metrics_count_by_model_and_version(server):
+    counts = {
+        "nv_inference_request_success": 1,
+        "nv_inference_request_failure": 1,
+        "ocrserve_pages_total": 2,
+        "ocrserve_lines_total": 3,
+        "ocrserve_request_duration_seconds_count": 1,
+        "ocrserve_queue_duration_seconds_count": 1,
+    }
+    before = {name: server.metric(name, model="sys", version="1") for name in counts}
+    for content in (pdf(page("One"), page("Two", "Three")), PNG[:99]):
+        httpx.post(
+            f"{server.url}/v2/models/sys/infer", content=content, headers={"Inference-Header-Content-Length": "0"}
+        )
+    assert {name: server.metric(name, model="sys", version="1") - before[name] for name in counts} == counts

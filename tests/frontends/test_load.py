@@ -1,0 +1,161 @@
+"""Full queues, long requests, leaving clients and stopping, on both front ends."""
+
+import gzip
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+
+import httpx
+import psutil
+import pytest
+from tritonclient.utils import InferenceServerException
+
+from tests.support.clients import Client, texts
+from tests.support.commands import Server, eventually
+from tests.support.pictures import SAMPLE, SAMPLE_LINES, page, pdf
+
+PNG = SAMPLE.read_bytes()
+RAW = {"Inference-Header-Content-Length": "0"}
+MIB = 1 << 20
+
+
+@pytest.fixture(scope="module")
+def long_pdf():
+    return pdf(*[page("Sheet", size=(400, 100))] * 500)
+
+
+@pytest.fixture(scope="module")
+def small(slim, frontend):
+    limits = "--max-upload-mib=4", "--max-queue=2", "--max-queue-mib=3"
+    with Server(slim, *limits, frontend=frontend) as running:
+        yield running
+
+
+@contextmanager
+def uploading(server, content, sent=1):
+    """Yield a connection whose request to the app port holds a place, and has sent only its first bytes."""
+    request = httpx.Request("POST", f"{server.app}/sys", files={"file": content})
+    waiting = server.metric("nv_inference_pending_request_count")
+    with closing(HTTPConnection(request.url.netloc.decode(), timeout=60)) as connection:
+        connection.request("POST", "/sys", request.read()[:sent], dict(request.headers))
+        eventually(lambda: server.metric("nv_inference_pending_request_count") > waiting)
+
+        def finish():
+            connection.send(request.content[sent:])
+            return connection.getresponse().read()
+
+        yield finish
+
+
+def test_a_full_queue_refuses_a_request_and_harms_no_other(small):
+    with uploading(small, PNG) as first, uploading(small, PNG) as second:
+        for transport in ("http", "grpc"):
+            with closing(Client(small, transport)) as client:
+                with pytest.raises(InferenceServerException, match="--max-queue") as raised:
+                    client.send("sys", PNG)
+                assert raised.value.status() == client.status["unavailable"]
+                assert client.triton.is_server_ready()
+        refused = httpx.post(f"{small.app}/sys", files={"file": PNG})
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+        assert b"Invoice 2041" in first()
+        assert b"Invoice 2041" in second()
+    assert small.metric("nv_inference_request_failure", model="sys", reason="REJECTED") >= 3
+
+
+def test_the_queue_is_bounded_in_bytes_too(small):
+    padded = PNG + bytes(2 * MIB)
+    with uploading(small, padded, sent=2 * MIB) as finish:
+        eventually(lambda: "--max-queue-mib" in httpx.post(f"{small.app}/sys", files={"file": padded}).text)
+        assert b"Invoice 2041" in finish()
+
+
+@pytest.mark.parametrize("transport", ["http", "grpc"])
+def test_a_large_upload_is_refused(small, transport):
+    with closing(Client(small, transport)) as client:
+        with pytest.raises(InferenceServerException) as raised:
+            client.send("sys", PNG + bytes(4 * MIB))
+        assert raised.value.status() == client.status["too large" if small.frontend == "lite" else "invalid"]
+        assert texts(client.send("sys", PNG)) == SAMPLE_LINES
+
+
+@pytest.mark.parametrize(
+    ("encoding", "body"),
+    [
+        ("identity", [bytes(MIB)] * 5),
+        ("gzip", [gzip.compress(bytes(50 * MIB))]),
+        ("deflate", [zlib.compress(bytes(50 * MIB))]),
+    ],
+    ids=["chunked", "gzip", "deflate"],
+)
+def test_the_limit_holds_for_a_body_of_unknown_length(small, encoding, body):
+    reply = httpx.post(f"{small.app}/sys", content=iter(body), headers={"Content-Encoding": encoding})
+    assert (reply.status_code, "--max-upload-mib" in reply.json()["error"]) == (413, True)
+
+
+@contextmanager
+def stopped_early(server, reason):
+    """Check that the block's one long request fails, with most of its pages unread."""
+    failures, pages = (
+        server.metric("nv_inference_request_failure", reason=reason),
+        server.metric("ocrserve_pages_total"),
+    )
+    yield
+    eventually(lambda: server.metric("nv_inference_request_failure", reason=reason) == failures + 1)
+    assert server.metric("ocrserve_pages_total") - pages < 400
+
+
+def test_a_small_request_overtakes_a_long_pdf_whose_client_then_leaves(small, long_pdf):
+    request = httpx.Request("POST", f"{small.app}/read", files={"file": long_pdf})
+    with stopped_early(small, "CANCELED"), closing(HTTPConnection(request.url.netloc.decode())) as connection:
+        connection.request("POST", "/read", request.read(), dict(request.headers))
+        with closing(Client(small, "grpc")) as client:
+            assert [texts(client.send("sys", PNG)) for _ in range(2)] == [SAMPLE_LINES] * 2
+
+
+def test_a_grpc_deadline_stops_the_work(small, long_pdf):
+    with stopped_early(small, "CANCELED"), closing(Client(small, "grpc")) as client:
+        with pytest.raises(InferenceServerException, match="DEADLINE_EXCEEDED"):
+            client.send("sys", long_pdf, client_timeout=1)
+
+
+def test_the_timeout_parameter_stops_the_work(small, long_pdf):
+    with stopped_early(small, "REJECTED"), closing(Client(small, "http")) as client:
+        with pytest.raises(InferenceServerException, match="ran out of time"):
+            client.send("sys", long_pdf, timeout=300_000)
+
+
+def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(slim, frontend):
+    def read(server, transport):
+        with closing(Client(server, transport)) as client:
+            return texts(client.send("sys", pdf(*[page("Sheet")] * 30)))
+
+    with Server(slim, frontend=frontend) as server, ThreadPoolExecutor() as pool, uploading(server, PNG) as finish:
+        children, waiting = (
+            psutil.Process(server.process.pid).children(recursive=True),
+            server.metric("ocrserve_requests_in_flight"),
+        )
+        answers = [pool.submit(read, server, transport) for transport in ("http", "grpc")]
+        eventually(lambda: server.metric("ocrserve_requests_in_flight") == waiting + 2)
+        server.process.terminate()
+        eventually(lambda: httpx.get(f"{server.app}/v2/health/ready").status_code == 503)
+        assert "stopping" in httpx.post(f"{server.url}/v2/models/sys/infer", content=PNG, headers=RAW).text
+        assert [answer.result() for answer in answers] == [["Sheet"] * 30] * 2
+        assert b"Invoice 2041" in finish()
+        assert server.process.wait(60) == 0
+    eventually(lambda: all_ended(children))
+
+
+@pytest.mark.parametrize("victim", ["bin/tritonserver", "/sys/1/model.py", "/_host/1/model.py"])
+def test_a_dead_triton_process_ends_the_server(slim, victim):
+    with Server(slim, frontend="triton") as server:
+        children = psutil.Process(server.process.pid).children(recursive=True)
+        next(child for child in children if any(part.endswith(victim) for part in child.cmdline())).kill()
+        server.exit_status = 1
+        assert server.process.wait(60) == 1
+        assert "has died" in server.log
+    eventually(lambda: all_ended(children))
+
+
+def all_ended(processes):
+    return all(not process.is_running() or process.status() == psutil.STATUS_ZOMBIE for process in processes)

@@ -1,0 +1,140 @@
+"""Changing the repository under a running server, on both front ends."""
+
+import json
+import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import httpx
+import numpy as np
+import pytest
+from tritonclient.utils import InferenceServerException
+
+from tests.support.clients import Client, texts
+from tests.support.commands import Server, eventually
+from tests.support.editing import copy_version, edit, reverse_digits, truncate
+from tests.support.pictures import encoded, line, page
+
+LINE, PAGE = encoded(line("Cheque 1234")), encoded(page("Cheque 1234", size=(320, 96)))
+# Even versions have a dictionary with its digits reversed, so an answer shows which one really ran.
+TEXT_OF = {"1": ["Cheque 1234"], "2": ["Cheque 8765"], "3": ["Cheque 1234"]}
+
+
+@pytest.fixture
+def server(slim, frontend, tmp_path):
+    with Server(shutil.copytree(slim, tmp_path / "models"), frontend=frontend) as running:
+        yield running
+
+
+@contextmanager
+def traffic(server, ask, clients=8):
+    """Yield the set of what `ask` has returned so far. Any failure of it fails the test."""
+    seen, done = set(), threading.Event()
+
+    def keep_asking(number):
+        with closing(Client(server, ["http", "grpc"][number % 2])) as client:
+            while not done.is_set():
+                seen.add(ask(client, number))
+
+    with ThreadPoolExecutor(clients) as pool:
+        results = pool.map(keep_asking, range(clients))
+        try:
+            yield seen
+        finally:
+            done.set()
+            list(results)
+
+
+def version_that_reads(client, number):
+    if number < 6:
+        result = client.send("rec", LINE)
+        version = client.reply_of(result)["model_version"]
+    else:
+        result = client.send("sys", PAGE)
+        version = json.loads(result.as_numpy("document")[0])["models"]["rec"]
+    assert texts(result) == TEXT_OF[version]
+    return version
+
+
+def test_versions_come_and_go_and_no_request_is_lost(server, tmp_path):
+    rec = server.repository / "rec"
+
+    def settles_on(version):
+        eventually(lambda: server.live("rec") == [version])
+        seen.clear()
+        eventually(lambda: version in seen)
+
+    with traffic(server, version_that_reads) as seen:
+        settles_on("1")
+        reverse_digits(shutil.copytree(rec / "1", tmp_path / "draft")).rename(rec / "2")
+        settles_on("2")
+
+        truncate(shutil.copytree(rec / "1", tmp_path / "draft") / "model.onnx")
+        (tmp_path / "draft").rename(rec / "3")
+        assert "half copied" in eventually(lambda: server.versions("rec").get("3", {}).get("reason"))
+        settles_on("2")
+        eventually(lambda: "rec 3 is not in use" in server.log)
+
+        shutil.copyfile(rec / "1/model.onnx", rec / "3/model.onnx")
+        settles_on("3")
+        shutil.rmtree(rec / "3")
+        settles_on("2")
+        edit(rec / "config.yaml", version_policy={"specific": {"versions": [1]}})
+        settles_on("1")
+
+    with closing(Client(server, "http")) as client, pytest.raises(InferenceServerException) as raised:
+        client.send("rec", LINE, model_version="2")
+    assert raised.value.status() == "503"
+
+
+def test_models_and_buckets_are_added_changed_and_removed(server):
+    root, crops = server.repository, np.full((1, 48, 320, 3), 128, np.uint8)
+    crops[0, :, : line("Paid").width] = line("Paid")
+
+    def bucket_version(client, _):
+        result = client.infer("rec_320", crops, "crops")
+        assert texts(result) == ["Paid"]
+        return client.reply_of(result)["model_version"]
+
+    with traffic(server, bucket_version, clients=2) as seen, closing(Client(server, "grpc")) as client:
+        shutil.copytree(root / "rec_320", root / "rec_400")
+        edit(shutil.copytree(root / "sys", root / "sys_strict") / "1/model.yaml", min_score=1)
+        copy_version(root, "rec_320", 2)
+        edit(root / "det/config.yaml", version_policy={"all": {}})
+        copy_version(root, "det", 2)
+        eventually(lambda: server.live("rec_400") and server.live("det") == ["1", "2"] and "2" in seen)
+        wider = np.pad(crops, [(0, 0), (0, 0), (0, 80), (0, 0)], constant_values=128)
+        assert texts(client.infer("rec_400", wider, "crops")) == ["Paid"]
+        assert (texts(client.send("sys", PAGE)), texts(client.send("sys_strict", PAGE))) == (TEXT_OF["1"], [])
+        assert [client.reply_of(client.send("det", PAGE, model_version=v))["model_version"] for v in ("1", "")] == [
+            "1",
+            "2",
+        ]
+
+        shutil.rmtree(root / "sys_strict")
+        shutil.rmtree(root / "rec_320/2")
+        eventually(lambda: not server.versions("sys_strict") and server.live("rec_320") == ["1"])
+        assert not client.triton.is_model_ready("sys_strict")
+
+        # The app port takes these on either front end.
+        for action, ready in (("unload", False), ("load", True)):
+            httpx.post(f"{server.app}/v2/repository/models/det/{action}", timeout=90).raise_for_status()
+            assert client.triton.is_model_ready("det") == ready
+            assert texts(client.send("sys", PAGE)) == TEXT_OF["1"]
+
+
+@pytest.mark.parametrize("transport", ["http", "grpc"])
+def test_tritonclient_unloads_and_loads_on_the_lightweight_server(lite_server, transport):
+    with closing(Client(lite_server, transport)) as client:
+        client.triton.unload_model("det")
+        try:
+            assert lite_server.versions("det")["1"]["state"] == "unloaded"
+            with pytest.raises(InferenceServerException, match="no available versions"):
+                client.send("det", PAGE)
+        finally:
+            client.triton.load_model("det")
+        assert client.send("det", PAGE).as_numpy("polys").shape == (1, 4, 2)
+        client.triton.unload_model("nothing")
+        with pytest.raises(InferenceServerException, match="no folder"):
+            client.triton.load_model("nothing")
