@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from ocrserve.backends.openvino_engine import OpenVinoNetwork
 from ocrserve.dataplane.reader import Reader
 from ocrserve.documents.selection import PageOptions
 from ocrserve.limits import Limits
@@ -37,14 +38,14 @@ def read_together(root, engine, model, images):
 @pytest.mark.parametrize(
     ("keys", "batches"),
     [
-        ({"max_batch_size": 4, "dynamic_batching": LONG_WAIT}, {(160, 4): 2}),
-        ({"max_batch_size": 64, "dynamic_batching": LONG_WAIT | {"preferred_batch_size": [8]}}, {(160, 8): 1}),
-        ({"max_batch_size": 1}, {(160, 1): 8}),
+        ({"max_batch_size": 4, "dynamic_batching": LONG_WAIT}, {(320, 4): 2}),
+        ({"max_batch_size": 64, "dynamic_batching": LONG_WAIT | {"preferred_batch_size": [8]}}, {(320, 8): 1}),
+        ({"max_batch_size": 1}, {(320, 1): 8}),
     ],
 )
 def test_lines_of_different_requests_share_batches(root, reference, keys, batches):
     edit(root / "rec/config.yaml", max_batch_size=2)
-    edit(root / "rec_160/config.yaml", **keys)
+    edit(root / "rec_320/config.yaml", **keys)
     wanted = [f"No {number}" for number in range(20, 28)]
     assert read_together(root, reference, "rec", [line(text) for text in wanted]) == (wanted, batches)
 
@@ -58,8 +59,6 @@ def test_a_page_may_have_more_lines_than_a_batch(root, reference):
 
 
 def test_instance_group_limits_how_many_run_at_once(root, cpu, monkeypatch):
-    from ocrserve.backends.openvino_engine import OpenVinoNetwork
-
     run, only_one = OpenVinoNetwork.run, threading.Lock()
 
     def run_alone(*arguments, **settings):

@@ -23,6 +23,8 @@ BEHIND_KEY = "metadata,inference,model-config,model-repository,statistics"
 # By then the queue is empty. An idle connection holds Triton for all of this time.
 EXIT_SECONDS = 3
 LAST_LINES = 8
+# Triton's complaints about GPU memory, which it does not use here, and about a client that closes its stream.
+HARMLESS = "cuda", "pinned system memory", "handlecancellation called"
 
 
 class Launcher(Triton):  # type: ignore[misc]
@@ -81,8 +83,7 @@ class Launcher(Triton):  # type: ignore[misc]
 
     def _log(self, text: str) -> None:
         text = text.replace(self._key, "KEY") if self._key else text
-        # Every ensemble and the start complain about CUDA, which this Triton does not use.
-        if text and "cuda" not in text.lower():
+        if text and not any(phrase in text.lower() for phrase in HARMLESS):
             self.last_lines.append(text)
             logger.warning("Triton: %s", text)
 

@@ -3,10 +3,11 @@
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import Executor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 import numpy as np
@@ -74,8 +75,9 @@ class TritonFrontend:
     def publish(self, snapshot: Snapshot) -> None:
         with self._swapping:
             try:
+                before = self._offered()
                 self._offer(snapshot)
-                self._wait_until_served()
+                self._wait_until_served(before)
             except (TritonError, OSError) as error:
                 self._failure = TritonError(f"Triton could not take a change to the models. {error}")
             else:
@@ -101,10 +103,14 @@ class TritonFrontend:
         self._host.models = {**self._host.models, **self._live}
         self._store.write(snapshot)
 
-    def _wait_until_served(self) -> None:
-        wanted = {(name, version) for name, entry in self._store.entries.items() for version in entry.versions}
+    def _offered(self) -> set[Version]:
+        return {(name, version) for name, entry in self._store.entries.items() for version in entry.versions}
+
+    def _wait_until_served(self, before: Set[Version] = frozenset()) -> None:
+        wanted = self._offered() | {(HOST_MODEL, 1)}
         deadline = time.monotonic() + LOAD_SECONDS
-        while self._versions_in("READY") != wanted | {(HOST_MODEL, 1)}:
+        # A model leaves the index with its folder, which is before Triton stops serving it.
+        while self._versions_in("READY") != wanted or any(map(self._may_be_ready, before - wanted)):
             if not _is_alive(self._server) or time.monotonic() > deadline:
                 raise TritonError(
                     "Triton did not load its models. It needs a Python with a shared libpython, a temporary folder "
@@ -124,6 +130,12 @@ class TritonFrontend:
         except httpx.HTTPError:
             return None
         return {(entry["name"], int(entry["version"])) for entry in index if entry.get("state") in states}
+
+    def _may_be_ready(self, version: Version) -> bool:
+        try:
+            return self._client.get(f"/v2/models/{quote(version[0])}/versions/{version[1]}/ready").is_success
+        except httpx.HTTPError:
+            return True
 
     def _check_processes(self) -> None:
         """Triton itself goes on reporting a model as ready when its process has died."""
