@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.contenders import Figures, Ocrserve, RapidOcr
+from benchmarks.contenders import Figures, Ocrserve, RapidOcr, images_in
 from benchmarks.scoring import characters, f1, words
 from ocrserve.backends.cores import usable_cores
 from tools.weights import repository
@@ -27,9 +27,7 @@ def main() -> None:
     with repository() as root:
         contenders: list[Contender] = [Ocrserve(root), RapidOcr(usable_cores())]
         for index, folder in enumerate(arguments.folders):
-            images = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".png", ".jpg", ".jpeg"))
-            if not images:
-                parser.error(f"{folder} holds no PNG or JPEG file")
+            images = images_in(folder)
             if index == 0:
                 # Fills the caches of both.
                 for contender in contenders:

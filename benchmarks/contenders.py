@@ -21,6 +21,11 @@ MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 Figures = dict[str, float]
 
 
+def images_in(folder: Path) -> list[Path]:
+    images = sorted(path for path in folder.glob("*") if path.suffix.lower() in (".png", ".jpg", ".jpeg"))
+    return images or sys.exit(f"{folder} holds no PNG or JPEG file.")
+
+
 @dataclass(frozen=True)
 class Ocrserve:
     repository: Path
