@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import cv2
 
-from ocrserve.backends import telemetry
+from ocrserve.backends import memory, telemetry
 from ocrserve.backends.cores import usable_cores
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError
@@ -12,6 +12,7 @@ from ocrserve.errors import ConfigError
 
 def start_engine(device: str, threads: int | None = None) -> Engine:
     telemetry.switch_off()
+    memory.return_large_blocks_at_once()
     # Pages and lines are already spread over the cores.
     cv2.setNumThreads(1)
     threads = threads or usable_cores()

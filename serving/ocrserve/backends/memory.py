@@ -2,6 +2,17 @@
 
 import ctypes
 
+# From glibc's malloc.h.
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+LARGE_BLOCK_BYTES = 4 << 20
+
+
+def return_large_blocks_at_once() -> None:
+    """By default glibc comes to keep blocks of up to 32 MiB, and pages of mixed sizes then fragment each thread's."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
+        mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BLOCK_BYTES)
+
 
 def release_freed_memory() -> None:
     """glibc keeps what was freed for the thread that once used it, which after a load is hundreds of MiB."""

@@ -24,6 +24,8 @@ from ocrserve.ocr.network import Pixels, Shape
 MAX_STREAMS_PER_SHAPE = 16
 # Large enough for every layer, for a model that takes any size.
 WARM_UP_SHAPE = (64, 64)
+# Such a model builds kernels for each size that it sees. This keeps the last few sizes'; the default grows to a GiB.
+KERNELS_KEPT = 300
 
 
 class OpenVinoEngine:
@@ -64,7 +66,7 @@ class OpenVinoEngine:
             # Every model would pin its streams to the same first cores.
             "ENABLE_CPU_PINNING": "NO",
             "ENABLE_HYPER_THREADING": "YES",
-        }
+        } | ({} if shape else {"CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT)})
         key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
         if (cached := self._cache.get(key)) is not None:
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
