@@ -24,8 +24,8 @@ from ocrserve.ocr.network import Pixels, Shape
 MAX_STREAMS_PER_SHAPE = 16
 # Large enough for every layer, for a model that takes any size.
 WARM_UP_SHAPE = (64, 64)
-# Such a model builds kernels for each size that it sees. This keeps the last few sizes'; the default grows to a GiB.
-KERNELS_KEPT = 300
+# Such a model builds kernels for each size, in about 3 ms. OpenVINO's default keeps nearly a GiB of them.
+KERNELS_KEPT = 100
 
 
 class OpenVinoEngine:
