@@ -28,7 +28,9 @@ def unedited(path, pixels, mean, std):
 
 def test_the_edited_detector_gives_the_original_map(export, reference):
     pixels = tinted(pictures.page("Total 12.50", size=(320, 96)))
-    (edited,) = networks.load_detector(reference, parse_graph(export.det.read_bytes()), MEAN, STD).run(pixels)
+    graph = parse_graph(export.det.read_bytes())
+    (edited,) = networks.load_detector(reference, graph, MEAN, STD).run(pixels)
+    assert b"DepthToSpace" in graph.serialise()
     assert edited.max() > 0.9
     np.testing.assert_allclose(edited, unedited(export.det, pixels, MEAN, STD)[:, 0], atol=1e-3)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ocrserve.backends import edits, int8
+from ocrserve.backends import detector_head, edits, int8
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import Graph
 from ocrserve.backends.tuning import Tuning
@@ -18,6 +18,7 @@ HALVES = (0.5, 0.5, 0.5)
 
 
 def load_detector(engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float]) -> LoadedNetwork:
+    detector_head.enlarge_last(graph)
     edits.give_map(graph)
     edits.take_pixels(graph, mean, std)
     network = engine.load(graph.serialise(), [])
