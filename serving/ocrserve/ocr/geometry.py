@@ -45,7 +45,8 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
     corners = np.array([[0, 0], [size[0], 0], size, [0, size[1]]], np.float32)
     # Boxes run along pixel edges, while OpenCV counts from pixel centres.
     to_page = cv2.getPerspectiveTransform(corners - 0.5, box - 0.5)
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    # Bicubic sampling reads no better, and takes three times as long.
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return resize(np.asarray(straight, np.uint8), width, height)
 
