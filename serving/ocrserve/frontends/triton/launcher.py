@@ -23,8 +23,8 @@ BEHIND_KEY = "metadata,inference,model-config,model-repository,statistics"
 # By then the queue is empty. An idle connection holds Triton for all of this time.
 EXIT_SECONDS = 3
 LAST_LINES = 8
-# Triton's complaints about GPU memory, which it does not use here, and about a client that closes its stream.
-HARMLESS = "cuda", "pinned system memory", "handlecancellation called"
+# Triton's complaints about GPU memory, which it does not use here, a client that closes its stream, and SIGTERM.
+HARMLESS = "cuda", "pinned system memory", "handlecancellation called", "signal (15) received"
 
 
 class Launcher(Triton):  # type: ignore[misc]
