@@ -26,11 +26,13 @@ def unedited(path, pixels, mean, std):
     return onnxruntime.InferenceSession(path).run(None, {"x": normalised})[0]
 
 
-def test_the_edited_detector_gives_the_original_map(export, reference):
+@pytest.mark.parametrize("tuned", [False, True])
+def test_the_edited_detector_gives_the_original_map(export, reference, tuned, monkeypatch):
+    monkeypatch.setattr(reference, "tuned", tuned)
     pixels = tinted(pictures.page("Total 12.50", size=(320, 96)))
     graph = parse_graph(export.det.read_bytes())
     (edited,) = networks.load_detector(reference, graph, MEAN, STD).run(pixels)
-    assert b"DepthToSpace" in graph.serialise()
+    assert (b"DepthToSpace" in graph.serialise()) == tuned
     assert edited.max() > 0.9
     np.testing.assert_allclose(edited, unedited(export.det, pixels, MEAN, STD)[:, 0], atol=1e-3)
 

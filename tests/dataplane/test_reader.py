@@ -1,14 +1,16 @@
 import io
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
 import pytest
 
+from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.dataplane.reader import PixelBudget, Reader
 from ocrserve.documents.selection import PageOptions, SourcePage
-from ocrserve.errors import InputError, UnavailableError
+from ocrserve.errors import InputError, TimedOutError, UnavailableError
 from ocrserve.limits import Limits
 from tests.support.pictures import page, pdf
 
@@ -37,6 +39,24 @@ def test_a_bad_page_stops_the_rest_of_its_document(reader, models):
     with pytest.raises(InputError):
         reader.read_pages(models.model("det"), [SourcePage(n, 1024, decode) for n in range(1000)])
     assert len(decoded) < 1000
+
+
+def test_a_request_runs_out_of_time_while_it_waits_for_its_turn(reader, models):
+    begun, released = threading.Semaphore(0), threading.Event()
+
+    def decode():
+        begun.release()
+        assert released.wait(30)
+        return np.zeros((32, 32, 3), np.uint8)
+
+    ahead = [SourcePage(number, 1024, decode) for number in range(reader.open_pages)]
+    with ThreadPoolExecutor() as pool:
+        other = pool.submit(reader.read_pages, models.model("det"), ahead)
+        assert all(begun.acquire(timeout=30) for _ in ahead)
+        with pytest.raises(TimedOutError):
+            reader.read_pages(models.model("det"), ahead[:1], Ticket(deadline=0))
+        released.set()
+        assert len(other.result()) == len(ahead)
 
 
 def test_a_page_larger_than_the_budget_waits_until_it_is_alone():

@@ -1,4 +1,5 @@
 import io
+import struct
 
 import numpy as np
 import pytest
@@ -21,9 +22,11 @@ def decode(content, limits=None, **options):
         return {source.number: source.decode() for source in pages}
 
 
-def sideways_with_exif():
-    exif = Image.Exif()
-    exif[0x0112] = 6
+def sideways_with_exif(*others):
+    """Each other tag is its number, its TIFF type and four bytes."""
+    tags = [(0x0112, 3, b"\6\0\0\0"), *others]
+    entries = b"".join(struct.pack("<HHI4s", tag, kind, 4 if kind == 2 else 1, value) for tag, kind, value in tags)
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, len(tags)) + entries + bytes(4)
     return encoded(PAGE.rotate(90, expand=True), "JPEG", exif=exif, quality=95)
 
 
@@ -38,6 +41,10 @@ def sideways_with_exif():
         pytest.param(encoded(PAGE.convert("CMYK"), "JPEG", quality=95), id="cmyk"),
         pytest.param(encoded(PAGE, "JPEG", progressive=True, quality=95), id="progressive"),
         pytest.param(sideways_with_exif(), id="exif"),
+        pytest.param(sideways_with_exif((0x011A, 2, b"300\0")), id="exif with a resolution as text"),
+        pytest.param(sideways_with_exif((0x0128, 2, b"dpi\0")), id="exif with a unit as text"),
+        pytest.param(sideways_with_exif((0x010E, 3, b"\1\0\0\0")), id="exif with a number as description"),
+        pytest.param(pdf(PAGE) + bytes(200_000), id="pdf filled up to a block"),
         pytest.param(pdf(PAGE), id="pdf"),
         pytest.param(b"\xef\xbb\xbf\n" + pdf(PAGE) + b"\0" * 500, id="padded pdf"),
     ],

@@ -1,6 +1,8 @@
 """Full queues, long requests, leaving clients and stopping, on both front ends."""
 
 import gzip
+import os
+import signal
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -73,7 +75,7 @@ def test_the_queue_is_bounded_in_bytes_too(small):
 @pytest.mark.parametrize("transport", ["http", "grpc"])
 def test_a_large_upload_is_refused(small, transport):
     with closing(Client(small, transport)) as client:
-        with pytest.raises(InferenceServerException) as raised:
+        with pytest.raises(InferenceServerException, match="--max-upload-mib") as raised:
             client.send("sys", PNG + bytes(4 * MIB))
         assert raised.value.status() == client.status["too large" if small.frontend == "lite" else "invalid"]
         assert texts(client.send("sys", PNG)) == SAMPLE_LINES
@@ -137,7 +139,8 @@ def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(slim, frontend):
         )
         answers = [pool.submit(read, server, transport) for transport in ("http", "grpc")]
         eventually(lambda: server.metric("ocrserve_requests_in_flight") == waiting + 2)
-        server.process.terminate()
+        # To the whole group, as a terminal sends Ctrl-C.
+        os.killpg(server.process.pid, signal.SIGTERM)
         eventually(lambda: httpx.get(f"{server.app}/v2/health/ready").status_code == 503)
         assert "stopping" in httpx.post(f"{server.url}/v2/models/sys/infer", content=PNG, headers=RAW).text
         assert [answer.result() for answer in answers] == [["Sheet"] * 30] * 2
@@ -147,13 +150,21 @@ def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(slim, frontend):
 
 
 @pytest.mark.parametrize("victim", ["bin/tritonserver", "/sys/1/model.py", "/_host/1/model.py"])
-def test_a_dead_triton_process_ends_the_server(slim, victim):
-    with Server(slim, frontend="triton") as server:
+def test_a_dead_triton_process_ends_the_server(slim, victim, long_pdf):
+    def read():
+        with closing(Client(server, "grpc")) as client:
+            # Minutes of work, which must not hold up the exit.
+            client.send("sys", long_pdf, parameters={"dpi": 2400})
+
+    with ThreadPoolExecutor() as pool, Server(slim, frontend="triton") as server:
+        answer = pool.submit(read)
+        eventually(lambda: server.metric("ocrserve_requests_in_flight"))
         children = psutil.Process(server.process.pid).children(recursive=True)
         next(child for child in children if any(part.endswith(victim) for part in child.cmdline())).kill()
         server.exit_status = 1
         assert server.process.wait(60) == 1
         assert "has died" in server.log
+        assert isinstance(answer.exception(), InferenceServerException)
     eventually(lambda: all_ended(children))
 
 

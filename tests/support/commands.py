@@ -37,7 +37,7 @@ class Server:
     def __enter__(self):
         self._log = tempfile.NamedTemporaryFile()
         self.process = subprocess.Popen(
-            self._command, stdout=subprocess.PIPE, stderr=self._log, text=True, env=self._environment
+            self._command, stdout=subprocess.PIPE, stderr=self._log, text=True, env=self._environment, process_group=0
         )
         self.banner = [self.process.stdout.readline() for _ in range(4)]
         assert self.banner[0].startswith("Ready"), self.log

@@ -43,5 +43,6 @@ def bad_files():
         "header.png": (png[:20], "truncated"),
         "cut.jpg": (jpeg[: len(jpeg) // 2], "truncated"),
         "cut.pdf": (two_pages[: len(two_pages) // 2], "truncated"),
+        "preallocated.pdf": (two_pages[: len(two_pages) // 2] + bytes(200_000), "truncated"),
         "page.jpg": (b"<html>Please sign in</html>", "not a PNG"),
     }

@@ -25,7 +25,7 @@ class Engine(Protocol):
 
     @property
     def tuned(self) -> bool:
-        """Whether a version's tuning applies here."""
+        """Whether speed tricks and a version's tuning apply here."""
 
     @property
     def gains_from_int8(self) -> bool: ...

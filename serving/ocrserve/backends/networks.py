@@ -18,7 +18,8 @@ HALVES = (0.5, 0.5, 0.5)
 
 
 def load_detector(engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float]) -> LoadedNetwork:
-    detector_head.enlarge_last(graph)
+    if engine.tuned:
+        detector_head.enlarge_last(graph)
     edits.give_map(graph)
     edits.take_pixels(graph, mean, std)
     network = engine.load(graph.serialise(), [])

@@ -25,6 +25,7 @@ from ocrserve.repository.models import Model
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
 LINES_IN_BATCHES = 128
+CHECK_SECONDS = 0.1
 STAGES = ("decode", "det", "rec")
 
 Seconds = dict[str, float]
@@ -70,12 +71,12 @@ class Reader:
         try:
             for page in pages:
                 if len(window) > places:
-                    results.append(window.popleft().result())
+                    results.append(_first_result(window, ticket))
                 window.append(future := pool.submit(self._read_page, model.pipeline, page, ticket, pictures))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
             while window:
-                results.append(window.popleft().result())
+                results.append(_first_result(window, ticket))
             return results
         finally:
             # The caller closes the file next, so no page may still be reading it.
@@ -111,6 +112,13 @@ class Reader:
         decoded = time.perf_counter()
         found = pipeline.find(image, alone=len(self._unfinished) <= 1)
         return image, found, {"decode": decoded - started, "det": time.perf_counter() - decoded}
+
+
+def _first_result(window: deque[Future[Result]], ticket: Ticket) -> Result:
+    # A request that is cancelled while it waits for its turn gives up its place at once.
+    while not (wait([window[0]], CHECK_SECONDS).done or window[0].cancelled()):
+        ticket.check()
+    return window.popleft().result()
 
 
 def _unless_cancelled(ticket: Ticket, function: Callable[[Item], Result], item: Item) -> Result:

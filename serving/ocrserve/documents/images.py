@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from ocrserve.documents.selection import SourcePage
 from ocrserve.errors import InputError
@@ -34,6 +34,10 @@ def image_page(file: BinaryIO, limits: Limits) -> SourcePage:
 
 def _decode(file: BinaryIO) -> Pixels:
     with _damage_reported(), Image.open(file, formats=FORMATS) as image:
+        # Turning writes the EXIF block anew, which fails on any tag that a scanner gave the wrong type.
+        exif = image.getexif()
+        for tag in exif.keys() - {ExifTags.Base.Orientation}:
+            del exif[tag]
         ImageOps.exif_transpose(image, in_place=True)
         return _as_array(_as_rgb(image))
 

@@ -17,8 +17,10 @@ from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
 POINTS_PER_INCH = 72
-# How far from the end a trailer is looked for; some writers pad their files.
+# How far from the end of its content a trailer is looked for.
 TAIL_BYTES = 1 << 16
+# Archives and transfers fill files up to a block size with these.
+PADDING = b"\0\x1a \r\n"
 
 # PDFium allows one call at a time in a process, even on different documents.
 _PDFIUM = threading.Lock()
@@ -72,8 +74,11 @@ def _render(document: pdfium.PdfDocument, number: int, scale: float, options: Pa
 
 def _check_whole(file: BinaryIO) -> None:
     # PDFium repairs a cut-off file where it can, and renders whatever is missing as blank paper.
-    file.seek(max(0, file.seek(0, io.SEEK_END) - TAIL_BYTES))
-    tail = file.read()
+    tail, start = b"", file.seek(0, io.SEEK_END)
+    while start and len(tail) < TAIL_BYTES:
+        size = min(start, TAIL_BYTES)
+        start = file.seek(start - size)
+        tail = (file.read(size) + tail).rstrip(PADDING)
     if max(tail.rfind(b"%%EOF"), tail.rfind(b"startxref")) <= tail.rfind(b"endobj"):
         raise InputError("the PDF is truncated: it ends without a trailer. Copy or download it again.")
 

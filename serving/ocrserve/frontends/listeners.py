@@ -24,6 +24,8 @@ CLOSING_SECONDS = 10
 # Clients keep idle connections in pools, and lose a request if one is closed just as they reuse it.
 KEEP_ALIVE_SECONDS = 3600
 MAX_GRPC_BYTES = 2**31 - 1
+# gRPC's own refusal cannot name the option, so it is left for messages that are far too large.
+GRPC_SLACK_BYTES = 64 << 20
 
 
 @contextmanager
@@ -59,7 +61,7 @@ def serve_grpc(service: KServeGrpc, limits: Limits, host: str, port: int, tls: T
     options = {
         # By default a second server would share the port in silence, and get half of the requests.
         "grpc.so_reuseport": 0,
-        "grpc.max_receive_message_length": min(limits.max_upload_bytes, MAX_GRPC_BYTES),
+        "grpc.max_receive_message_length": min(limits.max_upload_bytes + GRPC_SLACK_BYTES, MAX_GRPC_BYTES),
     }
     threads = ThreadPoolExecutor(limits.max_queue + MAX_STREAMS + SPARE_THREADS, "grpc")
     server = grpc.server(threads, [service], options=[*options.items()])

@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.results import Quad
 
+# OpenCV cannot warp an image with a longer side.
+MAX_WARPED_SIDE = 32766
+
 
 def whole(image: Pixels) -> Quad:
     height, width = image.shape[:2]
@@ -41,6 +44,8 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
     """Return the content of a box, straightened and scaled to the given size."""
     # Warping only interpolates, so shrinking is left to `resize`, which averages.
     length, across = sides(box)
+    if max(image.shape[:2]) > MAX_WARPED_SIDE:
+        image, box = _surroundings(image, box)
     size = (max(width, round(length)), max(height, round(across)))
     corners = np.array([[0, 0], [size[0], 0], size, [0, size[1]]], np.float32)
     # Boxes run along pixel edges, while OpenCV counts from pixel centres.
@@ -49,6 +54,16 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return resize(np.asarray(straight, np.uint8), width, height)
+
+
+def _surroundings(image: Pixels, box: Quad) -> tuple[Pixels, Quad]:
+    """Return a part of the image that holds the box and can be warped, and the box on that."""
+    last = np.array(image.shape[1::-1]) - 1
+    start = np.clip(np.floor(box.min(axis=0)) - 1, 0, last).astype(int)
+    end = np.clip(np.ceil(box.max(axis=0)), 0, last).astype(int) + 1
+    size = np.minimum(end - start, MAX_WARPED_SIDE)
+    area = resize(image[start[1] : end[1], start[0] : end[0]], *size.tolist())
+    return area, ((box - start) * size / (end - start)).astype(np.float32)
 
 
 def resize(image: Pixels, width: int, height: int) -> Pixels:

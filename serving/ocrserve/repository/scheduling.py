@@ -35,8 +35,10 @@ def unused_keys(engine: Engine, folder: ModelFolder) -> str:
     """Return a remark on the keys that have no effect here, or nothing."""
     if folder.task == "sys":
         return f"; {', '.join(_keys(folder))}: no effect on an ensemble" if _keys(folder) else ""
-    if folder.config.max_batch_size > 1 and (folder.task == "det" or not engine.takes_batches):
-        return f"; max_batch_size: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
+    keys = [key for key in _keys(folder) if key == "dynamic_batching"]
+    keys += ["max_batch_size"] if folder.config.max_batch_size > 1 else []
+    if keys and (folder.task == "det" or not engine.takes_batches):
+        return f"; {', '.join(keys)}: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
     return ""
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from ocrserve.errors import InputError
+from ocrserve.errors import InputError, NotFoundError, UnavailableError
 from ocrserve.repository.models import Model, Snapshot
 
 TASKS = ("det", "rec", "sys")
@@ -27,7 +27,12 @@ class Choices:
         task = _task(task)
         address = instead or self._models[task]
         versioned = re.fullmatch("(.*):([0-9]{1,18})", address)
-        model = snapshot.model(versioned[1], int(versioned[2])) if versioned else snapshot.model(address)
+        try:
+            model = snapshot.model(versioned[1], int(versioned[2])) if versioned else snapshot.model(address)
+        except (NotFoundError, UnavailableError) as error:
+            if instead or address == task:
+                raise
+            raise type(error)(f"{error} POST /set_task_model/ chose {address} for {task}, and can change it.") from None
         if _task_of(model) != task:
             fitting = dict.fromkeys(m.name for m in snapshot.models if m.folder.task == task)
             raise InputError(f"Model {model.name!r} does not do the task {task}. Choose from: {', '.join(fitting)}.")

@@ -41,6 +41,10 @@ class Host:
     async def __call__(self, requests: list[Any]) -> AsyncIterator[list[dict[str, Array]]]:
         yield [{"reply": await self._reply(request["call"])} for request in requests]
 
+    def cancel_all(self) -> None:
+        for ticket in list(self._tickets.values()):
+            ticket.cancel()
+
     async def _reply(self, packed: Array) -> Array:
         # PyTriton would send an exception's traceback to the client.
         try:

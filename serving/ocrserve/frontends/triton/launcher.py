@@ -66,6 +66,8 @@ class Launcher(Triton):  # type: ignore[misc]
         server = self._triton_server
         environment = _environment(server._get_env())
         server._get_env = lambda: environment
+        # Ctrl-C signals the whole process group, and Triton would leave before its requests are answered.
+        server._server_path = Path(f"setsid {server._server_path}")
         # PyTriton would print Triton's log on stdout, and keep all of it in memory.
         server._record_logs = self._collect
         self._run_server()

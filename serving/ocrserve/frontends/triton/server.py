@@ -94,6 +94,8 @@ class TritonFrontend:
             self._let_retired_go()
         except TritonError:
             self._end_processes()
+            # Their answers have no way back, and would hold up the restart.
+            self._host.cancel_all()
             raise
         finally:
             self._swapping.release()
