@@ -9,8 +9,10 @@ from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 import httpx
+import numpy as np
 import psutil
 import pytest
+from tritonclient.grpc import InferInput
 from tritonclient.utils import InferenceServerException
 
 from tests.support.clients import Client, texts
@@ -119,6 +121,18 @@ def test_a_grpc_deadline_stops_the_work(small, long_pdf):
     with stopped_early(small, "CANCELED"), closing(Client(small, "grpc")) as client:
         with pytest.raises(InferenceServerException, match="DEADLINE_EXCEEDED"):
             client.send("sys", long_pdf, client_timeout=1)
+
+
+def test_more_requests_than_triton_has_threads_are_all_let_in_and_can_be_cancelled(triton_server, long_pdf):
+    image = InferInput("image", [1], "BYTES").set_data_from_numpy(np.array([long_pdf], object))
+    with closing(Client(triton_server, "grpc")) as client:
+        calls = [client.triton.async_infer("sys", [image], lambda result, error: None) for _ in range(40)]
+        try:
+            eventually(lambda: triton_server.metric("ocrserve_requests_in_flight") == 40)
+        finally:
+            for call in calls:
+                call.cancel()
+        eventually(lambda: triton_server.metric("ocrserve_requests_in_flight") == 0)
 
 
 def test_the_timeout_parameter_stops_the_work(small, long_pdf):

@@ -39,6 +39,7 @@ class Host:
         self._tickets: dict[str, Ticket] = {}
 
     async def __call__(self, requests: list[Any]) -> AsyncIterator[list[dict[str, Array]]]:
+        # One response only. With more, a forwarder's threads can deadlock inside Triton's response iterator.
         yield [{"reply": await self._reply(request["call"])} for request in requests]
 
     def cancel_all(self) -> None:

@@ -23,12 +23,14 @@ BEHIND_KEY = "metadata,inference,model-config,model-repository,statistics"
 # By then the queue is empty. An idle connection holds Triton for all of this time.
 EXIT_SECONDS = 3
 LAST_LINES = 8
+SPARE_THREADS = 2
 # Triton's complaints about GPU memory, which it does not use here, a client that closes its stream, and SIGTERM.
 HARMLESS = "cuda", "pinned system memory", "handlecancellation called", "signal (15) received"
 
 
 class Launcher(Triton):  # type: ignore[misc]
-    def __init__(self, workspace: Path, host: str, ports: dict[str, int], key: str | None) -> None:
+    def __init__(self, workspace: Path, host: str, ports: dict[str, int], key: str | None, calls: int) -> None:
+        """`calls` is how many calls to the host one forwarder may have open."""
         config = TritonConfig(
             http_address=host,
             http_port=ports["http"],
@@ -43,11 +45,14 @@ class Launcher(Triton):  # type: ignore[misc]
         super().__init__(config=config, workspace=workspace, triton_lifecycle_policy=policy)
         groups = [f"{NEVER_PUBLIC}:{TRITON_HEADER}={self.get_access_token()}"]
         groups += [f"{BEHIND_KEY}:{TRITON_HEADER}={key}"] if key else []
+        # Each open call holds one of these threads. With none left, replies and cancellations would wait too.
+        threads = f"python,thread-pool-size={calls + SPARE_THREADS}"
         self._triton_server_config.update_config(
             {
                 "model-control-mode": "poll",
                 "repository-poll-secs": 1,
                 "load-model": None,
+                "backend-config": [*self._python_backend_config.to_list_args(), threads],
                 "http-restricted-api": groups,
                 "grpc-restricted-protocol": groups,
                 # Its table of options would show the key.

@@ -20,7 +20,7 @@ from ocrserve.frontends.access import TRITON_HEADER
 from ocrserve.frontends.listeners import address
 from ocrserve.frontends.triton.host import Host
 from ocrserve.frontends.triton.launcher import EXIT_SECONDS, Launcher
-from ocrserve.frontends.triton.store import Store, keep_unchanged
+from ocrserve.frontends.triton.store import Store, forwarder_threads, keep_unchanged
 from ocrserve.repository.models import Model, Snapshot
 
 HOST_MODEL = "_host"
@@ -53,7 +53,7 @@ class TritonFrontend:
     @contextmanager
     def running(self, snapshot: Snapshot) -> Iterator[None]:
         with tempfile.TemporaryDirectory(prefix="ocrserve-") as scratch, closing(self._client):
-            self._triton = Launcher(Path(scratch, "triton"), *self._listening)
+            self._triton = Launcher(Path(scratch, "triton"), *self._listening, forwarder_threads(self._plane.limits))
             call, reply = (Tensor(name=name, dtype=np.uint8, shape=(-1,)) for name in ("call", "reply"))
             self._triton.bind(
                 HOST_MODEL, self._host, [call], [reply], config=ModelConfig(batching=False, decoupled=True)

@@ -18,6 +18,7 @@ from ocrserve.repository.models import Model, Snapshot
 
 SHARED_FORWARDER = "_crops"
 CODE = {"model.py": Path(__file__).with_name("forwarder.py"), "envelope.py": Path(__file__).with_name("envelope.py")}
+SPARE_THREADS = 16
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Store:
         return entries
 
     def _forwarder(self, task: Task, versions: tuple[int, ...], *, shared: bool) -> Entry:
-        limits = {"max_queue": self._limits.max_queue, "max_upload_bytes": self._limits.max_upload_bytes}
+        limits = {"threads": forwarder_threads(self._limits), "max_upload_bytes": self._limits.max_upload_bytes}
         parameters = {"device": self._device, "settings": json.dumps(limits | {"shared": shared})}
         config = {
             "backend": "python",
@@ -99,6 +100,11 @@ class Store:
 
     def _draft(self) -> Path:
         return self._drafts / uuid.uuid4().hex
+
+
+def forwarder_threads(limits: Limits) -> int:
+    """More than the queue's length, so that it is the data plane that refuses a request, and at once."""
+    return limits.max_queue + SPARE_THREADS
 
 
 def keep_unchanged(version: Path) -> None:
