@@ -19,6 +19,12 @@ settings.load_profile("seeded")
 telemetry.switch_off()
 
 
+def pytest_xdist_setupnodes():
+    """Before the workers start, so that they do not both download."""
+    test_weights.official()
+    test_weights.other_export()
+
+
 @pytest.fixture(scope="session")
 def weights():
     return test_weights.official()
