@@ -80,12 +80,15 @@ def test_versions_come_and_go_and_no_request_is_lost(server, tmp_path):
         settles_on("3")
         shutil.rmtree(rec / "3")
         settles_on("2")
+        httpx.post(f"{server.app}/set_task_model/", data={"task": "rec", "model": "rec:2"}).raise_for_status()
         edit(rec / "config.yaml", version_policy={"specific": {"versions": [1]}})
         settles_on("1")
 
     with closing(Client(server, "http")) as client, pytest.raises(InferenceServerException) as raised:
         client.send("rec", LINE, model_version="2")
     assert raised.value.status() == "503"
+    chosen = httpx.post(f"{server.app}/rec", files={"file": LINE})
+    assert (chosen.status_code, "/set_task_model/ chose rec:2" in chosen.json()["error"]) == (503, True)
 
 
 def test_models_and_buckets_are_added_changed_and_removed(server):

@@ -35,7 +35,7 @@ def unused_keys(engine: Engine, folder: ModelFolder) -> str:
     """Return a remark on the keys that have no effect here, or nothing."""
     if folder.task == "sys":
         return f"; {', '.join(_keys(folder))}: no effect on an ensemble" if _keys(folder) else ""
-    keys = [key for key in _keys(folder) if key == "dynamic_batching"]
+    keys = ["dynamic_batching"] if "dynamic_batching" in _keys(folder) else []
     keys += ["max_batch_size"] if folder.config.max_batch_size > 1 else []
     if keys and (folder.task == "det" or not engine.takes_batches):
         return f"; {', '.join(keys)}: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
