@@ -14,6 +14,8 @@ class Page:
     lines: Sequence[Line]
     picture: bytes | None = None
     """A JPEG, if it was asked for."""
+    rotation: int = 0
+    """Degrees clockwise that make the page upright. The size and the boxes are those before this turn."""
 
     @property
     def text(self) -> str:

@@ -48,7 +48,7 @@ def _page(page: Page) -> dict[str, Any]:
         "page": page.number,
         "width": page.width,
         "height": page.height,
-        "rotation": 0,
+        "rotation": page.rotation,
         "text": page.text,
         "lines": [_line(line) for line in page.lines],
         **({"picture": base64.b64encode(page.picture).decode()} if page.picture else {}),

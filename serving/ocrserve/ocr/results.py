@@ -1,6 +1,7 @@
 """What the pipeline finds on a page."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,28 @@ class Word:
     box: Quad
 
 
-@dataclass(frozen=True, eq=False)
+class Words:
+    """The words of a line, packed: as objects, those of a long document would take hundreds of MiB."""
+
+    __slots__ = ("_boxes", "_texts")
+
+    def __init__(self, words: Iterable[Word] = ()) -> None:
+        words = list(words)
+        self._texts = tuple(word.text for word in words)
+        self._boxes = np.array([word.box for word in words], np.float32)
+
+    def __iter__(self) -> Iterator[Word]:
+        return map(Word, self._texts, self._boxes)
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Line:
     """A line of text. Before recognition its text is empty and its score is the detector's."""
 
     text: str
     score: float
     box: Quad
-    words: tuple[Word, ...] = ()
+    words: Words = field(default_factory=Words)

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ocrserve.ocr.ctc import Character
 from ocrserve.ocr.geometry import part
-from ocrserve.ocr.results import Quad, Word
+from ocrserve.ocr.results import Quad, Word, Words
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
@@ -24,11 +24,11 @@ def with_likely_spaces(characters: Sequence[Character], threshold: float) -> lis
     return spaced
 
 
-def find_words(characters: Sequence[Character], box: Quad, columns: int) -> tuple[Word, ...]:
+def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:
     """Split a line that was read at `columns` wide. Chinese and Japanese have no spaces, so each sign is a word."""
     groups = _groups(characters)
     if not groups:
-        return ()
+        return Words()
     distances = [after.centre - before.centre for before, after in pairwise(c for group in groups for c in group)]
     reach = REACH * statistics.median(distances) if distances else columns
     borders = [0, *((before[-1].centre + after[0].centre) / 2 for before, after in pairwise(groups)), columns]
@@ -37,7 +37,7 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> tupl
         end = min(right, group[-1].centre + reach, columns)
         start = min(max(left, group[0].centre - reach), end)
         words.append(Word("".join(c.text for c in group), part(box, start / columns, end / columns)))
-    return tuple(words)
+    return Words(words)
 
 
 def _groups(characters: Sequence[Character]) -> list[list[Character]]:
