@@ -68,21 +68,25 @@ class Reader:
         window: deque[Future[tuple[Page, Seconds]]] = deque()
         results = []
         pool, places = (self._pages, self.open_pages) if model.pipeline.detector else self._lone_lines
+
+        def collect() -> None:
+            results.append(result := _first_result(window, ticket))
+            ticket.pages += bool(model.pipeline.detector)
+            ticket.lines += len(result[0].lines)
+
         try:
             for page in pages:
                 if len(window) > places:
-                    results.append(_first_result(window, ticket))
+                    collect()
                 window.append(future := pool.submit(self._read_page, model.pipeline, page, ticket, pictures))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
             while window:
-                results.append(_first_result(window, ticket))
+                collect()
             return results
         finally:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
-            ticket.pages += len(results) if model.pipeline.detector else 0
-            ticket.lines += sum(len(page.lines) for page, _ in results)
 
     def close(self) -> None:
         """Drop the work that has not begun."""
