@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ocrserve.ocr.results import Line
+from ocrserve.ocr.results import Line, Quad
 
 
 @dataclass(frozen=True)
@@ -30,3 +30,20 @@ class Document:
     """The version of each model that took part."""
     time_profile: Mapping[str, float]
     pages: Sequence[Page]
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A document in one output format."""
+
+    content: bytes
+    warnings: tuple[str, ...] = ()
+
+
+def corners(box: Quad) -> list[list[int]]:
+    """Return a box as JSON gives it. Every format starts from this, so that a server's answer gives the same bytes."""
+    return [[round(x), round(y)] for x, y in box.tolist()]
+
+
+def score(line: Line) -> float:
+    return round(line.score, 4)

@@ -1,30 +1,50 @@
-"""A document as the bytes of each output format."""
+"""A document as the bytes of each output format, and back from JSON."""
 
 import base64
+import io
 import json
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, BinaryIO
 
-from ocrserve.documents.document import Document, Page
-from ocrserve.ocr.results import Line, Quad
+import numpy as np
+
+from ocrserve.documents.document import Document, Page, Rendered, corners, score
+from ocrserve.documents.hocr import hocr_parts
+from ocrserve.documents.selection import PageOptions
+from ocrserve.errors import OcrServeError
+from ocrserve.limits import Limits
+from ocrserve.ocr.results import Line, Word, Words
+
+__all__ = ["FORMATS", "PAGE_BREAK", "Rendered", "from_json", "json_bytes", "render", "times", "to_json", "versions"]
 
 PAGE_BREAK = b"\f"
+
+
+def render(name: str, document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
+    """`file` is the seekable original. A document and its copy through JSON give the same bytes."""
+    return Rendered({"txt": to_txt, "json": to_json, "hocr": to_hocr}[name](document))
 
 
 def to_txt(document: Document) -> bytes:
     return PAGE_BREAK.join(f"{page.text}\n".encode() if page.text else b"" for page in document.pages)
 
 
+def to_hocr(document: Document) -> bytes:
+    return _joined(part.encode() for part in hocr_parts(document))
+
+
 def to_json(document: Document) -> bytes:
     """Return one line of UTF-8, with its line feed."""
-    content = {
-        "source": document.source,
-        "device": document.device,
-        "models": versions(document.models),
-        "time_profile": times(document),
-        "pages": [_page(page) for page in document.pages],
-    }
-    return json_bytes(content) + b"\n"
+    return _joined(_json_parts(document))
+
+
+def from_json(content: bytes) -> Document:
+    try:
+        found = json.loads(content, object_hook=_unpacked)
+        models = {name: int(version) for name, version in found["models"].items()}
+        return Document(found["source"], found["device"], models, found["time_profile"], found["pages"])
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise OcrServeError(f"the answer is not a document ({error!r:.100}). Check that ocrserve gave it.") from None
 
 
 def json_bytes(content: object) -> bytes:
@@ -40,7 +60,29 @@ def times(document: Document) -> dict[str, float]:
     return {stage: round(seconds, 4) for stage, seconds in document.time_profile.items()}
 
 
-FORMATS: dict[str, Callable[[Document], bytes]] = {"txt": to_txt, "json": to_json}
+# Each name is also the suffix of its files.
+FORMATS: dict[str, Any] = {"txt": to_txt, "json": to_json, "hocr": to_hocr, "pdf": None}
+
+
+def _joined(parts: Iterable[bytes]) -> bytes:
+    # bytes.join would hold all the parts beside the result.
+    buffer = io.BytesIO()
+    buffer.writelines(parts)
+    return buffer.getvalue()
+
+
+def _json_parts(document: Document) -> Iterator[bytes]:
+    head = {
+        "source": document.source,
+        "device": document.device,
+        "models": versions(document.models),
+        "time_profile": times(document),
+        "pages": [],
+    }
+    yield json_bytes(head).removesuffix(b"]}")
+    for index, page in enumerate(document.pages):
+        yield (b", " if index else b"") + json_bytes(_page(page))
+    yield b"]}\n"
 
 
 def _page(page: Page) -> dict[str, Any]:
@@ -57,8 +99,15 @@ def _page(page: Page) -> dict[str, Any]:
 
 def _line(line: Line) -> dict[str, Any]:
     words = [{"text": word.text, "box": corners(word.box)} for word in line.words]
-    return {"text": line.text, "score": round(line.score, 4), "box": corners(line.box), "words": words}
+    return {"text": line.text, "score": score(line), "box": corners(line.box), "words": words}
 
 
-def corners(box: Quad) -> list[list[int]]:
-    return [[round(x), round(y)] for x, y in box.tolist()]
+def _unpacked(found: dict[str, Any]) -> Any:
+    """Turn each line and page into its packed form as soon as it is parsed. Model names, too, come by as keys."""
+    if isinstance(found.get("words"), list):
+        words = Words(Word(word["text"], word["box"]) for word in found["words"])
+        return Line(found["text"], found["score"], np.array(found["box"], np.float32), words)
+    if isinstance(found.get("lines"), list):
+        picture = base64.b64decode(found["picture"]) if "picture" in found else None
+        return Page(found["page"], found["width"], found["height"], found["lines"], picture, found["rotation"])
+    return found

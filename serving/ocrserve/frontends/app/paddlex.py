@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ocrserve.dataplane.tasks import Call
 from ocrserve.documents.decode import is_pdf
-from ocrserve.documents.document import Page
-from ocrserve.documents.formats import corners, versions
+from ocrserve.documents.document import Page, corners
+from ocrserve.documents.formats import versions
 from ocrserve.documents.pictures import with_boxes
 from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import InputError

@@ -1,6 +1,7 @@
 """The routes for curl and browsers. Each docstring is its summary in /openapi.json."""
 
 import asyncio
+import io
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,7 +12,8 @@ from starlette.routing import Route
 
 from ocrserve.dataplane.inference import page_options
 from ocrserve.dataplane.tasks import Call
-from ocrserve.documents.formats import FORMATS, corners, times, versions
+from ocrserve.documents.document import corners, score
+from ocrserve.documents.formats import FORMATS, render, times, versions
 from ocrserve.errors import InputError
 from ocrserve.frontends.app import paddlex, schemas
 from ocrserve.frontends.app.choices import Choices
@@ -58,7 +60,7 @@ class AppRoutes:
 
         def work(call: Call, form: Form) -> Response:
             lines = call.lines_of_files([form.only_file], page_options(form.fields))
-            return _result(call, polys=[corners(line.box) for line in lines], scores=list(map(_score, lines)))
+            return _result(call, polys=[corners(line.box) for line in lines], scores=list(map(score, lines)))
 
         return await self._upload(request, "det", work)
 
@@ -93,8 +95,10 @@ class AppRoutes:
             if pictures not in SWITCH:
                 raise InputError(f"pictures is {pictures!r:.40}. Send true or false.")
             name, content = form.only_file
-            document = call.read(content, name, replace(page_options(form.fields), pictures=SWITCH[pictures]))
-            return reply_of(FORMATS[format_](document), MEDIA_TYPES[format_])
+            options = replace(page_options(form.fields), pictures=SWITCH[pictures])
+            document = call.read(content, name, options)
+            rendered = render(format_, document, io.BytesIO(content), options, self._plane.limits)
+            return reply_of(rendered.content, MEDIA_TYPES[format_])
 
         return await self._upload(request, request.query_params.get("task") or "sys", work)
 
@@ -163,8 +167,4 @@ def _result(call: Call, **content: object) -> Response:
 
 
 def _texts(lines: list[Line]) -> list[tuple[str, float]]:
-    return [(line.text, _score(line)) for line in lines]
-
-
-def _score(line: Line) -> float:
-    return round(line.score, 4)
+    return [(line.text, score(line)) for line in lines]
