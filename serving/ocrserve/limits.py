@@ -13,6 +13,7 @@ class Limits:
     max_pages: int | None = 2000
     max_queue: int = 256
     max_queue_mib: int = 2048
+    max_decode_seconds: int = 120
 
     @property
     def max_upload_bytes(self) -> int:

@@ -17,6 +17,9 @@ Device = Annotated[str, option("device", "auto, cpu (tuned) or reference (FP32, 
 Threads = Annotated[int | None, option("threads", "Cores to use. By default all that are allowed.", min=1, metavar="N")]
 Offline = Annotated[bool, option("offline", "Never download weights.")]
 MaxImagePixels = Annotated[int, option("max-image-pixels", "Refuse larger images.", min=1, metavar="N")]
+MaxDecodeSeconds = Annotated[
+    int, option("max-decode-seconds", "Give up a file if decoding a page takes longer.", min=1, metavar="N")
+]
 MaxPdfPixels = Annotated[
     int, option("max-pdf-pixels", "Render larger PDF pages at a lower resolution.", min=10_000, metavar="N")
 ]

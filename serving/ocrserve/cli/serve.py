@@ -41,6 +41,7 @@ def serve(
     ] = Limits.max_upload_mib,
     max_image_pixels: options.MaxImagePixels = Limits.max_image_pixels,
     max_pdf_pixels: options.MaxPdfPixels = Limits.max_pdf_pixels,
+    max_decode_seconds: options.MaxDecodeSeconds = Limits.max_decode_seconds,
     max_pages: Annotated[
         int | None, option("max-pages", "Refuse requests for more pages.", min=1, metavar="N")
     ] = Limits.max_pages,
@@ -83,7 +84,9 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     settings = server.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
-    limits = Limits(max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib)
+    limits = Limits(
+        max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib, max_decode_seconds
+    )
     with closing(Reader(engine, limits)) as reader:
         server.run(DataPlane(reader), settings, load, announce)
 

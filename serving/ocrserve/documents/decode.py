@@ -12,6 +12,7 @@ from ocrserve.limits import Limits
 # PDF readers accept this much of other bytes before the signature.
 HEAD_BYTES = 1024
 IMAGE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
+KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC or PDF"
 PDF_SIGNATURE = b"%PDF-"
 
 
