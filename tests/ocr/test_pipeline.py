@@ -10,7 +10,7 @@ from tests.support import pictures
 def read(models):
     def run(image, model="sys"):
         pipeline, pixels = models.model(model).pipeline, np.asarray(image.convert("RGB"))
-        return pipeline.read(pixels, pipeline.find(pixels))
+        return pipeline.read(pixels, pipeline.find(pixels)).lines
 
     return run
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
@@ -17,9 +17,8 @@ from ocrserve.documents.pictures import picture_of
 from ocrserve.documents.selection import PageOptions, SourcePage
 from ocrserve.errors import blamed_on
 from ocrserve.limits import Limits
-from ocrserve.ocr.network import Item, Pixels, Result
+from ocrserve.ocr.network import Item, Mapper, Result
 from ocrserve.ocr.pipeline import Pipeline
-from ocrserve.ocr.results import Line
 from ocrserve.repository.models import Model
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
@@ -94,28 +93,27 @@ class Reader:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _read_page(self, pipeline: Pipeline, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
-        def spread(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]:
-            return self._lines.map(partial(_unless_cancelled, ticket, function), items)
-
         ticket.check()
         with self._memory.holding(page.pixel_count):
-            image, found, seconds = self._cores.submit(self._decode_and_find, pipeline, page, ticket).result()
+            ticket.check()
+            ticket.started = ticket.started or time.monotonic()
             started = time.perf_counter()
-            lines = pipeline.read(image, found, spread)
-            seconds["rec"] = time.perf_counter() - started if pipeline.recogniser else 0.0
+            image = page.decode()
+            decoded = time.perf_counter()
+            found = pipeline.find(image, _spread(self._cores, ticket), alone=len(self._unfinished) <= 1)
+            detected = time.perf_counter()
+            lines, rotation = pipeline.read(image, found, _spread(self._lines, ticket))
+            reading = time.perf_counter() - detected if pipeline.recogniser else 0.0
+            seconds = {"decode": decoded - started, "det": detected - decoded, "rec": reading}
             shown = picture_of(image) if picture else None
-            return Page(page.number, image.shape[1], image.shape[0], lines, shown), seconds
+            return Page(page.number, image.shape[1], image.shape[0], lines, shown, rotation), seconds
 
-    def _decode_and_find(
-        self, pipeline: Pipeline, page: SourcePage, ticket: Ticket
-    ) -> tuple[Pixels, Sequence[Line], Seconds]:
-        ticket.check()
-        ticket.started = ticket.started or time.monotonic()
-        started = time.perf_counter()
-        image = page.decode()
-        decoded = time.perf_counter()
-        found = pipeline.find(image, alone=len(self._unfinished) <= 1)
-        return image, found, {"decode": decoded - started, "det": time.perf_counter() - decoded}
+
+def _spread(pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:
+    def spread(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]:
+        return pool.map(partial(_unless_cancelled, ticket, function), items)
+
+    return spread
 
 
 def _first_result(window: deque[Future[Result]], ticket: Ticket) -> Result:

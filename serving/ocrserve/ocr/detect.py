@@ -1,24 +1,43 @@
-"""Finding the lines of a page."""
+"""Finding the lines of a page, whatever its size and that of its letters."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal
 
-from ocrserve.ocr.boxes import BoxSettings, find_boxes
-from ocrserve.ocr.geometry import resize
-from ocrserve.ocr.network import Network, Pixels, Shape
-from ocrserve.ocr.results import Line
+import cv2
+import numpy as np
 
-# The network halves its input five times.
-SIDE_STEP = 32
+from ocrserve.ocr.boxes import BoxSettings, find_boxes
+from ocrserve.ocr.geometry import covered, resize, thickness
+from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
+from ocrserve.ocr.results import Line, boxes_of
+from ocrserve.ocr.small_print import find_small_print
+from ocrserve.ocr.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map
+
 # A long receipt or screenshot keeps this share of `long_side` across, or its letters would vanish.
 MIN_SHORT_SHARE = 0.45
-# Bounds the memory of such a page, in squares of `long_side`.
-MAX_AREA_SHARE = 2.0
 # Small images are enlarged, but no further than this.
 MAX_ENLARGEMENT = 2.0
+# Bounds the time and memory of a page: about 70 ordinary ones.
+MAX_SEEN_PIXELS = 48_000_000
 # Bounds the memory that a `SideLimit` can ask for.
 MAX_LIMITED_SIDE = 1920
+# An image that the network sees narrower than this may be a crop with ink on its border, and gets a margin.
+CROP_SIDE = 384
+MARGIN = SIDE_STEP // 2
+# Small print gets a second look up to this scale, where that enlarges it enough to matter.
+MAX_CLOSE_SCALE = 1.25
+MIN_ZOOM = 1.5
+# In the network's pixels: the thickness of a line that it surely saw well, and from where letters begin to fall apart.
+WELL_SEEN = (11, 28)
+LARGE = 150
+DISTANT_ZOOM = 0.25
+# The pieces of a large letter score below this.
+SURE = 0.6
+# The share of a box from which another is on the same text, and not just a neighbour.
+TOUCHED = 0.3
 
 
 @dataclass(frozen=True)
@@ -38,24 +57,69 @@ class SideLimit:
 class Detector:
     network: Network
     long_side: int
-    """Pixels of the page's longer side as the network sees it."""
+    """Pixels of an ordinary page's longer side as the network sees it."""
     boxes: BoxSettings
     side_limit: SideLimit | None = None
-    """Takes the place of `long_side`."""
+    """Takes the place of `long_side`, and of any second look."""
 
-    def detect(self, image: Pixels, *, alone: bool = False) -> list[Line]:
+    def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
         """Return lines without text, in no particular order."""
         height, width = image.shape[:2]
-        rows, columns = self.input_shape(height, width)
-        (probability,) = self.network.run(resize(image, columns, rows)[None], alone=alone)
-        return find_boxes(probability[0], width, height, self.boxes)
+        if self.side_limit:
+            return self._look(image, self.side_limit.scale(height, width), spread, alone)
+        scale = self.scale(height, width)
+        lines = self._look(image, scale, spread, alone)
+        if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
+            lines = self._with_small_print(image, scale, lines, spread)
+        if not lines or any(thickness(line.box) * scale > LARGE for line in lines):
+            lines = self._with_large_letters(image, scale, lines, spread)
+        return lines
 
-    def input_shape(self, height: int, width: int) -> Shape:
-        scale = self.side_limit.scale(height, width) if self.side_limit else self._scale(height, width)
-        rows, columns = (max(1, round(side * scale / SIDE_STEP)) * SIDE_STEP for side in (height, width))
-        return rows, columns
+    def scale(self, height: int, width: int) -> float:
+        return min(self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width)), MAX_ENLARGEMENT)
 
-    def _scale(self, height: int, width: int) -> float:
-        scale = self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width))
-        area = MAX_AREA_SHARE * self.long_side**2
-        return min(scale, MAX_ENLARGEMENT, math.sqrt(area / (height * width)), area / SIDE_STEP / max(height, width))
+    def _with_small_print(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
+        well_seen = [line.box for line in lines if WELL_SEEN[0] <= thickness(line.box) * scale <= WELL_SEEN[1]]
+        small = find_small_print(image, scale, well_seen)
+        if not small:
+            return list(lines)
+        closer, found = min(scale * small.zoom, MAX_CLOSE_SCALE), []
+        # Thicker ones are large letters, unless they are blots over many small lines.
+        doubtful = [line for line in lines if thickness(line.box) * closer < LARGE / 2 or small.lies_in(line.box)]
+        for left, top, right, bottom in small.regions([line.box for line in doubtful]):
+            inside = self._look(image[top:bottom, left:right], closer, spread)
+            found += [replace(line, box=line.box + np.array([left, top], np.float32)) for line in inside]
+        shares = covered(boxes_of(doubtful), boxes_of(found))
+        replaced = {line for line, share in zip(doubtful, shares, strict=True) if share > TOUCHED}
+        kept = [line for line in lines if line not in replaced]
+        return kept + list(compress(found, covered(boxes_of(found), boxes_of(kept)) < 0.5))
+
+    def _with_large_letters(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
+        lines = list(lines)
+        for distant in self._look(image, scale * DISTANT_ZOOM, spread):
+            size = thickness(distant.box)
+            smaller = [line for line in lines if thickness(line.box) < size / 2 and line.score > SURE]
+            # From afar, a paragraph looks like one large line too.
+            if size * scale > LARGE and covered([distant.box], boxes_of(smaller))[0] < TOUCHED:
+                pieces = set(compress(lines, covered(boxes_of(lines), [distant.box]) > TOUCHED)) - set(smaller)
+                lines = [distant, *(line for line in lines if line not in pieces)]
+        return lines
+
+    def _look(self, image: Pixels, scale: float, spread: Mapper, alone: bool = False) -> list[Line]:
+        height, width = image.shape[:2]
+        rows, columns = seen_shape(height, width, scale)
+        seen = resize(image, columns, rows)
+        margin = MARGIN if min(rows, columns) < CROP_SIDE else 0
+        if margin:
+            rim = np.concatenate([seen[0], seen[-1], seen[:, 0], seen[:, -1]])
+            paper = np.median(rim, axis=0).tolist()
+            seen = np.asarray(cv2.copyMakeBorder(seen, *[margin] * 4, cv2.BORDER_CONSTANT, value=paper), np.uint8)
+        probability = text_map(self.network, seen, spread, alone=alone)[margin:, margin:][:rows, :columns]
+        candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)
+        return find_boxes(probability, width, height, replace(self.boxes, max_candidates=candidates))
+
+
+def seen_shape(height: int, width: int, scale: float) -> Shape:
+    scale = min(scale, math.sqrt(MAX_SEEN_PIXELS / (height * width)), MAX_SEEN_PIXELS / SIDE_STEP / max(height, width))
+    rows, columns = (max(1, round(side * scale / SIDE_STEP)) * SIDE_STEP for side in (height, width))
+    return rows, columns

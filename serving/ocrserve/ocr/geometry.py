@@ -1,10 +1,11 @@
 """Quadrilaterals, and the pixels inside them."""
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.results import Quad
@@ -29,9 +30,45 @@ def bounds(points: ArrayLike) -> list[int]:
     return [round(float(value)) for value in (*np.min(points, axis=0), *np.max(points, axis=0))]
 
 
-def turned(box: Quad) -> Quad:
-    """Return the same area for text that runs downwards."""
-    return np.roll(box, -1, axis=0)
+def thickness(box: Quad) -> float:
+    return min(sides(box))
+
+
+def turned(box: Quad, quarters: int = 1) -> Quad:
+    """Return the same area for text that is turned clockwise: by one quarter, it runs downwards."""
+    return np.roll(box, -quarters, axis=0)
+
+
+def quarters_of(box: Quad) -> int:
+    """Return how far a box's text is turned clockwise, from 0 to 3."""
+    return round(_angle(box) / (math.pi / 2)) % 4
+
+
+def direction_of(boxes: Sequence[Quad]) -> float:
+    """Return the angle, clockwise in radians, at which most of the text runs."""
+    lengths = np.array([sides(box)[0] for box in boxes])
+    quarters = np.array([quarters_of(box) for box in boxes])
+    usual = int(np.bincount(quarters, lengths).argmax())
+    skews = np.array([math.remainder(_angle(box), math.pi / 2) for box in boxes])
+    ranked = np.argsort(skews)
+    weights = np.cumsum((lengths * (quarters == usual))[ranked])
+    return usual * math.pi / 2 + float(skews[ranked[np.searchsorted(weights, weights[-1] / 2)]])
+
+
+def _angle(box: Quad) -> float:
+    x, y = (box[1] - box[0]).tolist()
+    return math.atan2(y, x)
+
+
+def covered(boxes: Sequence[Quad], others: Sequence[Quad]) -> NDArray[np.float64]:
+    """Return the share of each box that the others lie on."""
+    corners = np.array(others).reshape(-1, 4, 2)
+    starts, ends = corners.min(axis=1), corners.max(axis=1)
+    shares = []
+    for box in boxes:
+        near = corners[((starts < box.max(axis=0)) & (ends > box.min(axis=0))).all(axis=1)]
+        shares.append(sum(cv2.intersectConvexConvex(box, other)[0] for other in near) / max(cv2.contourArea(box), 1))
+    return np.array(shares)
 
 
 def part(box: Quad, start: float, end: float) -> Quad:

@@ -1,20 +1,29 @@
 """From a page's pixels to its lines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
 
 from ocrserve.ocr.detect import Detector
-from ocrserve.ocr.geometry import sides, turned, whole
+from ocrserve.ocr.geometry import sides, whole
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order import in_reading_order
+from ocrserve.ocr.orient import is_stacked, read_box, survey
 from ocrserve.ocr.recognise import Recogniser
-from ocrserve.ocr.results import Line, Quad
+from ocrserve.ocr.results import Line, Quad, Word, Words, boxes_of
 
-# Height over width. From the first ratio a box may hold text that runs downwards; up to the second it may just as
-# well hold one narrow upright character.
-MAYBE_VERTICAL = 1.5
-SURELY_VERTICAL = 3.0
+CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+class PageText(NamedTuple):
+    lines: list[Line]
+    """In reading order."""
+    rotation: int = 0
+    """Degrees clockwise that make the page upright. The boxes are on the page as it came."""
 
 
 @dataclass(frozen=True)
@@ -25,31 +34,45 @@ class Pipeline:
     recogniser: Recogniser | None = None
     min_score: float = 0.0
 
-    def find(self, image: Pixels, *, alone: bool = False) -> list[Line]:
-        return self.detector.detect(image, alone=alone) if self.detector else [Line("", 0.0, whole(image))]
+    def find(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
+        return self.detector.detect(image, spread, alone=alone) if self.detector else [Line("", 0.0, whole(image))]
 
-    def read(self, image: Pixels, found: Sequence[Line], spread: Mapper = map) -> list[Line]:
+    def read(self, image: Pixels, found: Sequence[Line], spread: Mapper = map) -> PageText:
         """Read what was found, drop what is unlikely to be text, and put the rest in reading order."""
         if not self.recogniser:
-            return in_reading_order(found)
-        # Longest first, so that the cores finish together.
-        boxes = sorted((line.box for line in found), key=_length_in_heights, reverse=True)
+            return PageText(in_reading_order(found, image))
+        boxes = _longest_first(found)
         if not self.detector:
-            return list(spread(partial(self.recogniser.read, image), boxes))
-        lines = spread(partial(read_box, self.recogniser, image), boxes)
-        return in_reading_order([line for line in lines if line.text and line.score >= self.min_score])
+            return PageText(list(spread(partial(self.recogniser.read, image), boxes)))
+        readings = iter(spread(partial(read_box, self.recogniser, image), boxes))
+        lines, quarters = survey(readings, boxes)
+        if quarters and is_stacked(self.recogniser, image, lines):
+            quarters -= 1
+        if not quarters:
+            return PageText(self._finished([*lines, *readings], image))
+        # This calls off the lines that are still waiting.
+        del readings
+        return self._read_turned(self.recogniser, image, 360 - 90 * quarters, spread)
+
+    def _read_turned(self, recogniser: Recogniser, image: Pixels, rotation: int, spread: Mapper) -> PageText:
+        # The detector, too, is better on an upright page.
+        upright = np.asarray(cv2.rotate(image, CLOCKWISE[rotation]), np.uint8)
+        boxes = _longest_first(self.find(upright, spread))
+        lines = self._finished(list(spread(partial(read_box, recogniser, upright), boxes)), upright)
+        # Its corners, from the one that is now at the top left.
+        origin, right, _, below = np.roll(whole(image), rotation // 90, axis=0)
+        axes = np.sign([right - origin, below - origin])
+
+        def turned_back(line: Line) -> Line:
+            words = Words(Word(word.text, origin + word.box @ axes) for word in line.words)
+            return replace(line, box=origin + line.box @ axes, words=words)
+
+        return PageText(list(map(turned_back, lines)), rotation)
+
+    def _finished(self, lines: Sequence[Line], image: Pixels) -> list[Line]:
+        return in_reading_order([line for line in lines if line.text and line.score >= self.min_score], image)
 
 
-def read_box(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
-    """Read a box in whichever direction its shape allows and the recogniser prefers."""
-    width, height = sides(box)
-    directions = []
-    if height < SURELY_VERTICAL * width:
-        directions.append(box)
-    if height >= MAYBE_VERTICAL * width:
-        directions.append(turned(box))
-    return max((recogniser.read(image, direction) for direction in directions), key=lambda line: line.score)
-
-
-def _length_in_heights(box: Quad) -> float:
-    return max(sides(box)) / max(min(sides(box)), 1)
+def _longest_first(lines: Sequence[Line]) -> list[Quad]:
+    """So that the cores finish together, and the first lines say most about the page."""
+    return sorted(boxes_of(lines), key=lambda box: max(sides(box)) / max(min(sides(box)), 1), reverse=True)

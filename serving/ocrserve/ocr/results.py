@@ -41,3 +41,7 @@ class Line:
     score: float
     box: Quad
     words: Words = field(default_factory=Words)
+
+
+def boxes_of(lines: Iterable[Line]) -> list[Quad]:
+    return [line.box for line in lines]

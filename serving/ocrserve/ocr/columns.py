@@ -1,0 +1,139 @@
+"""Telling columns of running text from those of a table or a form."""
+
+import statistics
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+
+import cv2
+import numpy as np
+
+from ocrserve.ocr.geometry import crop
+from ocrserve.ocr.layout import Frame, Placed, rows_of
+from ocrserve.ocr.network import Pixels
+
+# Lengths are in line thicknesses. A shorter line, of about three words, is a cell or a label.
+MIN_PROSE_LENGTH = 6.5
+# Boxes in a row that are closer than this are one line.
+WORD_GAP = 0.6
+# Boxes are looser than their ink, so they may reach this far across a gutter.
+SLACK = 0.5
+# From line to line. A longer step on both sides of a gutter, and twice the usual one, starts a new block.
+BLOCK_STEP = 2.6
+MIN_LINES = 3
+# Most lines of a paragraph fill this share of its width.
+FULL = 0.7
+# Grey levels by which a rule differs from the paper.
+RULE_CONTRAST = 24
+
+Region = list[Placed]
+
+
+def split_at_gutter(region: Region, frame: Frame, image: Pixels) -> list[Region] | None:
+    """Return what is above, left of, right of and below the longest gutter between running text, if there is one."""
+    if len(region) < 2 * MIN_LINES - 1:
+        return None
+    size = statistics.median(item.thickness for item in region)
+    spans = [
+        (x, span)
+        for x in _left_margins(region, size)
+        for stretch in _uncrossed(region, x, size)
+        for span in _prose_spans(stretch, x, size)
+        if not _is_ruled(span, x, frame, image)
+    ]
+    if not spans:
+        return None
+    x, span = max(spans, key=lambda found: len(found[1]))
+    inside = set(span)
+    above = [item for item in region if item not in inside and item.middle <= span[0].middle]
+    below = [item for item in region if item not in inside and item.middle > span[0].middle]
+    return [above, *_sides(span, x), below]
+
+
+def _left_margins(region: Region, size: float) -> Iterator[float]:
+    """Yield where long lines start one below another."""
+    starts = sorted(item.left for item in region if _is_long(item))
+    first = 0
+    while first < len(starts):
+        end = bisect(starts, starts[first] + size)
+        if end - first >= MIN_LINES - 1:
+            yield starts[first]
+        first = end if end - first >= MIN_LINES - 1 else first + 1
+
+
+def _uncrossed(region: Region, x: float, size: float) -> Iterator[Region]:
+    """Yield the stretches, each from the top, between the lines that cross x."""
+    downwards = sorted(region, key=lambda item: item.middle)
+    for crossing, items in groupby(downwards, lambda item: item.left < x - 2 * size and item.right > x + SLACK * size):
+        if not crossing:
+            yield list(items)
+
+
+def _prose_spans(stretch: Region, x: float, size: float) -> Iterator[Region]:
+    """Leave out the running heads, footers and tables that happen not to cross the gutter."""
+    if min(map(len, _sides(stretch, x))) < MIN_LINES - 1:
+        return
+    steps = [after.middle - before.middle for before, after in pairwise(stretch)]
+    usual = statistics.median([step for step in steps if step > size / 4] or [0])
+    blocks = [stretch[:1]]
+    for item, step in zip(stretch[1:], steps, strict=True):
+        if step > max(BLOCK_STEP * size, 1.6 * usual):
+            blocks.append([])
+        blocks[-1].append(item)
+    fitting = [all(_is_prose(side) for side in _sides(block, x) if side) for block in blocks]
+    # A heading between two paragraphs does not end the column.
+    for index in range(1, len(blocks) - 1):
+        fitting[index] |= len(rows_of(blocks[index])) < MIN_LINES and fitting[index - 1] and fitting[index + 1]
+    for fits, run in groupby(zip(blocks, fitting, strict=True), lambda pair: pair[1]):
+        span = [item for block, _ in run for item in block]
+        left, right = (len(rows_of(side)) for side in _sides(span, x))
+        if fits and left >= MIN_LINES and right >= MIN_LINES - 1:
+            yield span
+
+
+def _sides(items: Region, x: float) -> tuple[Region, Region]:
+    on_left = [item.left + item.right < 2 * x for item in items]
+    left, right = ([item for item, side in zip(items, on_left, strict=True) if side == wanted] for wanted in (1, 0))
+    return left, right
+
+
+def _is_prose(items: Region) -> bool:
+    lines = [phrase for row in rows_of(items) for phrase in _phrases(row)]
+    size = statistics.median(item.thickness for item in items)
+    lengths = np.array([phrase[-1].right - phrase[0].left for phrase in lines])
+    texts = ["".join(item.line.text for item in phrase) for phrase in lines]
+    long = lengths >= MIN_PROSE_LENGTH * size
+    full = long & (lengths >= FULL * np.percentile(lengths, 75))
+    labelled = sum(":" in text or "\N{FULLWIDTH COLON}" in text for text in texts)
+    characters = "".join(texts)
+    return (
+        len(lines) >= 2
+        and bool(long.mean() > 0.6 and full.mean() >= 0.5)
+        and labelled < 0.4 * len(lines)
+        and sum(map(str.isdigit, characters)) <= 0.3 * len(characters)
+    )
+
+
+def _phrases(row: Region) -> list[Region]:
+    """The detector sometimes gives a bullet, or a word in another type, a box of its own."""
+    phrases = [row[:1]]
+    for before, item in pairwise(row):
+        if item.left - before.right > WORD_GAP * item.thickness or (_is_long(before) and _is_long(item)):
+            phrases.append([])
+        phrases[-1].append(item)
+    return phrases
+
+
+def _is_long(item: Placed) -> bool:
+    return item.right - item.left >= MIN_PROSE_LENGTH * item.thickness
+
+
+def _is_ruled(span: Region, x: float, frame: Frame, image: Pixels) -> bool:
+    """Whether rules cross the gutter, as between the rows of a table."""
+    size = statistics.median(item.thickness for item in span)
+    top, bottom = span[0].middle, span[-1].middle
+    strip = crop(image, frame.box(x - size / 4, top, x, bottom), 3, max(1, round(bottom - top)))
+    shades = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY).mean(axis=1)
+    inked = np.abs(shades - np.median(shades)) > RULE_CONTRAST
+    rules = np.count_nonzero(inked[1:] > inked[:-1])
+    return bool(rules >= max(2, len(rows_of(_sides(span, x)[1])) / 4))

@@ -1,0 +1,88 @@
+"""Which way text runs, from the shapes of boxes and the recogniser's confidence."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ocrserve.ocr.geometry import crop, part, quarters_of, sides, turned, whole
+from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.recognise import Recogniser
+from ocrserve.ocr.results import Line, Quad
+
+# Height over width. From the first ratio a box may hold text that runs down or up; up to the second it may just as
+# well hold one narrow upright character.
+MAYBE_VERTICAL = 1.5
+SURELY_VERTICAL = 4.0
+# Upside-down text scores below this, and the other way round it scores above it.
+SURE = 0.93
+# In line heights: how much of a doubtful line is tried the other way round.
+TRIAL_LENGTH = 4
+# These read just as well upside down or on their side, as themselves or as one another.
+TWO_FACED = frozenset("01689bdlnopqsuxzHIMNOSWXZ一二三十口日田中工王回目")
+# Telling characters by which a direction must lead before the rest of the page is not waited for.
+CLEAR_LEAD = 40
+MIN_WITNESSES = 5
+STACK_TRIAL_SIGNS = 6
+
+
+def read_box(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
+    """Read a box as it stands, unless it surely says something in another direction."""
+    width, height = sides(box)
+    if height < MAYBE_VERTICAL * width:
+        return _either_way_round(recogniser, image, box)
+    level = recogniser.read(image, box) if height < SURELY_VERTICAL * width else Line("", 0.0, box)
+    along = _either_way_round(recogniser, image, turned(box))
+    # One narrow character is also some character on its side.
+    lead = along.score - level.score if level.score < SURE or len(along.text) < 2 else 1
+    return along if lead > 0 and (len(along.text) > 1 or level.score < 0.5) else level
+
+
+def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
+    line = recogniser.read(image, box)
+    length, across = sides(box)
+    if line.score >= SURE or length < MAYBE_VERTICAL * across:
+        return line
+    flipped = turned(box, 2)
+    if length > 2 * TRIAL_LENGTH * across:
+        trial = recogniser.read(image, part(flipped, 0, TRIAL_LENGTH * across / length))
+        if trial.score < 0.85:
+            return line
+    other = recogniser.read(image, flipped)
+    return other if _evidence(other) and other.score > line.score + 0.03 and len(other.text) >= len(line.text) else line
+
+
+def _evidence(line: Line) -> int:
+    """Count the characters that could not have been read from another side."""
+    if line.score < SURE or len(line.text) < 2:
+        return 0
+    return sum(character.isalnum() and character not in TWO_FACED for character in line.text)
+
+
+def survey(lines: Iterator[Line], boxes: Sequence[Quad]) -> tuple[list[Line], int]:
+    """Take the boxes' lines until it is plain how the page's text is turned. Return them, and the quarters clockwise."""
+    # One long stamp up the margin is read first, but most boxes then lie the other way.
+    lengths = np.array([sides(box) for box in boxes]).reshape(-1, 2)
+    wide, tall = np.maximum(lengths - lengths[:, ::-1], 0).sum(axis=0)
+    votes, taken = [0] * 4, []
+    for line in lines:
+        taken.append(line)
+        votes[quarters_of(line.box)] += _evidence(line)
+        first = int(tall > wide)
+        if len(taken) >= MIN_WITNESSES and abs(votes[first] - votes[first + 2]) >= CLEAR_LEAD:
+            return taken, max(first, first + 2, key=votes.__getitem__)
+    return taken, int(np.argmax(votes))
+
+
+def is_stacked(recogniser: Recogniser, image: Pixels, lines: Sequence[Line]) -> bool:
+    """Whether these lines are columns of upright Chinese or Japanese signs, rather than level lines on their side."""
+    longest = max(lines, key=_evidence)
+    signs = [
+        word for word in longest.words if unicodedata.east_asian_width(word.text[0]) == "W" and word.text.isalpha()
+    ]
+    if 2 * len(signs) < len(longest.text):
+        return False
+    signs = signs[:STACK_TRIAL_SIGNS]
+    row = np.hstack([crop(image, turned(sign.box, -1), 48, 48) for sign in signs])
+    upright = recogniser.read(row, whole(row)).text
+    return 2 * sum(sign.text in upright for sign in signs) > len(signs)

@@ -1,0 +1,102 @@
+"""Where a page has print too small for the detector to see at the page's scale.
+
+Such print vanishes or runs into one blot, so the detector cannot report it. But its strokes stand closer than those of
+larger letters, and they can be counted at full resolution in a few milliseconds.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.ocr.geometry import bounds
+from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.results import Quad
+
+# Strokes are counted in cells of this many detector pixels a side.
+CELL = 8
+# And over this many cells in a row: a word or two.
+WINDOW = 5
+# Strokes for each detector pixel. Print has about 2.5 for each em, and lines begin to merge at an em of 8 pixels.
+TOO_DENSE = 0.31
+# Chinese and condensed type are this dense at a size that the detector sees well.
+TOO_DENSE_IN_A_BOX = 0.45
+COMFORTABLE = 0.18
+# Grey levels over two pixels, at the edge of a stroke.
+EDGE = 40
+# Page pixels between the rows that are looked at. Letters must cross two of them, which the edge of a rule does not.
+MAX_ROW_STEP = 3
+# In cells: how far around small print to look, so that its line's short and sparse words are taken too.
+SURROUNDINGS = 5
+
+Mask = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class SmallPrint:
+    cells: Mask
+    """1 where it is."""
+    cell_size: int
+    """In page pixels."""
+    zoom: float
+    """How much larger the detector must see it."""
+    dominant: bool
+    """Whether it is much of the page's print."""
+
+    def lies_in(self, box: Quad) -> bool:
+        return bool(self._under(self.cells, box).mean() > 0.3)
+
+    def regions(self, boxes: Sequence[Quad]) -> list[list[int]]:
+        """Return left, top, right and bottom of rectangles around the print. They cut no box, and do not overlap."""
+        mask = np.asarray(cv2.dilate(self.cells, np.ones((2 * SURROUNDINGS + 1,) * 2, np.uint8)), np.uint8)
+        mask |= self.dominant
+        while True:
+            before = np.count_nonzero(mask)
+            for box in boxes:
+                if (under := self._under(mask, box)).any():
+                    under[:] = 1
+            rectangles = cv2.connectedComponentsWithStats(mask)[2][1:, :4].astype(int)
+            rectangles[:, 2:] += rectangles[:, :2]
+            for left, top, right, bottom in rectangles:
+                mask[top:bottom, left:right] = 1
+            if np.count_nonzero(mask) == before:
+                return list((rectangles * self.cell_size).tolist())
+
+    def _under(self, mask: Mask, box: Quad) -> Mask:
+        left, top, right, bottom = (side // self.cell_size for side in bounds(box))
+        return mask[top : bottom + 1, left : right + 1]
+
+
+def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> SmallPrint | None:
+    """`scale` is the detector's pixels for each of the page's."""
+    step = min(max(round(1 / scale), 1), MAX_ROW_STEP)
+    rows = math.ceil(CELL / scale / step)
+    size = rows * step
+    if min(image.shape[:2]) < size:
+        return None
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    across, down = _strokes(grey[::step], rows, size), _strokes(cv2.transpose(grey[:, ::step]), rows, size)
+    density = np.maximum(across, down.T) / (WINDOW * size * scale)
+    limit = np.full_like(density, TOO_DENSE)
+    for box in well_seen:
+        cv2.fillConvexPoly(limit, (box / size).astype(np.int32), (TOO_DENSE_IN_A_BOX,))
+    dense = density > cv2.dilate(limit, np.ones((3, 3), np.uint8))
+    if not dense.any():
+        return None
+    zoom = float(np.percentile(density[dense], 75)) / COMFORTABLE
+    return SmallPrint(dense.view(np.uint8), size, zoom, bool(dense.sum() > 0.3 * (density > TOO_DENSE / 2).sum()))
+
+
+def _strokes(grey: NDArray[np.generic], rows: int, size: int) -> NDArray[np.float32]:
+    """Return the most strokes in a window around each cell of `rows` rows and `size` columns."""
+    height, width = grey.shape
+    darker = cv2.subtract(grey[:, :-2], grey[:, 2:]) > EDGE
+    starts = np.zeros((height + -height % rows + 1, width + -width % size), np.uint8)
+    np.greater(darker[:, 1:], darker[:, :-1], out=starts[:height, : width - 3].view(bool))
+    counts = np.einsum("ijk->ij", starts.reshape(len(starts), -1, size)).astype(np.float32)
+    windows = cv2.boxFilter(counts, -1, (WINDOW, 1), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    in_two_rows = np.minimum(windows[1:], windows[:-1])
+    return np.asarray(in_two_rows.reshape(-1, rows, windows.shape[1]).max(axis=1), np.float32)
