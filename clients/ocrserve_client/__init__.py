@@ -1,7 +1,7 @@
 """A client for ocrserve, on either front end, over HTTP or gRPC."""
 
 from ocrserve_client.client import Client
-from ocrserve_client.errors import OcrError
+from ocrserve_client.errors import OcrError, UnreachableError
 from ocrserve_client.results import Detection, Document, Line, Page, Recognition, Word
 
-__all__ = ["Client", "Detection", "Document", "Line", "OcrError", "Page", "Recognition", "Word"]
+__all__ = ["Client", "Detection", "Document", "Line", "OcrError", "Page", "Recognition", "UnreachableError", "Word"]

@@ -58,8 +58,22 @@ class Client:
         version: str | int = "",
     ) -> Document:
         """Find and read the lines of an image or a PDF."""
+        content = self.read_json(image, pages=pages, password=password, dpi=dpi, model=model, version=version)
+        return document_of(json.loads(content), name_of(image) or "image")
+
+    def read_json(
+        self,
+        image: Image,
+        *,
+        pages: str | int | None = None,
+        password: str | None = None,
+        dpi: float | None = None,
+        model: str = "sys",
+        version: str | int = "",
+    ) -> bytes:
+        """Return the document as the server wrote it."""
         result, _ = self._infer(model, version, [image], ["document"], pages=pages, password=password, dpi=dpi)
-        return document_of(json.loads(result.as_numpy("document")[0]), name_of(image) or "image")
+        return bytes(result.as_numpy("document")[0])
 
     def detect(self, image: Image, *, model: str = "det", version: str | int = "") -> list[Detection]:
         """Find the lines of one page."""
@@ -100,7 +114,7 @@ class Client:
                 left = deadline - time.monotonic()
                 if error.status != UNAVAILABLE or retried >= self._retries or pause >= left:
                     status = TIMED_OUT if error.status == UNAVAILABLE and left <= 0 else error.status
-                    raise OcrError(_with_paths(str(error), images), status) from None
+                    raise type(error)(_with_paths(str(error), images), status) from None
             time.sleep(pause)
             retried += 1
 

@@ -1,4 +1,4 @@
-"""The one error of a call."""
+"""The errors of a call."""
 
 UNAVAILABLE = 503
 TIMED_OUT = 408
@@ -13,3 +13,10 @@ class OcrError(Exception):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class UnreachableError(OcrError):
+    """There was no connection, or it broke."""
+
+    def __init__(self, message: str, status: int = UNAVAILABLE) -> None:
+        super().__init__(message, status)

@@ -1,5 +1,6 @@
 """One call through tritonclient, with the same result and errors over HTTP and gRPC."""
 
+import re
 import ssl
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import tritonclient.grpc
 import tritonclient.http
 from tritonclient.utils import InferenceServerException
 
-from ocrserve_client.errors import TIMED_OUT, UNAVAILABLE, OcrError
+from ocrserve_client.errors import TIMED_OUT, UNAVAILABLE, OcrError, UnreachableError
 
 HTTP_STATUS_OF = {
     "INVALID_ARGUMENT": 400,
@@ -24,6 +25,8 @@ HTTP_STATUS_OF = {
     "UNAVAILABLE": UNAVAILABLE,
 }
 MAX_CONNECT_SECONDS = 10.0
+# gRPC has one code for a busy server and for none, so only its own words tell them apart.
+NO_CONNECTION = re.compile("failed to connect|resolving|resolution failed|socket closed|connection reset", re.I)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class HttpTransport:
         except ssl.SSLCertVerificationError as error:
             raise OcrError(f"{self._address} is not trusted ({error.verify_message}). Check ca_file.", 495) from None
         except (OSError, HTTPException) as error:
-            raise OcrError(f"{self._address} cannot be reached ({error}). Check the URL.", UNAVAILABLE) from None
+            raise UnreachableError(f"{self._address} cannot be reached ({error}). Check the URL.") from None
         return result, result.get_response()["model_version"]
 
     def close(self) -> None:
@@ -93,6 +96,8 @@ class GrpcTransport:
             result = _infer(tritonclient.grpc, self._client, request, headers=self._headers, client_timeout=seconds)
         except InferenceServerException as error:
             status = HTTP_STATUS_OF.get(error.status().removeprefix("StatusCode."), 500)
+            if status == UNAVAILABLE and NO_CONNECTION.search(error.message()):
+                raise UnreachableError(error.message()) from None
             # Triton calls a wrong key UNAVAILABLE, but trying again would not help.
             raise OcrError(error.message(), 403 if "is restricted" in error.message() else status) from None
         return result, result.get_response().model_version

@@ -1,10 +1,11 @@
 """Files and folders that appear whole or not at all."""
 
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -27,6 +28,17 @@ def staged(target: Path) -> Iterator[Path]:
 def write_atomically(target: Path, content: bytes) -> None:
     with staged(target) as draft:
         draft.write_bytes(content)
+
+
+def is_draft(name: str) -> bool:
+    return name.endswith(".part") and bool(re.fullmatch(r"\.[0-9a-f]{32}\.part", name))
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete the files that a killed process left half written. Nothing else may be writing to `folder`."""
+    with suppress(OSError):
+        for name in filter(is_draft, os.listdir(folder)):  # noqa: PTH208 (a Path for each would be slow)
+            (folder / name).unlink()
 
 
 def _flush(path: Path) -> None:

@@ -1,1 +1,1 @@
-"""Many files: finding them, reading them side by side, and writing the results."""
+"""Many files: finding them, resuming, reading them here, on a server or on Ray, and writing the results."""

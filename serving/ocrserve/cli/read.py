@@ -1,25 +1,35 @@
 """`ocrserve read`"""
 
+import os
 import sys
-from contextlib import closing
+import time
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ocrserve.cli import options
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import complain, tell
-from ocrserve.errors import ConfigError, InputError, OcrServeError
+from ocrserve.errors import ConfigError, InputError
 from ocrserve.limits import Limits
 
-SKIPS_SHOWN = 5
+if TYPE_CHECKING:
+    from ocrserve.batch.running import Runner
+    from ocrserve.batch.tally import Tally
+
+INTERRUPTED = 130
 
 
 def read(
-    inputs: Annotated[list[Path], typer.Argument(help="PNG, JPEG or PDF files, or folders of them.", readable=False)],
-    format_: Annotated[str, option("format", "txt or json; with --out also txt,json.", metavar="LIST")] = "txt",
-    out: Annotated[Path | None, option("out", "Write NAME.txt here for each file NAME.", metavar="DIR")] = None,
+    inputs: Annotated[list[Path], typer.Argument(help="Images and PDFs, or folders of them.", readable=False)],
+    format_: Annotated[
+        str, option("format", "txt, json, hocr or pdf; with --out several, like txt,pdf.", metavar="LIST")
+    ] = "txt",
+    out: Annotated[
+        Path | None, option("out", "Write NAME.txt here for each file NAME. A rerun resumes.", metavar="DIR")
+    ] = None,
     task: Annotated[str, option("task", "sys, det, rec, or any other model's name.", metavar="MODEL")] = "sys",
     pages: Annotated[str | None, option("pages", "Such as 1-3,7. By default all.", metavar="LIST")] = None,
     password: Annotated[str | None, option("password", "For encrypted PDFs.", metavar="TEXT")] = None,
@@ -30,45 +40,67 @@ def read(
     offline: options.Offline = False,
     max_image_pixels: options.MaxImagePixels = Limits.max_image_pixels,
     max_pdf_pixels: options.MaxPdfPixels = Limits.max_pdf_pixels,
+    max_decode_seconds: options.MaxDecodeSeconds = Limits.max_decode_seconds,
+    server: Annotated[
+        str | None, option("server", "Read on this server, with the key in OCRSERVE_API_KEY.", metavar="URL")
+    ] = None,
+    requests: Annotated[int, option("requests", "Requests in flight to the server.", min=1, max=256, metavar="N")] = 8,
+    server_ca: Annotated[Path | None, option("server-ca", "Trust this PEM authority.", metavar="FILE")] = None,
+    client_cert: Annotated[Path | None, option("client-cert", "Show this PEM certificate.", metavar="FILE")] = None,
+    client_key: Annotated[Path | None, option("client-key", "That certificate's PEM key.", metavar="FILE")] = None,
+    ray: Annotated[str | None, option("ray", "Read on this Ray cluster; local starts one.", metavar="ADDRESS")] = None,
 ) -> None:
     """Read files and folders, and print or write their text."""
-    from ocrserve.backends.devices import start_engine
-    from ocrserve.batch.finding import find_documents
-    from ocrserve.batch.running import read_files
-    from ocrserve.batch.writing import FolderWriter, StreamWriter
-    from ocrserve.cli.startup import load_models, repository_root
-    from ocrserve.dataplane.reader import Reader
+    started = time.monotonic()
+    from ocrserve.batch.folder import FolderWriter
+    from ocrserve.batch.parts import Selection
+    from ocrserve.batch.running import Batch
+    from ocrserve.batch.writing import StreamWriter
+    from ocrserve.cli.progress import showing_progress
     from ocrserve.documents.selection import PageOptions
 
     formats = _formats(format_)
+    limits = Limits(
+        max_image_pixels=max_image_pixels,
+        max_pdf_pixels=max_pdf_pixels,
+        max_decode_seconds=max_decode_seconds,
+        max_pages=None,
+    )
     try:
-        page_options = PageOptions(pages, password, dpi)
+        selection = Selection(PageOptions(pages, password, dpi), limits)
     except InputError as error:
         raise ConfigError(error) from None
-    found = find_documents(inputs, out)
-    _report_skipped(found.skipped)
-    if not found.jobs and not found.unreadable:
-        raise InputError(f"There is no PNG, JPEG or PDF file in {', '.join(map(str, inputs))}. Check the folder.")
-    writer = FolderWriter(out, formats, found.jobs) if out else StreamWriter(sys.stdout.buffer, formats)
-    engine = start_engine(device, threads)
-    model = load_models(repository_root(repository), engine, offline, [task]).model(task)
-    limits = Limits(max_image_pixels=max_image_pixels, max_pdf_pixels=max_pdf_pixels, max_pages=None)
+    if server and ray:
+        raise ConfigError("--server and --ray are two places to read in. Choose one.")
+    out = out and out.expanduser()
+    writer = FolderWriter(out, formats, selection) if out else StreamWriter(sys.stdout.buffer, formats, selection)
 
-    for problem in found.unreadable:
-        complain(problem)
-    written = 0
-    with closing(Reader(engine, limits)) as reader:
-        for job, outcome in read_files(reader, model, found.jobs, page_options):
-            try:
-                if isinstance(outcome, OcrServeError):
-                    raise outcome
-                writer.write(job, outcome)
-                written += 1
-            except OcrServeError as error:
-                complain(error)
-    if out:
-        tell(f"Read {written} of {len(found.jobs)} files into {out}")
-    if found.unreadable or written < len(found.jobs):
+    runner: Runner
+    if server:
+        from ocrserve.batch.server import ServerRunner
+        from ocrserve.batch.server_ports import Address
+
+        key = os.environ.get("OCRSERVE_API_KEY", "").strip() or None
+        runner = ServerRunner(Address(server, key, server_ca, client_cert, client_key), task, selection, requests)
+    else:
+        from ocrserve.batch.local import LocalRunner, Setup
+        from ocrserve.batch.ray_data import RayRunner
+        from ocrserve.cli.startup import repository_root
+
+        setup = Setup(repository_root(repository), task, device, threads, offline, selection)
+        runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
+
+    batch = Batch(runner, writer, selection, complain, partial(showing_progress, printing=not out))
+    try:
+        batch.run(inputs)
+    except KeyboardInterrupt:
+        tell("Interrupted. The same command goes on from here." if out else "Interrupted.")
+        raise typer.Exit(INTERRUPTED) from None
+    finally:
+        tally = batch.tally
+        if out and (tally.read or tally.already_done or tally.failed):
+            _summarise(tally, out, time.monotonic() - started)
+    if tally.failed:
         raise typer.Exit(1)
 
 
@@ -81,7 +113,12 @@ def _formats(text: str) -> list[str]:
     return names
 
 
-def _report_skipped(paths: list[Path]) -> None:
-    if paths:
-        more = f" and {len(paths) - SKIPS_SHOWN} more" if len(paths) > SKIPS_SHOWN else ""
-        tell(f"Skipped, as not documents: {', '.join(map(str, paths[:SKIPS_SHOWN]))}{more}")
+def _summarise(tally: "Tally", out: Path, seconds: float) -> None:
+    from ocrserve.batch.folder import FAILURES_FILE
+
+    tell(
+        f"{out}: {tally.read} read, {tally.already_done} already done, {tally.failed} failed, "
+        f"{tally.skipped} skipped; {tally.finished_pages} pages in {seconds:.1f} s"
+    )
+    if tally.failed:
+        tell(f"The failures are listed in {out / FAILURES_FILE}")

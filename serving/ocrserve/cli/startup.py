@@ -1,32 +1,35 @@
-"""From the shared options to a repository and its models."""
+"""From the shared options to a repository."""
 
-import logging
-from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ocrserve.backends.engine import Engine
-from ocrserve.repository.creating import default_repository
-from ocrserve.repository.hub import Hub
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.models import Snapshot
+from platformdirs import user_data_path
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from ocrserve.repository.hub import Hub
 
 
 def repository_root(given: Path | None) -> Path:
     # A shell leaves the tilde of --repository=~/models, and of a quoted variable, alone.
-    return given.expanduser() if given else default_repository()
+    return given.expanduser() if given else _default_repository()
 
 
-def hub_unless(offline: bool) -> Hub | None:
+def hub_unless(offline: bool) -> "Hub | None":
+    from ocrserve.repository.hub import Hub
+
     return None if offline else Hub()
 
 
-def load_models(root: Path, engine: Engine, offline: bool, names: Iterable[str]) -> Snapshot:
-    """Load the named models. Each needs a live version; other failures are warnings."""
-    snapshot = Loader(root, engine, hub_unless(offline)).snapshot(names)
-    snapshot.require_live()
-    for failure in snapshot.failures:
-        if not failure.inherited:
-            logger.warning("%s %s is not in use. %s", failure.name, failure.version or "", failure.error)
-    return snapshot
+def _default_repository() -> Path:
+    """Return the per-user repository, which is written on first use."""
+    root = user_data_path("ocrserve") / "model_repository"
+    if not root.exists():
+        from filelock import FileLock
+
+        from ocrserve.repository.creating import write_repository
+
+        root.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(root.with_suffix(".lock")):
+            if not root.exists():
+                write_repository(root, {})
+    return root

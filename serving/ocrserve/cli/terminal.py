@@ -9,22 +9,26 @@ def printable(text: object) -> str:
 
 
 def tell(message: object) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    # In one piece, so that the lines of two threads do not mix.
+    print(f"{printable(message)}\n", end="", file=sys.stderr, flush=True)
 
 
 def complain(message: object) -> None:
     tell(f"error: {message}")
 
 
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(f"{record.levelname.lower()}: {super().format(record)}")
+class _Handler(logging.Handler):
+    """It looks up stderr each time, as a progress bar puts its own in place."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            tell(f"{record.levelname.lower()}: {self.format(record)}")
+        except Exception:
+            self.handleError(record)
 
 
 def log_to_stderr() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[_Handler()])
     logging.getLogger("ocrserve").setLevel(logging.INFO)
     # It would quote pieces of a malformed upload.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

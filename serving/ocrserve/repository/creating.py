@@ -9,7 +9,6 @@ from pathlib import Path
 
 import yaml
 from filelock import FileLock
-from platformdirs import user_data_path
 
 from ocrserve.atomic import staged
 from ocrserve.backends.engine import Engine
@@ -43,17 +42,6 @@ class Draft:
         (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)
-
-
-def default_repository() -> Path:
-    """Return the per-user repository, which is written on first use."""
-    root = user_data_path("ocrserve") / "model_repository"
-    if not root.exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(root.with_suffix(".lock")):
-            if not root.exists():
-                write_repository(root, {})
-    return root
 
 
 def check_vacant(root: Path) -> None:

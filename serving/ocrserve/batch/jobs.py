@@ -1,0 +1,107 @@
+"""One file of a batch, and what can become of it."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from ocrserve.batch.recipes import Recipe
+from ocrserve.documents.document import Document
+from ocrserve.errors import ConfigError, InputError, OcrServeError
+
+Result = TypeVar("Result")
+
+
+class Stamp(NamedTuple):
+    size: int
+    modified: int
+    changed: int
+    """The change time also moves when a copy keeps the old size and modification time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Its paths are text, which takes a fraction of the memory of a `Path`."""
+
+    source: str
+    """The path as the user named it."""
+    relative: str
+    """Its place below the folder that was named; just its name if the file itself was named."""
+    spool: str | None = None
+    """Where the content of a pipe is kept."""
+    stamp: Stamp | None = None
+    """From just before it was read."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.spool or self.source)
+
+    def open(self) -> BinaryIO:
+        return self.path.open("rb")
+
+    def stamp_now(self) -> Stamp | None:
+        try:
+            status = os.stat(self.spool or self.source)  # noqa: PTH116 (a Path costs more than the call)
+        except OSError:
+            return None
+        return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def stamped(self) -> "Job":
+        return replace(self, stamp=self.stamp_now())
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def spooled(self, folder: str) -> "Job":
+        """A pipe, such as /dev/stdin, can be read only once, so it is copied into `folder`."""
+        if stat.S_ISREG(self.path.stat().st_mode):
+            return self
+        with self.open() as pipe, tempfile.NamedTemporaryFile(dir=folder, delete=False) as copy:
+            shutil.copyfileobj(pipe, copy)
+        return replace(self, spool=copy.name)
+
+
+@dataclass(frozen=True)
+class Reading:
+    document: Document
+    recipe: Recipe
+
+
+Outcome = Reading | OcrServeError
+
+
+class StoppedError(OcrServeError):
+    """A failure that every other file would meet too."""
+
+
+@contextmanager
+def failures_of(job: Job) -> Iterator[None]:
+    """Turn whatever goes wrong into a failure that names the file."""
+    try:
+        yield
+    except (OcrServeError, CancelledError):
+        raise
+    except OSError as error:
+        raise InputError(f"{job.source}: {error.strerror or error}. Check the path and its permissions.") from None
+    except Exception as error:
+        # A fault in a library, or in this program, must not cost the other files.
+        raise OcrServeError(f"{job.source}: reading it failed unexpectedly ({error!r}). Please report this.") from None
+
+
+def attempt(work: Callable[[Job], Result], job: Job) -> Result | OcrServeError:
+    """Return the result, or why this file has none. What concerns the whole run is raised."""
+    try:
+        with failures_of(job):
+            return work(job)
+    except (ConfigError, StoppedError):
+        raise
+    except OcrServeError as error:
+        return error.detached()

@@ -1,0 +1,24 @@
+"""What an input's outputs are called."""
+
+import hashlib
+import os
+import sys
+
+MAX_NAME = 255
+STALE = ".stale"
+
+
+def output_name(relative: str, suffix: str) -> str:
+    """Return the path below the output folder. A name that has no room for the suffix is cut, and ends in a hash."""
+    folder, slash, name = relative.rpartition("/")
+    ending = f".{suffix}"
+    if _length(name + ending) > MAX_NAME:
+        ending = f"~{hashlib.sha256(os.fsencode(name)).hexdigest()[:12]}{ending}"
+        while _length(name + ending) > MAX_NAME:
+            name = name[:-1]
+    return folder + slash + name + ending
+
+
+def _length(name: str) -> int:
+    # macOS counts UTF-16 units, and Linux bytes.
+    return len(name.encode("utf-16-le", "replace")) // 2 if sys.platform == "darwin" else len(os.fsencode(name))
