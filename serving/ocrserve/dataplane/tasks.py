@@ -5,7 +5,7 @@ import binascii
 import io
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -55,7 +55,9 @@ class Call:
 
     def lines_of_files(self, files: Iterable[tuple[str, bytes]], options: PageOptions) -> list[Line]:
         """Each file has the name that errors call it by, and one page."""
-        return self.lines(_only_page(content, name, options, self.reader.limits) for name, content in files)
+        with ExitStack() as opened:
+            limits = self.reader.limits
+            return self.lines(_only_page(opened, content, name, options, limits) for name, content in files)
 
 
 @dataclass(frozen=True)
@@ -108,24 +110,20 @@ def _texts(lines: list[Line]) -> Values:
     return {"texts": [line.text.encode() for line in lines], "scores": [line.score for line in lines]}
 
 
-def _only_page(element: bytes, label: str, options: PageOptions, limits: Limits) -> SourcePage:
+def _only_page(opened: ExitStack, element: bytes, label: str, options: PageOptions, limits: Limits) -> SourcePage:
     """For the tasks whose outputs cannot say which page a result is on."""
-    content = _file_bytes(element, label)
-
-    def decode() -> Pixels:
-        with blamed_on(label), open_pages(io.BytesIO(content), options, limits) as pages:
-            return pages[0].decode()
-
-    with blamed_on(label), open_pages(io.BytesIO(content), options, limits) as pages:
+    file = io.BytesIO(_file_bytes(element, label))
+    with blamed_on(label):
+        pages = opened.enter_context(open_pages(file, options, limits))
         if len(pages) > 1:
             raise InputError(
                 f"it has {len(pages)} pages, and this model reads one. Choose it with the parameter pages, or use sys."
             )
-        return replace(pages[0], decode=decode)
+    return replace(pages[0], decode=blamed_on(label)(pages[0].decode))
 
 
 def _file_bytes(element: bytes, label: str) -> bytes:
-    """Undo base64, the only way that a file travels in JSON. No file's own signature is valid base64."""
+    """Undo base64, the only way that a file travels in JSON. The base64 of a file never passes for a file."""
     if URL.match(element):
         raise InputError(f"{label}: this is a URL, and the server fetches nothing. Send the file's content.")
     if not is_document(element):

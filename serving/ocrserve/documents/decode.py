@@ -1,42 +1,72 @@
 """One decoder for paths and uploads. The content decides the format, never the name."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import BinaryIO
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from typing import Any, BinaryIO
 
-from ocrserve.documents.images import image_page
-from ocrserve.documents.selection import PageOptions, SourcePage
+from ocrserve.documents.isolation import IsolatedFile
+from ocrserve.documents.selection import PageOptions, PagePlan, SourcePage
+from ocrserve.documents.signatures import HEAD_BYTES, kind_of
 from ocrserve.errors import InputError
 from ocrserve.limits import Limits
+from ocrserve.ocr.network import Pixels
 
-# PDF readers accept this much of other bytes before the signature.
-HEAD_BYTES = 1024
-IMAGE_SIGNATURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff")
+__all__ = ["HEAD_BYTES", "KINDS", "is_document", "is_pdf", "open_pages"]
+
 KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC or PDF"
-PDF_SIGNATURE = b"%PDF-"
 
 
 def is_document(head: bytes) -> bool:
-    return head.startswith(IMAGE_SIGNATURES) or PDF_SIGNATURE in head[:HEAD_BYTES]
+    return kind_of(head) is not None
 
 
 def is_pdf(head: bytes) -> bool:
-    return is_document(head) and not head.startswith(IMAGE_SIGNATURES)
+    return kind_of(head) == "PDF"
 
 
 @contextmanager
 def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[list[SourcePage]]:
-    """Yield the chosen pages of a seekable file; they can be decoded until the block ends."""
+    """Yield the chosen pages of a seekable file; they can be decoded, from any thread, until the block ends."""
     head = file.read(HEAD_BYTES)
-    file.seek(0)
     if not head:
         raise InputError("the file is empty. Copy or scan it again.")
-    if not is_document(head):
-        raise InputError("this is not a PNG, JPEG or PDF file. Convert it to one of those.")
-    if head.startswith(IMAGE_SIGNATURES):
-        yield [image_page(file, limits) for _ in options.page_numbers(1)]
-    else:
-        from ocrserve.documents.pdf import pdf_pages
+    if not (kind := kind_of(head)):
+        raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
+    with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
+        plans = isolated.call(_plan, kind, options, limits)
+        yield [SourcePage(plan.number, plan.pixel_count, partial(_decode, isolated, plan)) for plan in plans]
 
-        with pdf_pages(file, options, limits) as pages:
-            yield pages
+
+def _decode(isolated: IsolatedFile, plan: PagePlan) -> Pixels:
+    pixels = isolated.call(plan.draw)
+    if pixels.ndim == 3:
+        return pixels
+    import cv2
+
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB).astype(pixels.dtype, copy=False)
+
+
+# These two run in a decoder process, which loads only the libraries that its files need.
+
+
+def _open(kind: str, options: PageOptions, file: BinaryIO) -> AbstractContextManager[Any]:
+    if kind != "PDF":
+        return nullcontext(file)
+    from ocrserve.documents.pdf import open_pdf
+
+    return open_pdf(file, options.password)
+
+
+def _plan(opened: Any, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
+    if kind == "PDF":
+        from ocrserve.documents.pdf import plan_pdf
+
+        return plan_pdf(opened, options, limits)
+    if kind == "TIFF":
+        from ocrserve.documents.tiff import plan_tiff
+
+        return plan_tiff(opened, options, limits)
+    from ocrserve.documents.images import plan_image
+
+    return plan_image(opened, kind, options, limits)

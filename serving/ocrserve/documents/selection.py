@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ocrserve.errors import InputError
 from ocrserve.ocr.network import Pixels
@@ -21,6 +22,15 @@ class SourcePage:
 
 
 @dataclass(frozen=True)
+class PagePlan:
+    """What a decoder process says of a page. `draw` takes the opened file, and gives RGB or grey [height, width]."""
+
+    number: int
+    pixel_count: int
+    draw: Callable[[Any], Pixels]
+
+
+@dataclass(frozen=True)
 class PageOptions:
     pages: str | None = None
     password: str | None = field(default=None, repr=False)
@@ -32,11 +42,16 @@ class PageOptions:
             raise InputError(f"dpi is {self.dpi:g}. Give a value from {MIN_DPI} to {MAX_DPI}.")
         self._ranges()
 
-    def page_numbers(self, count: int) -> list[int]:
+    def page_numbers(self, count: int, limit: int | None = None) -> list[int]:
         """Return the chosen pages of a file with `count` pages, in order. A range may run past the end."""
         chosen = {n for first, last in self._ranges() for n in range(first, min(last or count, count) + 1)}
         if not chosen:
             raise InputError(f"it ends at page {count}, so pages {self.pages!r} selects nothing. Choose other pages.")
+        if limit is not None and len(chosen) > limit:
+            raise InputError(
+                f"{len(chosen):,} pages are past the limit of {limit:,} for one request. "
+                "Ask for fewer with the parameter pages, or raise --max-pages."
+            )
         return sorted(chosen)
 
     def _ranges(self) -> list[tuple[int, int | None]]:

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+import warnings
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -125,6 +126,7 @@ def main() -> None:
         Path("/proc/self/oom_score_adj").write_text("1000")
     # Only now, so that a failure to start is seen: decoders print remarks on damaged files.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    warnings.simplefilter("ignore")
     with suppress(HungUpError):
         serve(Channel(socket.socket(fileno=int(sys.argv[1]))))
 
