@@ -3,15 +3,16 @@
 import base64
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ocrserve.documents.document import Document, Page, Rendered, corners, score
 from ocrserve.documents.hocr import hocr_parts
+from ocrserve.documents.isolation import run_isolated
 from ocrserve.documents.selection import PageOptions
-from ocrserve.errors import OcrServeError
+from ocrserve.errors import OcrServeError, blamed_on
 from ocrserve.limits import Limits
 from ocrserve.ocr.results import Line, Word, Words
 
@@ -22,6 +23,8 @@ PAGE_BREAK = b"\f"
 
 def render(name: str, document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
     """`file` is the seekable original. A document and its copy through JSON give the same bytes."""
+    if name == "pdf":
+        return _to_pdf(document, file, options, limits)
     return Rendered({"txt": to_txt, "json": to_json, "hocr": to_hocr}[name](document))
 
 
@@ -62,6 +65,21 @@ def times(document: Document) -> dict[str, float]:
 
 # Each name is also the suffix of its files.
 FORMATS: dict[str, Any] = {"txt": to_txt, "json": to_json, "hocr": to_hocr, "pdf": None}
+
+
+def _to_pdf(document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
+    file.seek(0)
+    with blamed_on(document.source):
+        return run_isolated(
+            _searchable, file, document.pages, options, limits, limits=limits, pages=len(document.pages)
+        )
+
+
+def _searchable(file: BinaryIO, pages: Sequence[Page], options: PageOptions, limits: Limits) -> Rendered:
+    # Imported here, so that only a decoder process loads qpdf.
+    from ocrserve.documents.searchable.from_pdf import from_pdf
+
+    return from_pdf(file, pages, options)
 
 
 def _joined(parts: Iterable[bytes]) -> bytes:

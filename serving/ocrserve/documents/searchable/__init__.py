@@ -1,0 +1,1 @@
+"""Searchable PDFs: the pages as they were, with invisible text on the words."""
