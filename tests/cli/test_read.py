@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.batches import outputs
 from tests.support.commands import ocrserve
 from tests.support.editing import copy_version, truncate
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
@@ -52,8 +53,7 @@ def test_a_folder_is_mirrored_and_bad_files_cost_only_themselves(tmp_path):
 
     done = ocrserve("read", "scans", SAMPLE, "gone.png", "--out", "out", "--format", "txt,json", status=1)
 
-    written = {str(path.relative_to(tmp_path / "out")) for path in (tmp_path / "out").rglob("*") if path.is_file()}
-    assert written == {
+    assert set(outputs(tmp_path / "out")) == {
         f"{n}.{kind}" for n in ("März/发票.PNG", "no extension", "sample.png") for kind in ("txt", "json")
     }
     assert (tmp_path / "out/März/发票.PNG.txt").read_text("utf-8").splitlines() == SAMPLE_LINES

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ocrserve.atomic import is_draft
@@ -12,52 +12,52 @@ from ocrserve.batch.jobs import Job
 from ocrserve.batch.ledger import STATE_FOLDER, Ledger
 from ocrserve.batch.naming import STALE, output_name
 from ocrserve.documents.decode import HEAD_BYTES, is_document
-from ocrserve.errors import ConfigError, InputError
+from ocrserve.errors import ConfigError
 
 # A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
-DOCUMENT_NAME = re.compile(r".+\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf])", re.IGNORECASE | re.S)
+DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf])", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Skipped:
-    source: str
+@dataclass
+class Found:
+    jobs: list[Job] = field(default_factory=list)
+    skipped: list[Path] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
+    """A message for each of `closed_folders`."""
+    closed_folders: list[Path] = field(default_factory=list)
+    results: int = 0
+    """Files that were left out because a batch wrote them."""
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    source: str
-    error: InputError
-
-
-Found = Job | Skipped | Unreadable
-
-
-def find_documents(inputs: Sequence[Path], out: Path | None) -> Iterator[Found]:
+def find_documents(inputs: Sequence[Path], out: Path | None) -> Found:
     """Folders are searched in name order, through links, but never into `out`. Results of any batch are left out."""
     search = _Search(out)
     for path in dict.fromkeys(inputs):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
-            yield from search.below(path, "", {out.resolve()} if out else set())
+            search.below(path, Path(), {out.resolve()} if out else set())
         else:
-            yield Job(str(path), path.name)
+            search.found.jobs.append(Job(path, Path(path.name)))
+    return search.found
 
 
 class _Search:
     def __init__(self, out: Path | None) -> None:
+        self.found = Found()
         self._out = out and out.resolve()
         self._results: set[str] = set()
         self._noted: set[Path] = set()
 
-    def below(self, folder: Path, relative: str, closed: set[Path]) -> Iterator[Found]:
+    def below(self, folder: Path, relative: Path, closed: set[Path]) -> None:
         try:
             entries = sorted((entry.name, _is_folder(entry)) for entry in os.scandir(folder))
         except OSError as error:
-            yield Unreadable(str(folder), InputError(f"{folder}: {error.strerror}. Check the folder's permissions."))
+            self.found.unreadable.append(f"{folder}: {error.strerror}. Check the folder's permissions.")
+            self.found.closed_folders.append(folder)
             return
         real = folder.resolve()
         if (STATE_FOLDER, True) in entries:
             self._note_results(real)
-        if self._out in real.parents:
+        if self._out and self._out in real.parents:
             self._note_results(self._out)
         # A link back up the tree would never end.
         closed = closed | {real}
@@ -65,9 +65,13 @@ class _Search:
             path = folder / name
             if is_folder:
                 if name != STATE_FOLDER and path.resolve() not in closed:
-                    yield from self.below(path, f"{relative}{name}/", closed)
-            elif f"{real}/{name}" not in self._results and not is_draft(name):
-                yield Job(str(path), relative + name) if _is_wanted(path) else Skipped(str(path))
+                    self.below(path, relative / name, closed)
+            elif f"{real}/{name}" in self._results or is_draft(name):
+                self.found.results += 1
+            elif _is_wanted(path):
+                self.found.jobs.append(Job(path, relative / name))
+            else:
+                self.found.skipped.append(path)
 
     def _note_results(self, folder: Path) -> None:
         if folder not in self._noted:
@@ -91,7 +95,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _is_wanted(path: Path) -> bool:
     # macOS leaves ._scan.png, which holds only attributes, beside scan.png on foreign disks.
-    named_so = bool(DOCUMENT_NAME.fullmatch(path.name)) and not path.name.startswith("._")
+    named_so = bool(DOCUMENT_SUFFIX.fullmatch(path.suffix)) and not path.name.startswith("._")
     try:
         if not path.is_file():
             # A broken link is reported, but a pipe would wait for ever.

@@ -1,22 +1,21 @@
 """An output folder that remembers what it holds."""
 
-import errno
 import fcntl
 import json
 import logging
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TextIO
 
-from ocrserve.atomic import remove_drafts, write_atomically
-from ocrserve.batch.jobs import Job, Reading, Stamp, StoppedError, attempt
+from ocrserve.atomic import remove_drafts
+from ocrserve.batch.destinations import Destination, say_skipped
+from ocrserve.batch.jobs import CHANGED, Job, Reading, Stamp, attempt
 from ocrserve.batch.ledger import STATE_FOLDER, Entry, Ledger, Outputs
-from ocrserve.batch.naming import STALE, output_name
+from ocrserve.batch.naming import STALE
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
-from ocrserve.batch.writing import Writer
+from ocrserve.batch.writing import FolderWriter, cannot_write
 from ocrserve.documents.formats import FORMATS
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 
@@ -26,19 +25,14 @@ FAILURES_FILE = f"{STATE_FOLDER}/failures.jsonl"
 SKIPPED_FILE = f"{STATE_FOLDER}/skipped.jsonl"
 LIST_VERSION = 1
 SKIPS_SHOWN = 5
-DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
-class FolderWriter(Writer):
+class OutputFolder(Destination):
     folder: Path
 
     def __init__(self, folder: Path, formats: Sequence[str], selection: Selection) -> None:
-        super().__init__(formats, selection)
-        self.folder = folder
+        self.folder, self._formats, self._selection = folder, formats, selection
         self._files = ExitStack()
-        self._owners: dict[str, str] = {}
-        self._inputs: set[tuple[int, int] | None] = set()
-        self._skips = 0
 
     def open(self) -> None:
         state = self.folder / STATE_FOLDER
@@ -50,50 +44,39 @@ class FolderWriter(Writer):
             self._failures, self._skip_list = self._new_list(FAILURES_FILE), self._new_list(SKIPPED_FILE)
         except OSError as error:
             raise ConfigError(f"--out {self.folder}: {error.strerror}. Give a folder that can be written.") from None
-        self._ignores_case = (self.folder / STATE_FOLDER.upper()).exists()
         unfinished = (name for name, entry in self._ledger.entries.items() if not all(entry.outputs.values()))
         for folder in {state, *((self.folder / name).parent for name in unfinished)}:
             remove_drafts(folder)
 
-    def admit(self, job: Job) -> None:
-        owner = self._owners.setdefault(job.relative.casefold() if self._ignores_case else job.relative, job.source)
-        if owner != job.source and os.path.realpath(owner) != os.path.realpath(job.source):
-            raise ConfigError(
-                f"{owner} and {job.source} would both be written to {self._target(job, self._formats[0])}. "
-                "Name the folder that holds both, or read them in separate runs."
-            )
+    def skipped(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            _add(self._skip_list, source=str(path))
+        rest = len(paths) - SKIPS_SHOWN
+        more = f" and {rest} more, all listed in {self.folder / SKIPPED_FILE}"
+        say_skipped(paths[:SKIPS_SHOWN], more if rest > 0 else "")
+
+    def admit(self, jobs: Sequence[Job]) -> None:
+        ignores_case = (self.folder / STATE_FOLDER.upper()).exists()
+        self._writer = FolderWriter(self.folder, self._formats, jobs, self._selection, ignores_case=ignores_case)
         # Through a link, an input of any name can be where an output would go.
-        if job.source.rpartition(".")[2].lower() in FORMATS or job.path.is_symlink():
-            self._inputs.add(_identity(job.path))
+        at_risk = (job.path for job in jobs if job.path.suffix[1:].lower() in FORMATS or _is_link(job.path))
+        self._inputs = set(map(_identity, at_risk)) - {None}
 
     def is_done(self, job: Job, recipe: Recipe) -> bool:
         entry = self._entry_if_unchanged(job)
         return bool(entry and not self._missing(job, entry.outputs, recipe))
 
-    def skipped(self, source: str) -> None:
-        _add(self._skip_list, source=source)
-        self._skips += 1
-        if self._skips <= SKIPS_SHOWN:
-            super().skipped(source)
-
-    def all_found(self, more: str = "") -> None:
-        self._owners.clear()
-        self._inputs.discard(None)
-        if self._skips > SKIPS_SHOWN:
-            more = f" and {self._skips - SKIPS_SHOWN} more, all listed in {self.folder / SKIPPED_FILE}"
-        super().all_found(more)
-
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:
         return attempt(lambda job: self._write(job, reading), job)
 
     def retire(self, job: Job) -> None:
-        stamp, entry = job.stamp_now(), self._ledger.entries.get(job.relative)
+        stamp, entry = job.stamp_now(), self._ledger.entries.get(str(job.relative))
         if not stamp or self._entry_if_unchanged(job):
             return
         # A folder without state tells only by its files' times.
         stale = entry.outputs if entry else [name for name in FORMATS if self._is_older(job, name, stamp)]
         if stale:
-            self._ledger.record(job.relative, Entry(stamp, "", dict.fromkeys(stale)))
+            self._record(job, Entry(stamp, "", dict.fromkeys(stale)))
             self._set_aside(job, list(stale))
 
     def failed(self, source: str, error: OcrServeError) -> None:
@@ -103,43 +86,46 @@ class FolderWriter(Writer):
         self._files.close()
 
     def _write(self, job: Job, reading: Reading) -> None:
-        sha256, earlier = job.sha256(), self._ledger.entries.get(job.relative)
+        sha256, earlier = job.sha256(), self._ledger.entries.get(str(job.relative))
+        if not job.stamp or job.stamp != job.stamp_now():
+            raise InputError(f"{job.source}: {CHANGED}")
         known = earlier.outputs if earlier else {}
-        unchanged = bool(earlier and job.stamp and (earlier.stamp[:2], earlier.sha256) == (job.stamp[:2], sha256))
-        outputs = known if unchanged else dict.fromkeys(known)
+        unchanged = earlier and earlier.sha256 == sha256
+        outputs = dict(known) if unchanged else dict.fromkeys(known)
         missing = self._missing(job, outputs, reading.recipe)
         for name in missing:
             if _identity(target := self._target(job, name)) in self._inputs:
                 raise InputError(f"{job.source}: its result would overwrite the input {target}. Choose another --out.")
-        contents = {name: self._rendered(name, job, reading) for name in missing}
-        if not job.stamp or job.stamp != job.stamp_now():
-            raise InputError(f"{job.source}: it changed while it was read. Run again once it is complete.")
+        outputs |= dict.fromkeys(missing)
+        # First, so that a run that is killed leaves no file that the ledger is wrong about.
+        self._record(job, Entry(job.stamp, sha256, outputs), durably=True)
         try:
-            # First, so that a run that is killed leaves no file that the ledger is wrong about.
-            entry = Entry(job.stamp, sha256, {**outputs, **dict.fromkeys(missing)})
-            self._ledger.record(job.relative, entry, durably=True)
-            if not unchanged:
-                self._set_aside(job, [name for name in known if name not in missing])
-            for name, content in contents.items():
-                write_atomically(self._target(job, name), content)
+            for name in missing:
+                self._writer.write(job, reading.document, [name])
+                outputs[name] = reading.recipe
                 if name in known:
                     self._target(job, name + STALE).unlink(missing_ok=True)
-            self._ledger.record(job.relative, entry._replace(outputs=outputs | dict.fromkeys(missing, reading.recipe)))
+        finally:
+            if not unchanged:
+                self._set_aside(job, [name for name in known if not outputs[name]])
+            self._record(job, Entry(job.stamp, sha256, outputs))
+
+    def _record(self, job: Job, entry: Entry, *, durably: bool = False) -> None:
+        try:
+            self._ledger.record(str(job.relative), entry, durably=durably)
         except OSError as error:
-            raise (StoppedError if error.errno in DISK_FAULTS else OcrServeError)(
-                f"{job.source}: {self._target(job, name='*')} cannot be written: {error.strerror}. "
-                "Check the folder and the disk."
-            ) from None
+            raise cannot_write(job, self.folder / STATE_FOLDER, error) from None
 
     def _entry_if_unchanged(self, job: Job) -> Entry | None:
-        entry, stamp = self._ledger.entries.get(job.relative), job.stamp_now()
-        if not entry or not stamp or entry.stamp[:2] != stamp[:2] or not entry.sha256:
+        entry, stamp = self._ledger.entries.get(str(job.relative)), job.stamp_now()
+        # A pipe can be read only once, so it is not hashed here.
+        if not entry or not stamp or entry.stamp.size != stamp.size or not entry.sha256 or not job.location.is_file():
             return None
         if entry.stamp != stamp:
-            # It was moved, or its mode was changed, or a copy put other content under the old size and time.
+            # It may only have been touched, moved or copied.
             if attempt(Job.sha256, job) != entry.sha256:
                 return None
-            self._ledger.record(job.relative, entry._replace(stamp=stamp))
+            self._record(job, entry._replace(stamp=stamp))
         return entry
 
     def _missing(self, job: Job, outputs: Outputs, recipe: Recipe) -> list[str]:
@@ -166,7 +152,7 @@ class FolderWriter(Writer):
                     logger.warning("%s is out of date, and cannot be renamed: %s.", target, error.strerror)
 
     def _target(self, job: Job, name: str) -> Path:
-        return self.folder / output_name(job.relative, name)
+        return self._writer.target(job, name)
 
     def _lock(self, path: Path) -> None:
         # The kernel frees this lock however the process ends.
@@ -183,6 +169,12 @@ class FolderWriter(Writer):
 
 def _add(listing: TextIO, **fields: str) -> None:
     listing.write(json.dumps({"version": LIST_VERSION, **fields}) + "\n")
+
+
+def _is_link(path: Path) -> bool:
+    with suppress(OSError):
+        return path.is_symlink()
+    return False
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

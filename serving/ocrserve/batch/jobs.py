@@ -1,7 +1,6 @@
 """One file of a batch, and what can become of it."""
 
 import hashlib
-import os
 import shutil
 import stat
 import tempfile
@@ -18,6 +17,8 @@ from ocrserve.errors import ConfigError, InputError, OcrServeError
 
 Result = TypeVar("Result")
 
+CHANGED = "it changed while it was read. Run again once it is complete."
+
 
 class Stamp(NamedTuple):
     size: int
@@ -28,27 +29,28 @@ class Stamp(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Its paths are text, which takes a fraction of the memory of a `Path`."""
-
-    source: str
-    """The path as the user named it."""
-    relative: str
+    path: Path
+    relative: Path
     """Its place below the folder that was named; just its name if the file itself was named."""
-    spool: str | None = None
-    """Where the content of a pipe is kept."""
+    content: Path | None = None
+    """Where to read it, if not at `path`."""
     stamp: Stamp | None = None
     """From just before it was read."""
 
     @property
-    def path(self) -> Path:
-        return Path(self.spool or self.source)
+    def source(self) -> str:
+        return str(self.path)
+
+    @property
+    def location(self) -> Path:
+        return self.content or self.path
 
     def open(self) -> BinaryIO:
-        return self.path.open("rb")
+        return self.location.open("rb")
 
     def stamp_now(self) -> Stamp | None:
         try:
-            status = os.stat(self.spool or self.source)  # noqa: PTH116 (a Path costs more than the call)
+            status = self.location.stat()
         except OSError:
             return None
         return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -57,7 +59,7 @@ class Job:
         return replace(self, stamp=self.stamp_now())
 
     def sha256(self) -> str:
-        with self.path.open("rb") as file:
+        with self.location.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
     def spooled(self, folder: str) -> "Job":
@@ -66,7 +68,7 @@ class Job:
             return self
         with self.open() as pipe, tempfile.NamedTemporaryFile(dir=folder, delete=False) as copy:
             shutil.copyfileobj(pipe, copy)
-        return replace(self, spool=copy.name)
+        return replace(self, content=Path(copy.name))
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,21 @@
 import logging
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ocrserve.batch.jobs import Job, Outcome, Reading, attempt
+from ocrserve.backends.engine import Engine
+from ocrserve.batch.jobs import Job, Outcome, Reading
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe, recipe_of
+from ocrserve.batch.running import read_files
 from ocrserve.batch.tally import Tally
-from ocrserve.batch.threads import side_by_side
 from ocrserve.dataplane.admission import Ticket
-from ocrserve.documents.selection import PageOptions
-from ocrserve.errors import ConfigError
+from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.repository.identity import Identities
+
+if TYPE_CHECKING:
+    from ocrserve.repository.models import Snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -45,28 +48,35 @@ class Setup:
         return recipe_of(device, versions, self.selection.options, details)
 
 
+def load_models(root: Path, engine: Engine, offline: bool, names: Iterable[str]) -> "Snapshot":
+    """Load the named models. Each needs a live version; other failures are warnings."""
+    from ocrserve.repository.hub import Hub
+    from ocrserve.repository.loading import Loader
+
+    snapshot = Loader(root, engine, None if offline else Hub()).snapshot(names)
+    snapshot.require_live()
+    for warning in _warnings(snapshot):
+        logger.warning("%s", warning)
+    return snapshot
+
+
+def _warnings(snapshot: "Snapshot") -> list[str]:
+    failures = (failure for failure in snapshot.failures if not failure.inherited)
+    return [f"{failure.name} {failure.version or ''} is not in use. {failure.error}" for failure in failures]
+
+
 class LoadedModel:
+    """The engine is imported only here, as a run may have nothing to read."""
+
     def __init__(self, setup: Setup) -> None:
         from ocrserve.backends.devices import start_engine
         from ocrserve.dataplane.reader import Reader
-        from ocrserve.repository.hub import Hub
-        from ocrserve.repository.loading import Loader
 
         engine = start_engine(setup.device, setup.threads)
-        snapshot = Loader(setup.root, engine, None if setup.offline else Hub()).snapshot([setup.task])
-        snapshot.require_live()
-        self.warnings = [
-            f"{failure.name} {failure.version or ''} is not in use. {failure.error}"
-            for failure in snapshot.failures
-            if not failure.inherited
-        ]
-        self._model = snapshot.model(setup.task)
-        self.recipe = setup.recipe(Identities(setup.root), self._model.versions_used, engine.device)
+        snapshot = load_models(setup.root, engine, setup.offline, [setup.task])
+        self.warnings, self.model = _warnings(snapshot), snapshot.model(setup.task)
+        self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, engine.device)
         self.reader = Reader(engine, setup.selection.limits)
-
-    def read(self, job: Job, options: PageOptions, ticket: Ticket | None = None) -> Reading:
-        with job.open() as file:
-            return Reading(self.reader.read(self._model, file, job.source, options, ticket), self.recipe)
 
 
 class LocalRunner:
@@ -84,18 +94,18 @@ class LocalRunner:
 
     def start(self) -> Recipe:
         self._loaded = LoadedModel(self._setup)
-        for warning in self._loaded.warnings:
-            logger.warning("%s", warning)
         return self._loaded.recipe
 
     def read(self, jobs: Iterable[Job], tally: Tally, *, ordered: bool) -> Generator[tuple[Job, Outcome]]:
         loaded, selection = self._loaded, self._setup.selection
         assert loaded
 
-        def read_file(job: Job) -> Reading:
-            return loaded.read(job, selection.options, tally.begin(job, len(selection.page_numbers(job))))
+        def begin(job: Job) -> Ticket:
+            return tally.begin(job, len(selection.page_numbers(job)))
 
-        yield from side_by_side(partial(attempt, read_file), jobs, loaded.reader.open_pages + 1, ordered=ordered)
+        outcomes = read_files(loaded.reader, loaded.model, jobs, selection.options, begin=begin, ordered=ordered)
+        for job, outcome in outcomes:
+            yield job, outcome if isinstance(outcome, OcrServeError) else Reading(outcome, loaded.recipe)
 
     def close(self) -> None:
         if self._loaded:

@@ -42,6 +42,8 @@ def connect(address: str, cores: int | None) -> None:
                 "Give the address that `ray start --head` printed, or local."
             ) from None
     os.environ.update(ENVIRONMENT)
+    # Ray's C++ code would print false alarms between this program's messages.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
 
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}

@@ -2,18 +2,19 @@
 
 import logging
 import re
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from ocrserve.batch import ray_cluster
-from ocrserve.batch.jobs import Job, Outcome, Reading, StoppedError, attempt
+from ocrserve.batch.jobs import CHANGED, Job, Outcome, Reading, StoppedError, attempt
 from ocrserve.batch.local import DEFAULT_DEVICE, Setup
 from ocrserve.batch.parts import joined
 from ocrserve.batch.ray_worker import Answer, Part, Worker, packed, unpacked
 from ocrserve.batch.recipes import Recipe
+from ocrserve.batch.running import side_by_side
 from ocrserve.batch.tally import Tally
-from ocrserve.batch.threads import side_by_side
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 
@@ -77,7 +78,7 @@ class RayRunner:
                 yield job, numbers
                 continue
             # A worker has another working folder.
-            sent = replace(job, spool=str(job.path.absolute()))
+            sent = replace(job, content=job.location.absolute())
             parts += (own := [Part(index, sent, options.pages) for options in selection.split(numbers)])
             files[index] = _File(job, tally.begin(job, len(numbers)), len(own))
         for answer in self._answers(parts, ordered) if parts else ():
@@ -101,8 +102,8 @@ class RayRunner:
         job, outcome = file.job, answer.outcome
         if outcome is None:
             if job.stamp != job.stamp_now():
-                return InputError(f"{job.source}: it changed while it was read. Run again once it is complete.")
-            raise ConfigError(f"The Ray worker on {answer.host} does not have {job.path.absolute()}. {NEEDS}")
+                return InputError(f"{job.source}: {CHANGED}")
+            raise ConfigError(f"The Ray worker on {answer.host} does not have {job.location.absolute()}. {NEEDS}")
         if isinstance(outcome, OcrServeError):
             if answer.fatal:
                 needs = "" if self._address == ray_cluster.LOCAL else f"\n{NEEDS}"
@@ -136,6 +137,8 @@ class RayRunner:
         logging.getLogger("ray.data").handlers = [
             handler for handler in logging.getLogger("ray.data").handlers if handler.name != "console"
         ]
+        # Without max_task_retries, for which Ray has no successor yet, a part is tried for ever.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         try:
             # A block for each part, as a block is what goes to one actor and what comes back.
             dataset = ray.data.from_items(list(map(packed, parts)), override_num_blocks=len(parts)).map(

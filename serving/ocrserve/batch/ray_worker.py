@@ -5,8 +5,9 @@ import socket
 from dataclasses import dataclass
 from typing import Any
 
-from ocrserve.batch.jobs import Job, Outcome, attempt
+from ocrserve.batch.jobs import Job, Outcome, Reading
 from ocrserve.batch.local import LoadedModel, Setup
+from ocrserve.batch.running import read_files
 from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import OcrServeError
 
@@ -58,5 +59,8 @@ class Worker:
         # Times can differ between two mounts of one disk.
         here, there = part.job.stamp_now(), part.job.stamp
         same = here and there and here.size == there.size
-        outcome = attempt(lambda job: loaded.read(job, options), part.job) if same else None
+        if not same:
+            return packed(Answer(part.file, host, None, loaded.warnings))
+        ((_, read),) = read_files(loaded.reader, loaded.model, [part.job], options)
+        outcome = read if isinstance(read, OcrServeError) else Reading(read, loaded.recipe)
         return packed(Answer(part.file, host, outcome, loaded.warnings))

@@ -1,112 +1,74 @@
-"""One batch, wherever its files are read."""
+"""Reading files side by side, with a bounded number under way."""
 
-import tempfile
-import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import AbstractContextManager, closing
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Protocol
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from ocrserve.batch.finding import Skipped, Unreadable, find_documents
-from ocrserve.batch.jobs import Job, Outcome, Reading, attempt
-from ocrserve.batch.parts import Selection
-from ocrserve.batch.recipes import Recipe
-from ocrserve.batch.tally import Tally
-from ocrserve.batch.writing import Writer
-from ocrserve.documents.decode import KINDS
-from ocrserve.errors import InputError, OcrServeError
+from ocrserve.batch.jobs import Job, attempt
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.documents.document import Document
+from ocrserve.documents.selection import PageOptions
+from ocrserve.errors import OcrServeError
 
+if TYPE_CHECKING:
+    from ocrserve.dataplane.reader import Reader
+    from ocrserve.repository.models import Model
 
-class Runner(Protocol):
-    def expected(self) -> Recipe | None:
-        """Refuse a wrong setup, and say how files would be read. This loads no model."""
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
-    def start(self) -> Recipe | None:
-        """Get ready to read, and say how files will be read if that is known better now."""
-
-    def read(self, jobs: Iterable[Job], tally: Tally, *, ordered: bool) -> Generator[tuple[Job, Outcome]]:
-        """Yield each file once. A failure that is not one file's is raised."""
-
-    def close(self) -> None: ...
+# For each thread: results that may wait for the caller, or for a slow one before them, while the work goes on.
+BACKLOG = 4
 
 
-@dataclass
-class Batch:
-    runner: Runner
-    writer: Writer
-    selection: Selection
-    complain: Callable[[OcrServeError], None]
-    progress: Callable[[Tally], AbstractContextManager[None]]
-    tally: Tally = field(default_factory=Tally)
+def read_files(
+    reader: "Reader",
+    model: "Model",
+    jobs: Iterable[Job],
+    options: PageOptions,
+    *,
+    begin: Callable[[Job], Ticket] = lambda _: Ticket(),
+    ordered: bool = True,
+) -> Iterator[tuple[Job, Document | OcrServeError]]:
+    """Yield each file's document, or why it has none."""
 
-    def run(self, inputs: Sequence[Path]) -> None:
-        with closing(self.runner), tempfile.TemporaryDirectory(prefix="ocrserve-") as spool:
-            expected = self.runner.expected()
-            with closing(self.writer):
-                self.writer.open()
-                jobs = self._find(inputs, expected, spool)
-                self._drop_until_one_opens(jobs)
-                if not jobs:
-                    return
-                if (actual := self.runner.start()) and actual != expected:
-                    jobs = deque(job for job in jobs if not self._is_done(job, actual))
-                self._read(jobs)
+    def read_file(job: Job) -> Document:
+        with job.open() as file:
+            return reader.read(model, file, job.source, options, begin(job))
 
-    def _find(self, inputs: Sequence[Path], recipe: Recipe | None, spool: str) -> deque[Job]:
-        jobs: deque[Job] = deque()
-        for found in find_documents(inputs, self.writer.folder):
-            if isinstance(found, Skipped):
-                self.tally.skipped += 1
-                self.writer.skipped(found.source)
-            elif isinstance(found, Unreadable):
-                self._report(found.source, found.error)
-            else:
-                self.writer.admit(found)
-                if not (recipe and self._is_done(found, recipe)):
-                    job = attempt(lambda job: job.spooled(spool), found)
-                    if isinstance(job, Job):
-                        jobs.append(job)
-                    else:
-                        self._fail(found, job)
-        self.writer.all_found()
-        if not (jobs or self.tally.already_done or self.tally.failed):
-            raise InputError(f"There is no {KINDS} file in {', '.join(map(str, inputs))}. Check the folder.")
-        return jobs
+    return side_by_side(partial(attempt, read_file), jobs, reader.open_pages + 1, ordered=ordered)
 
-    def _is_done(self, job: Job, recipe: Recipe) -> bool:
-        done = self.writer.is_done(job, recipe)
-        self.tally.already_done += done
-        return done
 
-    def _drop_until_one_opens(self, jobs: deque[Job]) -> None:
-        """So that files that are refused do not cost the time and memory of loading models."""
-        while jobs and isinstance(error := attempt(self.selection.opened, jobs[0]), OcrServeError):
-            self._fail(jobs.popleft(), error)
+def side_by_side(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, *, ordered: bool
+) -> Iterator[tuple[Item, Result]]:
+    """The threads are daemons, unlike an executor's, so that Ctrl-C waits for no request or stuck file."""
+    window: dict[Future[Result], Item] = {}
+    turns, abandoned = threading.Semaphore(threads), threading.Event()
 
-    def _read(self, jobs: deque[Job]) -> None:
-        tally = self.tally
-        tally.to_read, tally.began = len(jobs), time.monotonic()
-        stamped = (jobs.popleft().stamped() for _ in range(len(jobs)))
-        try:
-            outcomes = self.runner.read(stamped, tally, ordered=self.writer.folder is None)
-            with self.progress(tally), closing(outcomes):
-                for job, outcome in outcomes:
-                    tally.end(job, len(outcome.document.pages) if isinstance(outcome, Reading) else 0)
-                    error = self.writer.write(job, outcome) if isinstance(outcome, Reading) else outcome
-                    if error:
-                        self._fail(job, error)
-                    else:
-                        tally.read += 1
-        finally:
-            tally.cancel()
+    def run(future: Future[Result], item: Item) -> None:
+        with turns:
+            try:
+                if abandoned.is_set():
+                    raise CancelledError
+                future.set_result(work(item))
+            except BaseException as error:
+                future.set_exception(error)
 
-    def _fail(self, job: Job, error: OcrServeError) -> None:
-        self.writer.retire(job)
-        self._report(job.source, error)
+    def next_result() -> tuple[Item, Result]:
+        finished = window if ordered else wait(window, return_when=FIRST_COMPLETED).done
+        future = next(future for future in window if future in finished)
+        return window.pop(future), future.result()
 
-    def _report(self, source: str, error: OcrServeError) -> None:
-        self.tally.failed += 1
-        self.writer.failed(source, error)
-        self.complain(error)
+    try:
+        for item in items:
+            window[future := Future[Result]()] = item
+            threading.Thread(target=run, args=(future, item), name="batch", daemon=True).start()
+            if len(window) >= BACKLOG * threads:
+                yield next_result()
+        while window:
+            yield next_result()
+    finally:
+        abandoned.set()

@@ -14,9 +14,9 @@ from PIL import Image
 from ocrserve.batch.jobs import Job, Outcome, Reading, StoppedError, attempt
 from ocrserve.batch.parts import PAGES_PER_PART, Selection, joined
 from ocrserve.batch.recipes import Recipe, recipe_of
+from ocrserve.batch.running import side_by_side
 from ocrserve.batch.server_ports import UPLOAD_NAME, Address, Port, open_port
 from ocrserve.batch.tally import Tally
-from ocrserve.batch.threads import side_by_side
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.documents.formats import from_json
 from ocrserve.documents.selection import PageOptions
@@ -77,7 +77,8 @@ class ServerRunner:
             self._port.close()
 
     def _read_file(self, tally: Tally, job: Job) -> Reading:
-        numbers, content = self._selection.page_numbers(job), job.path.read_bytes()
+        # Opening it here saves the upload of a file that would be refused.
+        numbers, content = self._selection.opened(job), job.location.read_bytes()
         size = min(max(PAGES_PER_PART, len(content) // UPLOAD_BYTES_PER_PAGE), MAX_PAGES_PER_PART)
         for _ in range(TRIES):
             read_part = partial(self._read_part, job, content, tally.begin(job, len(numbers)))

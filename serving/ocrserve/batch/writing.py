@@ -1,92 +1,84 @@
-"""Where a batch's results go."""
+"""Writing documents to a stream or into a folder."""
 
+import errno
 import logging
-from abc import ABC, abstractmethod
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrserve.batch.jobs import Job, Reading, attempt
+from ocrserve.atomic import write_atomically
+from ocrserve.batch.jobs import Job, StoppedError, failures_of
+from ocrserve.batch.naming import output_name
 from ocrserve.batch.parts import Selection
-from ocrserve.batch.recipes import Recipe
+from ocrserve.documents.document import Document
 from ocrserve.documents.formats import PAGE_BREAK, render
+from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import ConfigError, OcrServeError, blamed_on
+from ocrserve.limits import Limits
 
 logger = logging.getLogger(__name__)
 
-# The formats in which several documents can follow each other.
-STREAMED = ("txt", "json")
+EVERYTHING = Selection(PageOptions(), Limits(max_pages=None))
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
-class Writer(ABC):
-    """A batch calls these from one thread, in this order. By default nothing is remembered."""
-
-    folder: Path | None = None
-
-    def __init__(self, formats: Sequence[str], selection: Selection) -> None:
-        self._formats, self._selection = formats, selection
-        self._skipped: list[str] = []
-
-    def open(self) -> None:
-        return
-
-    @abstractmethod
-    def admit(self, job: Job) -> None:
-        """Refuse the whole batch if this file's results have no place beside the others'."""
-
-    def is_done(self, job: Job, recipe: Recipe) -> bool:
-        return False
-
-    def skipped(self, source: str) -> None:
-        self._skipped.append(source)
-
-    def all_found(self, more: str = "") -> None:
-        if self._skipped:
-            logger.info("Skipped, as not documents: %s%s", ", ".join(self._skipped), more)
-
-    @abstractmethod
-    def write(self, job: Job, reading: Reading) -> OcrServeError | None:
-        """Return why this file's results could not be written."""
-
-    def retire(self, job: Job) -> None:
-        """Deal with the earlier results of a file that has failed."""
-        return
-
-    def failed(self, source: str, error: OcrServeError) -> None:
-        return
-
-    def close(self) -> None:
-        return
-
-    def _rendered(self, name: str, job: Job, reading: Reading) -> bytes:
-        with job.open() as file, blamed_on(job.source):
-            rendered = render(name, reading.document, file, self._selection.options, self._selection.limits)
-        for warning in rendered.warnings:
-            logger.warning("%s: %s", job.source, warning)
-        return rendered.content
-
-
-class StreamWriter(Writer):
-    def __init__(self, stream: BinaryIO, formats: Sequence[str], selection: Selection) -> None:
+class StreamWriter:
+    def __init__(self, stream: BinaryIO, formats: Sequence[str], selection: Selection = EVERYTHING) -> None:
         if len(formats) > 1:
             raise ConfigError("Only one format can be printed. Choose one, or add --out DIR to write several.")
         if formats[0] == "pdf" and stream.isatty():
             raise ConfigError("A PDF cannot be printed to a terminal. Redirect it with > FILE, or add --out DIR.")
-        super().__init__(formats, selection)
-        self._stream, self._format = stream, formats[0]
-        self._files, self._separator = 0, b""
+        self.format = formats[0]
+        self._stream, self._selection, self._separator = stream, selection, b""
 
-    def admit(self, job: Job) -> None:
-        self._files += 1
-        if self._files > 1 and self._format not in STREAMED:
-            raise ConfigError(f"Only one file can be printed as {self._format}. Name one, or add --out DIR.")
-
-    def write(self, job: Job, reading: Reading) -> OcrServeError | None:
-        content = attempt(lambda job: self._rendered(self._format, job, reading), job)
-        if isinstance(content, OcrServeError):
-            return content
-        self._stream.write(self._separator + content)
+    def write(self, job: Job, document: Document) -> None:
+        self._stream.write(self._separator + _rendered(self.format, job, document, self._selection))
         self._stream.flush()
-        if self._format == "txt":
+        if self.format == "txt":
             self._separator = PAGE_BREAK
-        return None
+
+
+class FolderWriter:
+    def __init__(
+        self,
+        folder: Path,
+        formats: Sequence[str],
+        jobs: Sequence[Job],
+        selection: Selection = EVERYTHING,
+        *,
+        ignores_case: bool = False,
+    ) -> None:
+        self._folder, self._formats, self._selection = folder, formats, selection
+        owners: dict[str, Path] = {}
+        for job in jobs:
+            owner = owners.setdefault(str(job.relative).casefold() if ignores_case else str(job.relative), job.path)
+            if owner is not job.path and os.path.realpath(owner) != os.path.realpath(job.path):
+                raise ConfigError(
+                    f"{owner} and {job.path} would both be written to {self.target(job, formats[0])}. "
+                    "Name the folder that holds both, or give each an --out of its own."
+                )
+
+    def target(self, job: Job, suffix: str) -> Path:
+        return self._folder / output_name(str(job.relative), suffix)
+
+    def write(self, job: Job, document: Document, formats: Sequence[str] | None = None) -> None:
+        for name in formats or self._formats:
+            content, target = _rendered(name, job, document, self._selection), self.target(job, name)
+            try:
+                write_atomically(target, content)
+            except OSError as error:
+                raise cannot_write(job, target, error) from None
+
+
+def cannot_write(job: Job, target: Path, error: OSError) -> OcrServeError:
+    kind = StoppedError if error.errno in DISK_FAULTS else OcrServeError
+    return kind(f"{job.source}: {target} cannot be written: {error.strerror}. Check the folder and the disk.")
+
+
+def _rendered(name: str, job: Job, document: Document, selection: Selection) -> bytes:
+    with failures_of(job), job.open() as file, blamed_on(job.source):
+        rendered = render(name, document, file, selection.options, selection.limits)
+    for warning in rendered.warnings:
+        logger.warning("%s: %s", job.source, warning)
+    return rendered.content

@@ -16,7 +16,7 @@ from ocrserve.errors import ConfigError, InputError
 from ocrserve.limits import Limits
 
 if TYPE_CHECKING:
-    from ocrserve.batch.running import Runner
+    from ocrserve.batch.flow import Runner
     from ocrserve.batch.tally import Tally
 
 INTERRUPTED = 130
@@ -52,9 +52,10 @@ def read(
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
-    from ocrserve.batch.folder import FolderWriter
+    from ocrserve.batch.destinations import Printout
+    from ocrserve.batch.flow import Batch
+    from ocrserve.batch.folder import OutputFolder
     from ocrserve.batch.parts import Selection
-    from ocrserve.batch.running import Batch
     from ocrserve.batch.writing import StreamWriter
     from ocrserve.cli.progress import showing_progress
     from ocrserve.documents.selection import PageOptions
@@ -73,7 +74,9 @@ def read(
     if server and ray:
         raise ConfigError("--server and --ray are two places to read in. Choose one.")
     out = out and out.expanduser()
-    writer = FolderWriter(out, formats, selection) if out else StreamWriter(sys.stdout.buffer, formats, selection)
+    destination = (
+        OutputFolder(out, formats, selection) if out else Printout(StreamWriter(sys.stdout.buffer, formats, selection))
+    )
 
     runner: Runner
     if server:
@@ -90,7 +93,7 @@ def read(
         setup = Setup(repository_root(repository), task, device, threads, offline, selection)
         runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
 
-    batch = Batch(runner, writer, selection, complain, partial(showing_progress, printing=not out))
+    batch = Batch(runner, destination, selection, complain, partial(showing_progress, printing=not out))
     try:
         batch.run(inputs)
     except KeyboardInterrupt:
@@ -118,7 +121,8 @@ def _summarise(tally: "Tally", out: Path, seconds: float) -> None:
 
     tell(
         f"{out}: {tally.read} read, {tally.already_done} already done, {tally.failed} failed, "
-        f"{tally.skipped} skipped; {tally.finished_pages} pages in {seconds:.1f} s"
+        f"{tally.skipped} skipped; {tally.finished_pages} pages in {seconds:.1f} s, "
+        f"{tally.finished_pages / seconds:.1f} pages/s"
     )
     if tally.failed:
         tell(f"The failures are listed in {out / FAILURES_FILE}")

@@ -6,21 +6,24 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import yaml
 from filelock import FileLock
+from platformdirs import user_data_path
 
 from ocrserve.atomic import staged
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError, blamed_on
 from ocrserve.repository import inference_yml
-from ocrserve.repository.assembly import assemble
-from ocrserve.repository.hub import Hub
 from ocrserve.repository.layout import MANIFEST_FILE, ModelFolder, scan, versions_in
 from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile
 from ocrserve.repository.presets import TIERS, WEIGHTS_FILE, preset_manifest
-from ocrserve.repository.stored_files import read_stored
 from ocrserve.repository.yaml_files import FORMAT, validate
+
+# The hub and the runtimes are imported where they are used, so that `read` can refuse a file without them.
+if TYPE_CHECKING:
+    from ocrserve.repository.hub import Hub
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +45,17 @@ class Draft:
         (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)
+
+
+def default_repository() -> Path:
+    """Return the per-user repository, which is written on first use."""
+    root = user_data_path("ocrserve") / "model_repository"
+    if not root.exists():
+        root.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(root.with_suffix(".lock")):
+            if not root.exists():
+                write_repository(root, {})
+    return root
 
 
 def check_vacant(root: Path) -> None:
@@ -78,6 +92,8 @@ def _write_model(template: Path, target: Path, first_versions: Mapping[str, Draf
 
 def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
     """Return a version with the user's own weights, once they have loaded and run."""
+    from ocrserve.repository.assembly import assemble
+
     if not weights.is_file():
         raise ConfigError(f"There is no file {weights}. Give the path of the {task} model's .onnx file.")
     contents = {"weights": weights.read_bytes()}
@@ -97,8 +113,11 @@ def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
     return Draft(manifest, contents)
 
 
-def add_version(root: Path, name: str, source: str, engine: Engine, hub: Hub | None) -> Path:
+def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | None") -> Path:
     """Write the next version from a file or a preset. Without a hub, a preset's files are left for `pull`."""
+    from ocrserve.repository.assembly import assemble
+    from ocrserve.repository.stored_files import read_stored
+
     folder = _network_folder(root, name)
     is_preset = source in TIERS and not Path(source).is_file()
     if not is_preset and not Path(source).exists():
