@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import pikepdf
 from PIL import Image, ImageDraw, ImageFont
 
 SAMPLE = Path(__file__).parents[2] / "docs" / "sample.png"
@@ -32,6 +33,20 @@ def encoded(image, format="PNG", **settings):
 def pdf(*images):
     """At 200 DPI, so that a rendered page has its image's size."""
     return encoded(images[0], "PDF", save_all=True, append_images=images[1:], resolution=200, quality=95)
+
+
+def endless_pdf(pages=1):
+    """Each page is covered with a shading 100,000 times, which takes PDFium most of an hour."""
+    document, buffer = pikepdf.new(), io.BytesIO()
+    ramp = {"/FunctionType": 2, "/Domain": [0, 1], "/N": 1}
+    colours = pikepdf.Name.DeviceGray
+    shading = pikepdf.Dictionary(ShadingType=2, ColorSpace=colours, Coords=[0, 0, 600, 0], Function=ramp)
+    contents = document.make_stream(b"/S sh\n" * 100_000)
+    for _ in range(pages):
+        sheet = document.add_blank_page()
+        sheet.Contents, sheet.Resources = contents, pikepdf.Dictionary(Shading={"/S": shading})
+    document.save(buffer)
+    return buffer.getvalue()
 
 
 def bad_files():

@@ -60,6 +60,7 @@ def serve(
     from ocrserve.cli.startup import hub_unless, repository_root
     from ocrserve.dataplane.plane import DataPlane
     from ocrserve.dataplane.reader import Reader
+    from ocrserve.documents.isolation import start_decoder
     from ocrserve.frontends import server
     from ocrserve.frontends.access import Access
     from ocrserve.frontends.tls import tls_from
@@ -73,6 +74,7 @@ def serve(
 
     def load() -> Watcher:
         tell(f"Loading {root}")
+        start_decoder()
         return Watcher(root, engine, hub_unless(offline))
 
     def announce(addresses: dict[str, str]) -> None:

@@ -21,7 +21,6 @@ from ocrserve.documents.selection import PageOptions, SourcePage
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.limits import Limits
 from ocrserve.ocr.buckets import unpadded
-from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.results import Line
 from ocrserve.repository.layout import ModelFolder
 from ocrserve.repository.models import Model

@@ -1,6 +1,6 @@
 """From any kind of pixel to 8-bit grey or RGB in which the ink can be seen."""
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,8 @@ CONTRAST = 80
 # Ink is judged this far in from where it meets the background, so that a logo counts for less than a caption.
 RIM_PIXELS = 3
 STRAY_SHARE = 0.002
+# The upper bytes of 16-bit samples stay below this if 14 bits or fewer are used.
+DIM = 64
 
 
 def flattened(image: Image.Image) -> Image.Image:
@@ -36,11 +38,32 @@ def flattened(image: Image.Image) -> Image.Image:
 
 
 def eight_bit(values: NDArray[Any]) -> Image.Image:
-    """Scale grey to its own range. Pillow would clip it at 255, and scanners leave the upper bits unused."""
+    """Scale samples to their own range. Pillow would clip it at 255, and scanners leave the upper bits unused."""
     scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
     scaled -= min(scaled.min(), 0)
     scaled *= 255 / (max(float(scaled.max()), 0 if values.dtype.kind == "f" else 255) or 1)
     return Image.fromarray(np.rint(scaled, out=scaled).astype(np.uint8))
+
+
+def is_dim(image: Image.Image) -> bool:
+    return image.mode in ("RGB", "RGBA") and not np.reshape(image.histogram(), (-1, 256))[:3, DIM:].any()
+
+
+def deep_colour(file: BinaryIO) -> Image.Image:
+    """Decode all 16 bits of a colour image. Pillow keeps only the upper byte."""
+    import cv2
+
+    file.seek(0)
+    values = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if values is None:
+        raise ValueError("its 16-bit colours are unreadable")
+    values = np.atleast_3d(values)
+    if values.shape[2] < 3:
+        return eight_bit(values[..., 0])
+    image = eight_bit(values[..., 2::-1])
+    if values.shape[2] > 3:
+        image.putalpha(eight_bit(values[..., 3]))
+    return image
 
 
 def _shallow(image: Image.Image) -> Image.Image:

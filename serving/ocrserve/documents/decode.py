@@ -34,7 +34,7 @@ def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator
     if not (kind := kind_of(head)):
         raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
     with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
-        plans = isolated.call(_plan, kind, options, limits)
+        plans = isolated.call(plan_pages, kind, options, limits)
         yield [SourcePage(plan.number, plan.pixel_count, partial(_decode, isolated, plan)) for plan in plans]
 
 
@@ -58,7 +58,7 @@ def _open(kind: str, options: PageOptions, file: BinaryIO) -> AbstractContextMan
     return open_pdf(file, options.password)
 
 
-def _plan(opened: Any, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
+def plan_pages(opened: Any, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
     if kind == "PDF":
         from ocrserve.documents.pdf import plan_pdf
 

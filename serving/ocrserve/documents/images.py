@@ -1,5 +1,6 @@
 """Images, as a viewer shows them. Of an animation or a burst, that is the first or the primary picture."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -19,7 +20,7 @@ from PIL import (
     WebPImagePlugin,
 )
 
-from ocrserve.documents.colours import flattened
+from ocrserve.documents.colours import deep_colour, eight_bit, flattened, is_dim
 from ocrserve.documents.selection import PageOptions, PagePlan
 from ocrserve.errors import InputError
 from ocrserve.limits import Limits
@@ -44,6 +45,9 @@ TURNS: dict[object, Image.Transpose] = {
     8: Image.Transpose.ROTATE_90,
 }
 STRIP_PIXELS = 100_000
+JPEG_END = b"\xff\xd9"
+# Where a JPEG 2000 codestream has the bits of its first channel, less one.
+CODESTREAM, DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
 
 
 def plan_image(file: BinaryIO, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
@@ -105,26 +109,54 @@ def _open(file: BinaryIO, kind: str) -> ImageFile.ImageFile:
 
 def _draw(kind: str, limits: Limits, file: BinaryIO) -> Pixels:
     with decoding(limits):
-        image = _loaded(_open(file, kind), file)
+        opened = _open(file, kind)
+        image = _loaded(opened, file)
         orientation = None
         # libheif has turned its image already. And viewers show a picture whose EXIF block is broken.
         if kind != "HEIC":
             with suppress(Exception):
-                orientation = image.getexif().get(ExifTags.Base.Orientation)
+                orientation = opened.getexif().get(ExifTags.Base.Orientation)
+        del opened
         image = flattened(image)
         return upright_pixels(image, orientation)
 
 
 def _loaded(image: ImageFile.ImageFile, file: BinaryIO) -> Image.Image:
     match image.tile:
-        # For PNM that is not 8-bit, Pillow has a loop in Python, which takes a minute over a scanned page.
         case [("ppm", _, int(offset), (_, int(top)))]:
-            shape, sample = (image.height, image.width, len(image.getbands())), np.dtype(">u2" if top > 255 else "u1")
             file.seek(offset)
-            values = np.empty(shape, sample)
-            if file.readinto(values) < values.nbytes:  # type: ignore[attr-defined]
-                raise EOFError("its pixels end early")
-            levels = np.minimum(np.rint(np.arange(1 << 16) * 255 / top), 255).astype(np.uint8)
-            return Image.fromarray(levels[values if shape[2] > 1 else values[..., 0]])
+            return _scaled_pnm(image, file, top)
+        case [("zip", _, _, "RGB;16B" | "RGBA;16B" | "LA;16B")] if is_dim(image):
+            return deep_colour(file)
+        # Pillow rounds the white of these up, to black.
+        case [("jpeg2k", *_)] if image.mode in ("RGB", "RGBA") and _jpeg2000_bits(file) > 8:
+            return deep_colour(file)
+        case [("jpeg", *_)]:
+            _check_jpeg_ends(file)
     image.load()
     return image
+
+
+def _scaled_pnm(image: Image.Image, file: BinaryIO, top: int) -> Image.Image:
+    """For PNM that is not 8-bit, Pillow has a loop in Python, which takes a minute over a scanned page."""
+    shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
+    values = np.empty(shape, ">u2" if top > 255 else "u1")
+    if file.readinto(values) < values.nbytes:  # type: ignore[attr-defined]
+        raise EOFError("its pixels end early")
+    return eight_bit(values if top > 255 else values.astype(np.float32))
+
+
+def _jpeg2000_bits(file: BinaryIO) -> int:
+    file.seek(0)
+    content = file.read()
+    return (content[content.index(CODESTREAM) + DEPTH_OFFSET] & 0x7F) + 1
+
+
+def _check_jpeg_ends(file: BinaryIO) -> None:
+    """Take a file at the start of its scan. A broken download may be filled up with zeros, which decode well."""
+    scan = file.tell()
+    file.seek(-1, io.SEEK_END)
+    if file.read() == b"\0":
+        file.seek(scan)
+        if JPEG_END not in file.read():
+            raise EOFError("its end is filled with zeros")

@@ -23,6 +23,11 @@ Result = TypeVar("Result")
 _POOL = Pool(min((os.cpu_count() or 1) + 1, MAX_WORKERS))
 
 
+def start_decoder() -> None:
+    """Have the first decoder process start while the models load."""
+    _POOL.start_early()
+
+
 def run_isolated(
     function: Callable[..., Result], file: BinaryIO, *arguments: Any, limits: Limits, pages: int = 1
 ) -> Result:

@@ -1,5 +1,6 @@
 """PDF pages, rendered one at a time."""
 
+import ctypes
 import io
 import math
 import unicodedata
@@ -8,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pypdfium2 as pdfium
@@ -25,6 +26,9 @@ TAIL_BYTES = 1 << 16
 PADDING = b"\0\x1a \r\n"
 # PDFium leaves out the paths that lie past pixel 32,767 of a bitmap.
 BAND_PIXELS = 32_000
+# PDFium scales a page's images down as it reads them, so they may be far larger than an image file. Past this
+# it takes seconds over one, or leaves it out in silence.
+EMBEDDED_PIXELS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ def open_pdf(file: BinaryIO, password: str | None) -> Iterator[OpenPdf]:
         # Fields are drawn only with init_forms. It would pass over a merged file that has lost its list of fields.
         pdf.document.get_formtype = lambda: pdfium.raw.FORMTYPE_ACRO_FORM
         pdf.document.init_forms()
+        pdfium.raw.FPDF_RemoveFormFieldHighlight(pdf.document.formenv)
         yield pdf
 
 
@@ -57,7 +62,7 @@ def plan_pdf(pdf: OpenPdf, options: PageOptions, limits: Limits) -> list[PagePla
         # Sizes are rounded up, and a rounding error must not make 1700 pixels 1701.
         scale = min(wanted, _largest_scale(width, height, limits.max_pdf_pixels)) * (1 - 1e-7)
         pixel_count = math.ceil(width * scale) * math.ceil(height * scale)
-        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale)))
+        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale, limits)))
     return plans
 
 
@@ -112,8 +117,9 @@ def _largest_scale(width: float, height: float, max_pixels: int) -> float:
     return (math.sqrt(span**2 + 4 * area * (max_pixels - 1)) - span) / (2 * area)
 
 
-def _render(number: int, scale: float, pdf: OpenPdf) -> Pixels:
+def _render(number: int, scale: float, limits: Limits, pdf: OpenPdf) -> Pixels:
     with _damage_reported(), closing(pdf.document[number - 1]) as page:
+        _check_images(page, number, max(EMBEDDED_PIXELS, limits.max_image_pixels))
         width, height = (math.ceil(side * scale) for side in page.get_size())
         if max(width, height) <= BAND_PIXELS:
             return _band(page, scale, (0, 0, 0, 0))
@@ -122,6 +128,23 @@ def _render(number: int, scale: float, pdf: OpenPdf) -> Pixels:
             bottom, right = min(top + BAND_PIXELS, height), min(left + BAND_PIXELS, width)
             pixels[top:bottom, left:right] = _band(page, scale, (left, height - bottom, width - right, top))
         return pixels
+
+
+def _check_images(page: pdfium.PdfPage, number: int, max_pixels: int) -> None:
+    # Without pypdfium2's wrapper for each object, of which a page of text has thousands.
+    raw, width, height = pdfium.raw, ctypes.c_uint(), ctypes.c_uint()
+    waiting: list[Any] = [raw.FPDFPage_GetObject(page.raw, i) for i in range(raw.FPDFPage_CountObjects(page.raw))]
+    while waiting:
+        kind = raw.FPDFPageObj_GetType(item := waiting.pop())
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            waiting += [raw.FPDFFormObj_GetObject(item, i) for i in range(raw.FPDFFormObj_CountObjects(item))]
+        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+            raw.FPDFImageObj_GetImagePixelSize(item, width, height)
+            if width.value * height.value > max_pixels:
+                raise InputError(
+                    f"page {number} has an image of {width.value} x {height.value} pixels, past the limit of "
+                    f"{max_pixels:,}. Scale it down, or raise --max-image-pixels."
+                )
 
 
 def _band(page: pdfium.PdfPage, scale: float, margins: tuple[int, int, int, int]) -> Pixels:

@@ -28,6 +28,8 @@ class PagePlan:
     number: int
     pixel_count: int
     draw: Callable[[Any], Pixels]
+    offset: int = 0
+    """Where a TIFF frame's tags are."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
-from ocrserve.documents.colours import DEEP_MODES, eight_bit, flattened
+from ocrserve.documents.colours import DEEP_MODES, deep_colour, eight_bit, flattened, is_dim
 from ocrserve.documents.images import counted, decoding, upright_pixels
 from ocrserve.documents.selection import PageOptions, PagePlan
 from ocrserve.errors import InputError
@@ -30,7 +30,11 @@ PIXEL_TAGS = {256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 284, 292, 293, 3
 PIXEL_TAGS |= {338, 339, 347, 512, 513, 514, 515, 517, 518, 519, 520, 521, 529, 530, 531, 532}
 PAGE_TAGS = {Tag.NewSubfileType, Tag.SubfileType, Tag.ImageWidth, Tag.ImageLength, Tag.Orientation}
 PAGE_TAGS |= {Tag.XResolution, Tag.YResolution}
-THUMBNAIL_OR_MASK, OLD_THUMBNAIL, OLD_JPEG, WHITE_IS_ZERO, BLACK_IS_ZERO, UNSIGNED, SIGNED = 0b101, 2, 6, 0, 1, 1, 2
+THUMBNAIL_OR_MASK, OLD_THUMBNAIL = 0b101, 2
+OLD_JPEG = 6
+WHITE_IS_ZERO, BLACK_IS_ZERO = 0, 1
+UNSIGNED, SIGNED = 1, 2
+SEPARATE_PLANES = 2
 # A fine fax has 204 x 196 DPI, which is as good as square, and a standard one 204 x 98.
 MIN_STRETCH, MAX_STRETCH = 1.2, 4.5
 # libtiff returns samples in the machine's byte order, which Pillow overlooks for these.
@@ -57,7 +61,7 @@ def plan_tiff(file: BinaryIO, options: PageOptions, limits: Limits) -> list[Page
         for number in options.page_numbers(len(pages), limits.max_pages):
             tags = frames[offset := pages[number - 1]]
             frame = Frame(offset, _shown_size(tags), _first(tags, Tag.Orientation))
-            plans.append(PagePlan(number, counted(*frame.size, limits), partial(_draw, frame, limits)))
+            plans.append(PagePlan(number, counted(*frame.size, limits), partial(_draw, frame, limits), offset))
         return plans
 
 
@@ -176,8 +180,9 @@ def _decoded(tiff: TiffFile, tags: Tags) -> Image.Image:
         tags[Tag.SampleFormat] = SHORT, np.array([SIGNED])
     # Pillow's own reader of uncompressed frames garbles YCbCr and separate planes of 16 bits.
     TiffImagePlugin.READ_LIBTIFF = True
+    file = tiff.cut_out(tags)
     try:
-        image: Any = TiffImagePlugin.TiffImageFile(tiff.cut_out(tags))
+        image: Any = TiffImagePlugin.TiffImageFile(file)
     except SyntaxError as error:
         raise InputError(
             f"the TIFF is damaged, or of a kind that is not read ({error}). Save it again as 8-bit grey or RGB."
@@ -185,6 +190,8 @@ def _decoded(tiff: TiffFile, tags: Tags) -> Image.Image:
     ((name, box, offset, (order, *rest)),) = image.tile
     image.tile = [type(image.tile[0])(name, box, offset, (NATIVE_ORDER.get(order, order), *rest))]
     image.load()
+    if bits == 16 and _first(tags, Tag.PlanarConfiguration) != SEPARATE_PLANES and is_dim(image):
+        image = deep_colour(file)
     if image.mode not in DEEP_MODES:
         return flattened(image)
     values = np.asarray(image)

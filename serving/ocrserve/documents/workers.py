@@ -33,11 +33,12 @@ class WorkerLostError(InputError):
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, *, fresh: bool = True) -> None:
+        """A fresh one is started for its first job, so nothing else can be to blame if it is lost."""
         # The file that the process has open, and for how many jobs it has had it.
         self.holds: object = None
         self.jobs_on_file = 0
-        self._fresh = True
+        self._fresh = fresh
         self._accepted = False
         self._seconds = self._spent = self._checked = self._memory = 0.0
         self._socket, theirs = socket.socketpair()
@@ -131,6 +132,7 @@ class Pool:
         self._places = threading.Semaphore(size)
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
+        self._started = False
 
     @contextmanager
     def lend(self, file: object, *, fresh: bool = False) -> Iterator[Worker]:
@@ -139,13 +141,20 @@ class Pool:
             if worker and fresh:
                 worker.kill()
             if not worker or fresh:
-                worker = _started()
+                worker = _fresh_worker()
             try:
                 yield worker
             finally:
                 if worker.alive:
                     with self._lock:
                         self._idle.insert(0, worker)
+
+    def start_early(self) -> None:
+        # The first file meets the same failure, and reports it.
+        with self._lock, suppress(OSError):
+            if not self._started:
+                self._started = True
+                self._idle.append(Worker(fresh=False))
 
     def release(self, file: object) -> None:
         """Busy workers have moved on to other files already."""
@@ -156,11 +165,12 @@ class Pool:
 
     def _take(self, file: object) -> Worker | None:
         with self._lock:
+            self._started = True
             self._idle.sort(key=lambda worker: (worker.holds is not file, worker.holds is not None))
             return self._idle.pop(0) if self._idle else None
 
 
-def _started() -> Worker:
+def _fresh_worker() -> Worker:
     try:
         return Worker()
     except OSError as error:
