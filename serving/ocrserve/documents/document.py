@@ -1,9 +1,9 @@
 """The result of reading one file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ocrserve.ocr.results import Line, Quad
+from ocrserve.ocr.results import Line, Quad, Word
 
 
 @dataclass(frozen=True)
@@ -47,3 +47,11 @@ def corners(box: Quad) -> list[list[int]]:
 
 def score(line: Line) -> float:
     return round(line.score, 4)
+
+
+def spaced_words(line: Line) -> Iterator[tuple[str, Word]]:
+    """Yield each word after the space before it, which Chinese has none of."""
+    rest = line.text
+    for word in line.words:
+        space, _, rest = rest.partition(word.text)
+        yield space, word

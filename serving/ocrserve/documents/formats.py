@@ -3,7 +3,8 @@
 import base64
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,20 +13,23 @@ from ocrserve.documents.document import Document, Page, Rendered, corners, score
 from ocrserve.documents.hocr import hocr_parts
 from ocrserve.documents.isolation import run_isolated
 from ocrserve.documents.selection import PageOptions
-from ocrserve.errors import OcrServeError, blamed_on
+from ocrserve.documents.signatures import HEAD_BYTES, kind_of
+from ocrserve.errors import InputError, OcrServeError
 from ocrserve.limits import Limits
 from ocrserve.ocr.results import Line, Word, Words
 
-__all__ = ["FORMATS", "PAGE_BREAK", "Rendered", "from_json", "json_bytes", "render", "times", "to_json", "versions"]
-
 PAGE_BREAK = b"\f"
+NO_TEXT = "its lines were found but not read, so the PDF got no text. Use the task sys."
 
 
 def render(name: str, document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
     """`file` is the seekable original. A document and its copy through JSON give the same bytes."""
-    if name == "pdf":
-        return _to_pdf(document, file, options, limits)
-    return Rendered({"txt": to_txt, "json": to_json, "hocr": to_hocr}[name](document))
+    if write := FORMATS[name]:
+        return Rendered(write(document))
+    pages = document.pages
+    pdf = run_isolated(_to_pdf, file, pages, options, limits, limits=limits, pages=len(pages))
+    unread = any(page.lines for page in pages) and not any(page.text for page in pages)
+    return replace(pdf, warnings=(*pdf.warnings, NO_TEXT)) if unread else pdf
 
 
 def to_txt(document: Document) -> bytes:
@@ -63,23 +67,19 @@ def times(document: Document) -> dict[str, float]:
     return {stage: round(seconds, 4) for stage, seconds in document.time_profile.items()}
 
 
-# Each name is also the suffix of its files.
-FORMATS: dict[str, Any] = {"txt": to_txt, "json": to_json, "hocr": to_hocr, "pdf": None}
+# Each name is also the suffix of its files. A PDF needs the original too, so only `render` makes one.
+FORMATS: dict[str, Callable[[Document], bytes] | None] = {"txt": to_txt, "json": to_json, "hocr": to_hocr, "pdf": None}
 
 
-def _to_pdf(document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
-    file.seek(0)
-    with blamed_on(document.source):
-        return run_isolated(
-            _searchable, file, document.pages, options, limits, limits=limits, pages=len(document.pages)
-        )
-
-
-def _searchable(file: BinaryIO, pages: Sequence[Page], options: PageOptions, limits: Limits) -> Rendered:
+def _to_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions, limits: Limits) -> Rendered:
     # Imported here, so that only a decoder process loads qpdf.
+    from ocrserve.documents.searchable.from_images import from_images
     from ocrserve.documents.searchable.from_pdf import from_pdf
 
-    return from_pdf(file, pages, options)
+    if not (kind := kind_of(file.read(HEAD_BYTES))):
+        raise InputError("a PDF can be made only of the file that was read. Give that itself, and not its base64.")
+    file.seek(0)
+    return from_pdf(file, pages, options) if kind == "PDF" else from_images(file, kind, pages, options, limits)
 
 
 def _joined(parts: Iterable[bytes]) -> bytes:

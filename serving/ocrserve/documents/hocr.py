@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ocrserve import __version__
-from ocrserve.documents.document import Document, Page, corners, score
+from ocrserve.documents.document import Document, Page, corners, score, spaced_words
 from ocrserve.ocr.results import Line, Quad
 
 # XML has no way to write these, not even as references.
@@ -41,13 +41,12 @@ def hocr_parts(document: Document) -> Iterator[str]:
 
 
 def _line(page: Page, line: Line, name: str) -> str:
-    content, rest = "", line.text
-    for index, word in enumerate(line.words, 1):
-        space, _, rest = rest.partition(word.text)
+    content = "" if line.words else _escaped(line.text)
+    for index, (space, word) in enumerate(spaced_words(line), 1):
         title = f"{_bbox(page, word.box)}; x_wconf {round(100 * score(line))}"
         content += _escaped(space) + _element("span", "ocrx_word", f"word_{name}_{index}", title, _escaped(word.text))
     bbox = _bbox(page, line.box)
-    content = _element("span", "ocr_line", f"line_{name}", bbox + _direction(line.box), content + _escaped(rest))
+    content = _element("span", "ocr_line", f"line_{name}", bbox + _direction(line.box), content)
     # Many readers look for lines only inside these two.
     content = _element("p", "ocr_par", f"par_{name}", bbox, content)
     return f"   {_element('div', 'ocr_carea', f'block_{name}', bbox, content)}\n"

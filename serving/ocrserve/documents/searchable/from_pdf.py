@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import BinaryIO
 
-import pypdfium2 as pdfium
 from pikepdf import Array, Dictionary, Name, PasswordError, Pdf
 
 from ocrserve.documents.document import Page, Rendered
+from ocrserve.documents.pdf import open_pdf
 from ocrserve.documents.searchable.existing import missing, pixels_to_page, text_of
 from ocrserve.documents.searchable.layer import TextLayers, entry, saved
 from ocrserve.documents.searchable.runs import runs_of
@@ -23,7 +23,8 @@ APPEND_ONLY = 2
 
 def from_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions) -> Rendered:
     content = file.read()
-    with _opened(content, options.password) as pdf, closing(pdfium.PdfDocument(content, options.password)) as shown:
+    with open_pdf(io.BytesIO(content), options.password) as opened, _parsed(content, opened.password) as pdf:
+        shown = opened.document
         if len(pdf.pages) != len(shown):
             raise InputError(
                 "the PDF's list of pages is damaged, so text could land on the wrong one. Export it again."
@@ -42,11 +43,12 @@ def from_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions) -> Ren
         return Rendered(saved(pdf), (SIGNATURE_LOST,) if signed else ())
 
 
-def _opened(content: bytes, password: str | None) -> Pdf:
+def _parsed(content: bytes, password: str) -> Pdf:
     try:
-        return Pdf.open(io.BytesIO(content))
+        return Pdf.open(io.BytesIO(content), password=password)
     except PasswordError:
-        return Pdf.open(io.BytesIO(content), password=password or "")
+        # As encryption older than AES-256 takes it.
+        return Pdf.open(io.BytesIO(content), password=password.encode("pdfdoc_pikepdf"))
 
 
 def _is_signed(pdf: Pdf) -> bool:

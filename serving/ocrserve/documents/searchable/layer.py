@@ -4,7 +4,7 @@ import io
 import math
 import statistics
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from pikepdf import Array, Dictionary, Matrix, Name, Object, Pdf
@@ -70,8 +70,8 @@ class TextLayers:
         # Long words in narrow boxes need smaller type.
         length = max(run.spans[-1].end - run.spans[0].start, 1)
         size = min(size, length / sum((len(span.text) + span.after_space) * MIN_SPACE for span in run.spans))
-        pieces = list(_pieces(run.spans, size))
-        if not self._fonts[-1].has_room(sum(len(glyphs) for _, glyphs in pieces)):
+        pieces = _pieces(run.spans, size)
+        if not self._fonts[-1].has_room(sum(len(glyphs) for glyphs in pieces) + 1):
             self._fonts.append(Font())
         font = self._fonts[-1]
         angle = math.atan2(run.direction[1], run.direction[0])
@@ -79,16 +79,14 @@ class TextLayers:
         climb = length * abs(math.sin(skew)) / size
         flat = climb <= MAX_CLIMB + 2 * MAX_SHIFT
         if flat:
-            run = _turned(run, angle - skew * (1 - MAX_CLIMB / max(climb, MAX_CLIMB)))
+            run = _turned(run, angle - skew * 2 * MAX_SHIFT / max(climb, 2 * MAX_SHIFT))
         start = run.origin + run.direction * run.spans[0].start + run.down * size * (ASCENT + DESCENT) / 2 / EM
         if flat:
-            shown = f"<{font.hex([glyph for _, glyphs in pieces for glyph in glyphs])}> Tj"
+            shown = f"<{font.hex([glyph for glyphs in pieces for glyph in glyphs])}> Tj"
         else:
-            # Poppler cuts the words of a steep line apart, unless each says what it is as a whole.
-            shown = " ".join(
-                f"/Span <</ActualText <FEFF{utf16_hex(text)}>>> BDC <{font.hex(glyphs)}> Tj EMC"
-                for text, glyphs in pieces
-            )
+            shown = " ".join(_whole(font, glyphs) for glyphs in pieces)
+        # PDFium would sort vertical lines that start level with each other from the left, were nothing between them.
+        shown += f" <{font.hex([(' ', 1)])}> Tj"
         matrix = numbers(*run.direction, *-run.down, *start)
         return f"BT 3 Tr {self._prefix}{len(self._fonts) - 1} {size:.2f} Tf {matrix} Tm {shown} ET\n"
 
@@ -111,6 +109,12 @@ def entry(owner: Object, key: str) -> Object:
     return found if isinstance(found, Dictionary) else Dictionary()
 
 
+def _whole(font: Font, glyphs: list[Glyph]) -> str:
+    """Poppler cuts the words of a steep line apart, unless each says what it is as a whole."""
+    text, shown = "".join(character for character, _ in glyphs), f"<{font.hex(glyphs)}> Tj"
+    return shown if text == " " else f"/Span <</ActualText <FEFF{utf16_hex(text)}>>> BDC {shown} EMC"
+
+
 def _turned(run: Run, angle: float) -> Run:
     """Turn a run about its middle."""
     direction = np.array([math.cos(angle), math.sin(angle)])
@@ -118,8 +122,8 @@ def _turned(run: Run, angle: float) -> Run:
     return Run(run.origin + (run.direction - direction) * middle, direction, run.height, run.spans)
 
 
-def _pieces(spans: list[Span], size: float) -> Iterator[tuple[str, list[Glyph]]]:
-    """Yield the text and the glyphs up to and including each space."""
+def _pieces(spans: list[Span], size: float) -> list[list[Glyph]]:
+    """Return the glyphs of each word, and of each space."""
     glyphs: list[Glyph] = []
     reached = 0
     for character, end, least in _characters(spans, size):
@@ -127,10 +131,7 @@ def _pieces(spans: list[Span], size: float) -> Iterator[tuple[str, list[Glyph]]]
         steps = max(round((end - spans[0].start) / size * EM / STEP) - reached, round(least * EM / STEP))
         glyphs.append((character, steps))
         reached += steps
-        if character == " ":
-            yield "".join(character for character, _ in glyphs), glyphs
-            glyphs = []
-    yield "".join(character for character, _ in glyphs), glyphs
+    return [list(piece) for _, piece in groupby(glyphs, lambda glyph: glyph[0] == " ")]
 
 
 def _characters(spans: list[Span], size: float) -> Iterator[tuple[str, float, float]]:

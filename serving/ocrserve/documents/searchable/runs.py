@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.documents.document import Page, corners
+from ocrserve.documents.document import Page, corners, spaced_words
 from ocrserve.ocr.results import Line, Word
 
 Vector = NDArray[np.float64]
@@ -44,9 +44,8 @@ def _run(line: Line) -> Run:
     a, b, c, d = np.array(corners(line.box), float)
     origin, reach = (a + d) / 2, (b + c - a - d) / 2
     direction = reach / math.hypot(*reach) if reach.any() else np.array([1.0, 0.0])
-    spans, rest = [], line.text
-    for word in line.words or [Word(line.text, line.box)]:
-        space, _, rest = rest.partition(word.text)
+    spans = []
+    for space, word in spaced_words(line) if line.words else [("", Word(line.text, line.box))]:
         along = (np.array(corners(word.box)) - origin) @ direction
         if word.text.strip():
             spans.append(Span(word.text, float(along[[0, 3]].mean()), float(along[[1, 2]].mean()), bool(space)))

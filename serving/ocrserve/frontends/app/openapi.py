@@ -28,6 +28,8 @@ class Operation:
     form: Schema = None
     json: Schema = None
     media_type: str = "application/json"
+    formats: bool = False
+    """Whether the reply comes in any of the output formats."""
 
 
 def describe(operations: Sequence[Operation]) -> dict[str, Any]:
@@ -55,11 +57,23 @@ def _operation(operation: Operation) -> dict[str, Any]:
         "parameters": [{"name": name, "in": "query", "schema": schema} for name, schema in query.items()],
         **({"requestBody": {"required": True, "content": content}} if content else {}),
         "responses": {
-            "200": {"description": "Done.", "content": {operation.media_type: _content(operation.reply)}},
+            "200": _success(operation),
             "default": {"description": "The cause and the remedy.", "content": {"application/json": _content(error)}},
         },
         # The key is needed only if the server has one.
         "security": [] if HEALTH_CHECKS.fullmatch(operation.path) else [{"key": []}, {}],
+    }
+
+
+def _success(operation: Operation) -> dict[str, Any]:
+    content = {operation.media_type: _content(operation.reply)}
+    if not operation.formats:
+        return {"description": "Done.", "content": content}
+    warning = {"description": "Only with a warning, such as of a signature that is lost.", "schema": {"type": "string"}}
+    return {
+        "description": "The document, in the format that was asked for.",
+        "content": dict.fromkeys(schemas.MEDIA_TYPES.values(), _content(None)) | content,
+        "headers": {schemas.WARNING_HEADER: warning},
     }
 
 

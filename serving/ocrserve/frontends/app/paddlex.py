@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ocrserve.dataplane.tasks import Call
 from ocrserve.documents.decode import is_pdf
-from ocrserve.documents.document import Page, corners
+from ocrserve.documents.document import Page, corners, spaced_words
 from ocrserve.documents.formats import versions
 from ocrserve.documents.pictures import with_boxes
 from ocrserve.documents.selection import PageOptions
@@ -68,11 +68,11 @@ def answer(call: Call, body: bytearray) -> Json:
     except InputError as error:
         raise InvalidError(f"Invalid input file: {str(error).removeprefix('file: ')}") from None
     sizes = [{"width": page.width, "height": page.height} for page in document.pages]
+    # PaddleX has only this one form for several pages.
+    paged = is_pdf(content) or len(sizes) > 1
     result = {
         "ocrResults": [_page(page, detector, threshold, bool(asked.returnWordBox)) for page in document.pages],
-        "dataInfo": {"numPages": len(sizes), "pages": sizes, "type": "pdf"}
-        if is_pdf(content)
-        else sizes[0] | {"type": "image"},
+        "dataInfo": {"numPages": len(sizes), "pages": sizes, "type": "pdf"} if paged else sizes[0] | {"type": "image"},
     }
     return envelope(0, "Success", asked.logId) | {"result": result, "models": versions(document.models)}
 
@@ -148,9 +148,8 @@ def _page(page: Page, detector: Detector, threshold: float, word_boxes: bool) ->
 
 def _tokens(line: Line) -> list[tuple[str, list[int]]]:
     """Return the words and the spaces between them, which together spell the line."""
-    tokens, rest = [], line.text
-    for before, word in zip((None, *line.words), line.words, strict=False):
-        space, _, rest = rest.partition(word.text)
+    tokens = []
+    for before, (space, word) in zip((None, *line.words), spaced_words(line), strict=False):
         if space and before:
             tokens.append((space, bounds([*before.box[1:3], *word.box[::3]])))
         tokens.append((word.text, bounds(word.box)))

@@ -14,7 +14,7 @@ from ocrserve.dataplane.inference import page_options
 from ocrserve.dataplane.tasks import Call
 from ocrserve.documents.document import corners, score
 from ocrserve.documents.formats import FORMATS, render, times, versions
-from ocrserve.errors import InputError
+from ocrserve.errors import InputError, blamed_on
 from ocrserve.frontends.app import paddlex, schemas
 from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.app.forms import Form, parse_form
@@ -26,7 +26,6 @@ from ocrserve.frontends.kserve_http import KServeHttp
 from ocrserve.ocr.results import Line
 from ocrserve.repository.states import version_states
 
-MEDIA_TYPES = {"txt": "text/plain", "json": "application/json"}
 SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 
 
@@ -45,7 +44,9 @@ class AppRoutes:
             Operation("POST", "/detect", self.detect, schemas.Boxes, schemas.ModelQuery, form=schemas.Upload),
             Operation("POST", "/rec", self.rec, schemas.Texts, schemas.ModelQuery, form=schemas.Uploads),
             Operation("POST", "/sys", self.sys, schemas.Lines, schemas.ModelQuery, form=schemas.Upload),
-            Operation("POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload),
+            Operation(
+                "POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload, formats=True
+            ),
             Operation("POST", "/set_task_model/", self.set_task_model, form=schemas.Choice, json=schemas.Choice),
             Operation("GET", "/get_status", self.get_status, schemas.Choice),
             Operation("GET", "/models", self.models, schemas.Models),
@@ -97,8 +98,11 @@ class AppRoutes:
             name, content = form.only_file
             options = replace(page_options(form.fields), pictures=SWITCH[pictures])
             document = call.read(content, name, options)
-            rendered = render(format_, document, io.BytesIO(content), options, self._plane.limits)
-            return reply_of(rendered.content, MEDIA_TYPES[format_])
+            call.ticket.check()
+            with blamed_on(name):
+                rendered = render(format_, document, io.BytesIO(content), options, self._plane.limits)
+            headers = {schemas.WARNING_HEADER: " ".join(rendered.warnings)} if rendered.warnings else {}
+            return reply_of(rendered.content, schemas.MEDIA_TYPES[format_], headers=headers)
 
         return await self._upload(request, request.query_params.get("task") or "sys", work)
 

@@ -4,10 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
+from ocrserve.documents.decode import KINDS
 from ocrserve.documents.selection import DEFAULT_DPI
 from ocrserve.repository.states import State
 
-File = Annotated[bytes, Field(description="A PNG, JPEG or PDF file.")]
+MEDIA_TYPES = {"json": "application/json", "txt": "text/plain", "hocr": "text/html", "pdf": "application/pdf"}
+WARNING_HEADER = "OCRServe-Warning"
+
+File = Annotated[bytes, Field(description=f"A {KINDS} file.")]
 Box = Annotated[list[tuple[int, int]], Field(description="Four corners, clockwise from the text's own top left.")]
 Versions = Annotated[dict[str, str], Field(description="The version of each model that ran.")]
 Seconds = dict[str, float]
@@ -19,7 +23,7 @@ class ModelQuery(BaseModel):
 
 class ReadQuery(ModelQuery):
     task: Literal["sys", "det", "rec"] = "sys"
-    format: Literal["json", "txt"] = "json"
+    format: Literal["json", "txt", "hocr", "pdf"] = "json"
     pictures: bool = Field(False, description="Add each page's picture to the JSON.")
 
 
@@ -75,7 +79,7 @@ class Page(BaseModel):
     page: int
     width: int
     height: int
-    rotation: int
+    rotation: Literal[0, 90, 180, 270] = Field(description="The clockwise turn that makes the page upright.")
     text: str
     lines: list[Line]
     picture: str = Field("", description="A JPEG in base64, on request.")
