@@ -17,7 +17,7 @@ from tritonclient.utils import InferenceServerException
 
 from tests.support.clients import Client, texts
 from tests.support.commands import Server, eventually
-from tests.support.pictures import SAMPLE, SAMPLE_LINES, page, pdf
+from tests.support.pictures import SAMPLE, SAMPLE_LINES, endless_pdf, page, pdf
 
 PNG = SAMPLE.read_bytes()
 RAW = {"Inference-Header-Content-Length": "0"}
@@ -31,7 +31,7 @@ def long_pdf():
 
 @pytest.fixture(scope="module")
 def small(slim, frontend):
-    limits = "--max-upload-mib=4", "--max-queue=2", "--max-queue-mib=3"
+    limits = "--max-upload-mib=4", "--max-queue=2", "--max-queue-mib=3", "--max-decode-seconds=3"
     with Server(slim, *limits, frontend=frontend) as running:
         yield running
 
@@ -80,6 +80,14 @@ def test_a_large_upload_is_refused(small, transport):
         with pytest.raises(InferenceServerException, match="--max-upload-mib") as raised:
             client.send("sys", PNG + bytes(4 * MIB))
         assert raised.value.status() == client.status["too large" if small.frontend == "lite" else "invalid"]
+        assert texts(client.send("sys", PNG)) == SAMPLE_LINES
+
+
+def test_a_file_that_hangs_its_decoder_is_refused(small):
+    with closing(Client(small, "grpc")) as client:
+        with pytest.raises(InferenceServerException, match=r"image: .*--max-decode-seconds") as raised:
+            client.send("sys", endless_pdf(3))
+        assert raised.value.status() == client.status["invalid"]
         assert texts(client.send("sys", PNG)) == SAMPLE_LINES
 
 

@@ -11,6 +11,7 @@ from tritonclient.utils import InferenceServerException
 
 from tests.support.clients import Client, texts
 from tests.support.commands import ocrserve
+from tests.support.decoding import each_format
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
 
 PNG = SAMPLE.read_bytes()
@@ -111,6 +112,12 @@ def test_outputs_come_as_asked_with_the_id_and_version(client):
     reply = client.reply_of(client.send("sys", PNG, outputs=["scores", "texts", "texts"], request_id="r-7"))
     assert sorted(output["name"] for output in reply["outputs"]) == ["scores", "texts"]
     assert (reply["id"], reply["model_name"], reply["model_version"]) == ("r-7", "sys", "1")
+
+
+def test_every_format_is_read(client):
+    assert {kind: texts(client.send("sys", content)) for kind, content in each_format().items()} == {
+        kind: ["Total 12.50"] for kind in each_format()
+    }
 
 
 @pytest.mark.parametrize("name", bad_files())

@@ -100,7 +100,7 @@ def _open(file: BinaryIO, kind: str) -> ImageFile.ImageFile:
     file.seek(0)
     if kind != "HEIC":
         return READERS[kind](file)
-    import pi_heif
+    import pi_heif  # type: ignore[import-untyped]
 
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     image: ImageFile.ImageFile = pi_heif.HeifImageFile(file)

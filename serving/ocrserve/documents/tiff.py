@@ -6,7 +6,7 @@ a broken tag that no pixel depends on. So each frame is cut out as a TIFF of its
 
 import io
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, BinaryIO
@@ -83,7 +83,7 @@ class TiffFile:
             yield offset, tags
             offset = self._number(self._pointer, end)
 
-    def directory(self, offset: int, wanted: set[int]) -> tuple[Tags, int]:
+    def directory(self, offset: int, wanted: Container[int]) -> tuple[Tags, int]:
         """Also return where the directory's entries end."""
         entry = struct.Struct(f"{self._order}HH{self._pointer}{self._width}s")
         start = offset + struct.calcsize(self._count)
@@ -94,7 +94,7 @@ class TiffFile:
                 dtype = np.dtype(self._order + TYPES[kind])
                 size = count * dtype.itemsize * (2 if kind == RATIONAL else 1)
                 if size > self._width:
-                    content = self._read(*struct.unpack(self._order + self._pointer, content), size)
+                    content = self._read(struct.unpack(self._order + self._pointer, content)[0], size)
                 tags[tag] = kind, np.frombuffer(content[:size], dtype)
         return tags, start + len(entries)
 
