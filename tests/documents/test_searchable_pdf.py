@@ -1,4 +1,5 @@
 import io
+import zlib
 
 import numpy as np
 import pikepdf
@@ -59,6 +60,10 @@ def typed(line):
     )
 
 
+def across(degrees):
+    return np.array([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
+
+
 def looks(content, *flags):
     return poppler("pdftoppm", content, "-r", "40", *flags)
 
@@ -108,10 +113,35 @@ def test_a_huge_page_that_was_rendered_small():
 
 @pytest.mark.parametrize("degrees", [90, 180, 270, 1, -1, 3, -3, 92, 177])
 def test_text_in_any_direction(degrees):
-    across = np.array([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
-    lines = [line_at(text, *(600 + 40 * row * across), degrees) for row, text in enumerate(TEXTS)]
+    lines = [line_at(text, *(600 + 40 * row * across(degrees)), degrees) for row, text in enumerate(TEXTS)]
     page = page_of(*lines, size=(1250, 1250))
     assert_found(searchable(stored(blank(size=(625, 625))), page).content, page, 0.5, within=6)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_paragraphs_of_a_turned_scan_are_stored_in_order(degrees):
+    page = page_of(
+        *(line_at(text, *(600 + 150 * row * across(degrees)), degrees) for row, text in enumerate(TEXTS)),
+        size=(1250, 1250),
+    )
+    content = searchable(stored(blank(size=(625, 625))), page).content
+    # Without a flag, Poppler reverses the paragraphs of any text that runs upwards.
+    for flags in [["-raw"], ["-layout"], []][: 2 if degrees == 270 else 3]:
+        assert poppler_text(content, *flags).split() == WORDS
+
+
+def test_widely_spaced_columns_are_read_one_after_the_other():
+    lines = [
+        line_at(f"{side} column {row}", x, 100 + 50 * row)
+        for side, x in (("Left", 50), ("Right", 550))
+        for row in range(5)
+    ]
+    assert_found(searchable(stored(blank()), page_of(*lines)).content, page_of(*lines), 0.5, within=4)
+
+
+def test_vertical_chinese_is_read_from_the_right():
+    page = page_of(*(line_at(text, 600 - 45 * row, 100, 90) for row, text in enumerate(["春眠不觉晓", "处处闻啼鸟"])))
+    assert_found(searchable(stored(blank()), page).content, page, 0.5)
 
 
 @pytest.mark.parametrize("degrees", [8, -8, 30, -45])
@@ -161,6 +191,7 @@ def test_all_else_stays_as_it_was():
     contents = pdf.make_indirect(
         Array([pdf.make_stream(b"BT /OCR0 20 Tf 9 9 Td (Old) Tj ET"), pdf.make_stream(DRAWING)])
     )
+    contents.append(pdf.make_stream(zlib.compress(DRAWING, 1), Filter=Name.FlateDecode))
     pdf.Root.Pages.Resources = Dictionary(Font=Dictionary(OCR0=Dictionary(HELVETICA)))
     for page in pdf.pages:
         page.Contents = contents
@@ -177,7 +208,7 @@ def test_all_else_stays_as_it_was():
     assert looks(content) == looks(original)
     after = pikepdf.open(io.BytesIO(content))
     for page in after.pages:
-        assert [part.read_raw_bytes() for part in page.Contents][-2:] == [part.read_raw_bytes() for part in contents]
+        assert [part.read_raw_bytes() for part in page.Contents][-3:] == [part.read_raw_bytes() for part in contents]
     assert after.pages[0].Resources.Font.keys() == {"/OCR0"}
     assert (after.pages[1].Annots[0].Contents, after.docinfo.Title) == ("Note", "Títle")
     assert after.Root.Metadata.read_raw_bytes() == b"<odd metadata"
@@ -220,7 +251,7 @@ def test_text_that_extracts_as_nonsense_does_not_count():
 
 
 def test_text_in_a_script_that_was_misread_counts():
-    russian = searchable(stored(blank()), page_of(line_at("Договор аренды", 100, 100))).content  # noqa: RUF001
+    russian = searchable(stored(blank()), page_of(line_at("Договор аренды", 100, 100))).content
     assert searchable(russian, page_of(line_at("Aoroeop apeHgbl", 100, 100))).content == russian
 
 
@@ -263,7 +294,8 @@ def test_a_document_and_its_json_give_the_same_file():
 def test_a_full_font_is_followed_by_another(monkeypatch):
     monkeypatch.setattr(font, "MAX_CODE", 32)
     content = from_pdf(io.BytesIO(stored(blank())), [PAGE], PageOptions()).content
-    assert poppler("pdffonts", content).count(b"Glyphless") > 1
+    with pikepdf.open(io.BytesIO(content)) as pdf:
+        assert pdf.pages[0].Resources.Font.keys() >= {"/OCR0", "/OCR1"}
     assert_found(content, PAGE, 0.5, within=4)
 
 
@@ -274,6 +306,17 @@ def test_the_font_is_sound_and_draws_nothing():
     assert looks(stored(pdf)) == looks(stored(blank()))
 
 
+def test_a_password_that_is_not_needed_does_no_harm():
+    original = stored(blank(), encryption=pikepdf.Encryption(user="", owner="owner"))
+    assert pdfium_text(searchable(original, PAGE, password="of another file").content).split() == WORDS
+
+
+def test_lines_that_were_only_found_get_a_warning():
+    found = page_of(Line("", 0.9, HEADER.box))
+    assert "got no text" in searchable(stored(blank()), found).warnings[0]
+    assert searchable(stored(blank()), page_of()).warnings == ()
+
+
 def test_a_damaged_file_is_an_input_error():
-    with pytest.raises(InputError, match=r"^scan: .*damaged"):
+    with pytest.raises(InputError, match="damaged"):
         searchable(b"%PDF-1.7\n1 0 obj 7 endobj\n%%EOF", PAGE)

@@ -3,11 +3,15 @@ import io
 import json
 
 import httpx
+import numpy as np
+import pikepdf
 import pytest
 from openapi_pydantic import OpenAPI
 from PIL import Image
 
+from ocrserve.documents.formats import FORMATS
 from ocrserve.frontends.app import schemas
+from tests.support.outputs import needs_poppler, poppler, poppler_text, poppler_words
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
 
 PNG = SAMPLE.read_bytes()
@@ -45,6 +49,41 @@ def test_read_takes_pages_formats_and_tasks(app):
     assert Image.open(io.BytesIO(base64.b64decode(document["pages"][0]["picture"]))).size == (320, 160)
 
 
+@pytest.mark.parametrize("name", FORMATS)
+def test_read_serves_every_format_as_described(app, name):
+    reply = app.post(f"/read?format={name}", files={"file": PNG})
+    operation = app.get("/openapi.json").json()["paths"]["/read"]["post"]
+    assert name in next(entry["schema"]["enum"] for entry in operation["parameters"] if entry["name"] == "format")
+    assert reply.headers["Content-Type"].partition(";")[0] in operation["responses"]["200"]["content"]
+    assert (b"/Glyphless" if name == "pdf" else b"Harbour") in reply.content
+    assert schemas.WARNING_HEADER not in reply.headers
+
+
+@needs_poppler
+@pytest.mark.parametrize(("scanned", "rotate"), [(0, 0), (90, 90), (0, 90), (180, 0), (0, 270)])
+def test_a_turned_and_cropped_scan_becomes_searchable(app, scanned, rotate):
+    buffer = io.BytesIO()
+    with pikepdf.open(io.BytesIO(pdf(page("Harbour Books", "Invoice 2041").rotate(scanned, expand=True)))) as scan:
+        _, _, width, height = map(float, scan.pages[0].MediaBox)
+        scan.pages[0].CropBox, scan.pages[0].Rotate = [8, 5, width - 3, height - 6], rotate
+        scan.Root.AcroForm = {"/SigFlags": 3, "/Fields": []}
+        scan.save(buffer)
+    reply = app.post("/read?format=pdf", files={"file": buffer.getvalue()})
+    assert "signature does not hold" in reply.headers[schemas.WARNING_HEADER]
+    assert poppler_text(reply.content, "-layout").split() == ["Harbour", "Books", "Invoice", "2041"]
+    before, after = (
+        poppler("pdftoppm", file, "-gray", "-cropbox", "-r", "144") for file in (buffer.getvalue(), reply.content)
+    )
+    assert after == before
+    ink = np.asarray(Image.open(io.BytesIO(after))) < 128
+    total = ink.sum()
+    for _, box in poppler_words(reply.content):
+        left, top, right, bottom = (max(round(2 * edge), 0) for edge in box)
+        assert ink[top:bottom, left:right].mean() > 0.08
+        ink[top:bottom, left:right] = False
+    assert ink.sum() < 0.03 * total
+
+
 @pytest.mark.parametrize("name", bad_files())
 @pytest.mark.parametrize("route", ["/detect", "/rec", "/sys", "/read"])
 def test_a_bad_file_is_refused_by_its_name(app, route, name):
@@ -69,6 +108,7 @@ def test_a_bad_file_is_refused_by_its_name(app, route, name):
         ("/sys?model=det", {"files": {"file": PNG}}, 400, "Choose from: sys"),
         ("/sys?model=../det", {"files": {"file": PNG}}, 404, "no model"),
         ("/read?format=doc", {"files": {"file": PNG}}, 400, "txt, json"),
+        ("/read?format=pdf", {"files": {"file": ("a.b64", base64.b64encode(PNG))}}, 400, "a.b64: a PDF can"),
         ("/read?task=all", {"files": {"file": PNG}}, 400, "det, rec, sys"),
         ("/read", {"files": {"file": PNG}, "data": {"task": "det"}}, 400, "in the query"),
         ("/read", {"files": {"file": PNG}, "data": {"dpi": "nan"}}, 400, "dpi"),

@@ -45,12 +45,25 @@ def test_a_pdf_is_read_to_its_end_at_144_dpi(ocr):
     assert [entry["prunedResult"]["rec_texts"][0] for entry in result["ocrResults"]] == wanted
 
 
+def test_every_frame_of_a_tiff_is_read_and_a_turned_one_upright(ocr):
+    frames = [page("First sheet"), page("Second sheet").rotate(90, expand=True)]
+    result = ocr(file=base64.b64encode(encoded(frames[0], "TIFF", save_all=True, append_images=frames[1:])).decode())[
+        "result"
+    ]
+    sizes = [{"width": frame.width, "height": frame.height} for frame in frames]
+    assert result["dataInfo"] == {"numPages": 2, "pages": sizes, "type": "pdf"}
+    first, second = (entry["prunedResult"] for entry in result["ocrResults"])
+    assert first["rec_texts"] + second["rec_texts"] == ["First sheet", "Second sheet"]
+    left, top, right, bottom = second["rec_boxes"][0]
+    assert left < right < 100 < top < bottom
+
+
 def test_options_hold_for_one_request(ocr):
     usual = pruned(ocr())
     strict = pruned(ocr(textRecScoreThresh=1))
     assert (strict["rec_texts"], strict["dt_polys"]) == ([], usual["dt_polys"])
     assert pruned(ocr(textDetUnclipRatio=2.5))["rec_boxes"][0][0] < usual["rec_boxes"][0][0]
-    assert pruned(ocr(textDetLimitType="max", textDetLimitSideLen=32))["rec_texts"] != SAMPLE_LINES
+    assert pruned(ocr(textDetLimitType="max", textDetLimitSideLen=32))["dt_polys"] != usual["dt_polys"]
     assert pruned(ocr(textDetLimitSideLen=64))["rec_texts"] == SAMPLE_LINES
     assert pruned(ocr()) == usual
 

@@ -1,4 +1,4 @@
-"""Documents made by hand, and what Poppler and PDFium find in a PDF."""
+"""Documents with known lines, and what Poppler and PDFium find in a PDF."""
 
 import io
 import os

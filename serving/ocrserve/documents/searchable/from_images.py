@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from pikepdf import Dictionary, Matrix, Object, Pdf
-
 from PIL.ExifTags import Base as Tag
 
 from ocrserve.documents.decode import plan_pages

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 import numpy as np
-from pikepdf import Array, Dictionary, Matrix, Name, Object, Pdf
+from pikepdf import Array, Dictionary, Matrix, Object, Pdf
 
 from ocrserve.documents.searchable.font import ASCENT, DESCENT, EM, STEP, Font, Glyph, compressed, utf16_hex
 from ocrserve.documents.searchable.runs import Run, Span
@@ -21,7 +21,9 @@ MAX_CLIMB = 0.4
 # A skewed line is set flatter for that, as long as its ends stay this near to the words.
 MAX_SHIFT = 0.4
 # Poppler also ends a paragraph where the size changes, so heights this near to the page's usual one count as that.
-SAME_SIZE = 0.25
+SAME_SIZE = 0.35
+# It does so where lines are over 1.5 apart too, and then reads across columns. So type may outgrow its box this much.
+MAX_PITCH, MAX_GROWTH = 1.4, 1.5
 
 
 class TextLayers:
@@ -39,10 +41,7 @@ class TextLayers:
     def add(self, page: Object, runs: list[Run], from_pixels: Matrix) -> None:
         if not runs:
             return
-        usual = statistics.median(run.height for run in runs)
-        text = "".join(
-            self._line(run, usual if abs(run.height / usual - 1) < SAME_SIZE else run.height) for run in runs
-        )
+        text = "".join(map(self._line, runs, _sizes(runs)))
         layer = compressed(self._pdf, f"q {numbers(*from_pixels.shorthand)} cm\n{text}Q\n".encode())
         contents = page.get("/Contents")
         streams = list(contents) if isinstance(contents, Array) else [] if contents is None else [contents]
@@ -107,6 +106,14 @@ def numbers(*values: float) -> str:
 def entry(owner: Object, key: str) -> Object:
     found = owner.get(key)
     return found if isinstance(found, Dictionary) else Dictionary()
+
+
+def _sizes(runs: list[Run]) -> list[float]:
+    usual = statistics.median(run.height for run in runs)
+    steps = (float((below.origin - above.origin) @ above.down) for above, below in pairwise(runs))
+    pitches = [step for step in steps if usual / 2 < step < usual * MAX_PITCH * MAX_GROWTH]
+    body = max(usual, statistics.median(pitches or [0]) / MAX_PITCH)
+    return [body if abs(run.height / usual - 1) < SAME_SIZE else run.height for run in runs]
 
 
 def _whole(font: Font, glyphs: list[Glyph]) -> str:
