@@ -180,6 +180,12 @@ def test_what_a_page_leaves_behind_does_not_move_the_text(drawing):
     assert looks(content, "-q") == looks(original, "-q")
 
 
+def test_each_page_of_a_long_file_gets_its_own_text():
+    pages = [page_of(line_at(f"Sheet {number}", 100, 100), number=number) for number in range(1, 41)]
+    content = searchable(stored(blank(40, content=(DRAWING + b" ") * 200)), *pages).content
+    assert [text.strip() for text in poppler_text(content).split("\f")[:-1]] == [page.text for page in pages]
+
+
 def test_a_page_without_contents_or_resources():
     pdf = blank()
     del pdf.pages[0].Contents, pdf.pages[0].Resources

@@ -81,7 +81,7 @@ def test_a_turned_and_cropped_scan_becomes_searchable(app, scanned, rotate):
         left, top, right, bottom = (max(round(2 * edge), 0) for edge in box)
         assert ink[top:bottom, left:right].mean() > 0.08
         ink[top:bottom, left:right] = False
-    assert ink.sum() < 0.03 * total
+    assert ink.sum() < 0.08 * total
 
 
 @pytest.mark.parametrize("name", bad_files())

@@ -1,17 +1,17 @@
 """A PDF with text added to the pages that lack it."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import BinaryIO
 
-from pikepdf import Array, Dictionary, Name, PasswordError, Pdf
+from pikepdf import Array, Dictionary, Matrix, Name, PasswordError, Pdf
 
 from ocrserve.documents.document import Page, Rendered
+from ocrserve.documents.isolation import JOBS_PER_OPENING
 from ocrserve.documents.pdf import open_pdf
 from ocrserve.documents.searchable.existing import missing, pixels_to_page, text_of
 from ocrserve.documents.searchable.layer import TextLayers, entry, saved
-from ocrserve.documents.searchable.runs import runs_of
+from ocrserve.documents.searchable.runs import Run, runs_of
 from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import InputError
 
@@ -22,33 +22,39 @@ APPEND_ONLY = 2
 
 
 def from_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions) -> Rendered:
-    content = file.read()
-    with open_pdf(io.BytesIO(content), options.password) as opened, _parsed(content, opened.password) as pdf:
-        shown = opened.document
-        if len(pdf.pages) != len(shown):
-            raise InputError(
-                "the PDF's list of pages is damaged, so text could land on the wrong one. Export it again."
-            )
+    with open_pdf(file, options.password) as opened:
+        password, count = opened.password, len(opened.document)
+    with _parsed(file, password) as pdf:
+        targets = [page.obj for page in pdf.pages]
+        if len(targets) != count:
+            raise InputError("the PDF's list of pages is damaged, so text could land on a wrong one. Export it again.")
         layers = TextLayers(pdf)
-        for page in pages:
-            index = page.number - 1
-            with closing(shown[index]) as viewed:
-                from_pixels = pixels_to_page(viewed, page.width, page.height)
-            layers.add(
-                pdf.pages[index].obj, missing(runs_of(page), text_of(shown, index, from_pixels.inverse())), from_pixels
-            )
+        for index, runs, from_pixels in _lacking(file, password, pages):
+            layers.add(targets[index], runs, from_pixels)
         signed = _is_signed(pdf)
-        if not layers.finish():
-            return Rendered(content, (SIGNATURE_KEPT,) if signed else ())
-        return Rendered(saved(pdf), (SIGNATURE_LOST,) if signed else ())
+        if layers.finish():
+            return Rendered(saved(pdf), (SIGNATURE_LOST,) if signed else ())
+    file.seek(0)
+    return Rendered(file.read(), (SIGNATURE_KEPT,) if signed else ())
 
 
-def _parsed(content: bytes, password: str) -> Pdf:
+def _lacking(file: BinaryIO, password: str, pages: Sequence[Page]) -> Iterator[tuple[int, list[Run], Matrix]]:
+    """Yield each page's index, the text that it lacks, and the matrix from its pixels."""
+    for start in range(0, len(pages), JOBS_PER_OPENING):
+        with open_pdf(file, password) as opened:
+            for page in pages[start : start + JOBS_PER_OPENING]:
+                index = page.number - 1
+                with closing(opened.document[index]) as shown:
+                    from_pixels = pixels_to_page(shown, page.width, page.height)
+                yield index, missing(runs_of(page), text_of(opened.document, index, from_pixels.inverse())), from_pixels
+
+
+def _parsed(file: BinaryIO, password: str) -> Pdf:
     try:
-        return Pdf.open(io.BytesIO(content), password=password)
+        return Pdf.open(file, password=password)
     except PasswordError:
         # As encryption older than AES-256 takes it.
-        return Pdf.open(io.BytesIO(content), password=password.encode("pdfdoc_pikepdf"))
+        return Pdf.open(file, password=password.encode("pdfdoc_pikepdf"))
 
 
 def _is_signed(pdf: Pdf) -> bool:
