@@ -6,10 +6,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.ocr.geometry import thickness
 from ocrserve.ocr.results import Line, Quad
 
-# Map pixels. A thinner region is a speck or a rule.
-MIN_THICKNESS = 3
+# Map pixels, between the centres of a region's outer ones. A smaller region is a speck.
+MIN_LENGTH = 3
+MIN_THICKNESS = 1
+# Page pixels. Nothing in a thinner box can be read.
+MIN_LEGIBLE = 6
+# Length over thickness. A region that is stubbier, or shorter than so many pixels, is a lone character.
+LONE_RATIO = 1.6
+LONE_LENGTH = 10
+# The core of a lone character can be as thin as its stroke, and would grow too little to hold it.
+MIN_GROWTH = 5
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ def find_boxes(probability: NDArray[np.float32], width: int, height: int, settin
     """Return the boxes of a [H, W] map, in pixels of a page of the given size."""
     text = (probability > settings.thresh).view(np.uint8)
     contours, _ = cv2.findContours(text, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    cores = [core for core in map(cv2.minAreaRect, contours) if min(core[1]) >= MIN_THICKNESS]
+    cores = [core for core in map(_core, contours) if min(core[1]) >= MIN_THICKNESS and max(core[1]) >= MIN_LENGTH]
     # Noise can give tens of thousands of regions; the largest are the likeliest to be text.
     cores = sorted(cores, key=lambda core: core[1][0] * core[1][1], reverse=True)[: settings.max_candidates]
     to_page = np.array([width / probability.shape[1], height / probability.shape[0]], np.float32)
@@ -37,10 +46,19 @@ def find_boxes(probability: NDArray[np.float32], width: int, height: int, settin
         if score < settings.box_thresh:
             continue
         growth = settings.unclip_ratio * length * across / (length + across)
+        growth = max(growth, MIN_GROWTH)
         corners = np.asarray(cv2.boxPoints((centre, (length + growth, across + growth), angle)), np.float32)
-        box = np.clip((_from_top_left(corners) + 0.5) * to_page, 0, [width, height]).astype(np.float32)
-        lines.append(Line("", score, box))
-    return lines
+        lines.append(Line("", score, (_from_top_left(corners) + 0.5) * to_page))
+    return [line for line in lines if thickness(line.box) >= MIN_LEGIBLE]
+
+
+def _core(contour: cv2.typing.MatLike) -> cv2.typing.RotatedRect:
+    core = cv2.minAreaRect(contour)
+    if max(core[1]) > max(LONE_RATIO * min(core[1]), LONE_LENGTH):
+        return core
+    # The slant of a lone character's core is that of its strokes, not of its line.
+    left, top, columns, rows = cv2.boundingRect(contour)
+    return (left + (columns - 1) / 2, top + (rows - 1) / 2), (columns - 1, rows - 1), 0
 
 
 def _mean_inside(probability: NDArray[np.float32], corners: Quad) -> float:

@@ -2,7 +2,7 @@
 
 import statistics
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 import cv2

@@ -1,7 +1,7 @@
 """CTC decoding: from a class at every step to characters with positions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -56,6 +56,10 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
     )
     characters = [Character(alphabet[index], *measures) for index, *measures in columns]
     inked = [index for index, character in enumerate(characters) if not character.text.isspace()]
+    if len(inked) == 1:
+        # The first of a character's steps is often weak, and a lone digit has no neighbours to make up for it.
+        peak = steps.probabilities[starts[inked[0]] : ends[inked[0]]].max()
+        return [replace(characters[inked[0]], probability=float(peak))]
     return characters[inked[0] : inked[-1] + 1] if inked else []
 
 

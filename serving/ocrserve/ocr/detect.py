@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ocrserve.ocr.boxes import BoxSettings, find_boxes
-from ocrserve.ocr.geometry import covered, resize, thickness
+from ocrserve.ocr.geometry import covered, paper_of, resize, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 from ocrserve.ocr.results import Line, boxes_of
 from ocrserve.ocr.small_print import find_small_print
@@ -63,7 +63,7 @@ class Detector:
     """Takes the place of `long_side`, and of any second look."""
 
     def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
-        """Return lines without text, in no particular order."""
+        """Return lines without text, in no particular order. A box may reach past the border."""
         height, width = image.shape[:2]
         if self.side_limit:
             return self._look(image, self.side_limit.scale(height, width), spread, alone)
@@ -111,8 +111,7 @@ class Detector:
         seen = resize(image, columns, rows)
         margin = MARGIN if min(rows, columns) < CROP_SIDE else 0
         if margin:
-            rim = np.concatenate([seen[0], seen[-1], seen[:, 0], seen[:, -1]])
-            paper = np.median(rim, axis=0).tolist()
+            paper = paper_of(seen)
             seen = np.asarray(cv2.copyMakeBorder(seen, *[margin] * 4, cv2.BORDER_CONSTANT, value=paper), np.uint8)
         probability = text_map(self.network, seen, spread, alone=alone)[margin:, margin:][:rows, :columns]
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)

@@ -89,8 +89,22 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
     to_page = cv2.getPerspectiveTransform(corners - 0.5, box - 0.5)
     # Bicubic sampling reads no better, and takes three times as long.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    if juts_out(box, image):
+        left, top, right, bottom = bounds(np.clip(box, 0, whole(image)[2] - 1))
+        paper = paper_of(image[top : bottom + 1, left : right + 1])
+        straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderValue=paper)
+    else:
+        straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return resize(np.asarray(straight, np.uint8), width, height)
+
+
+def juts_out(box: Quad, image: Pixels) -> bool:
+    return bool((box < 0).any() or (box > image.shape[1::-1]).any())
+
+
+def paper_of(image: Pixels) -> list[float]:
+    """Return the colour to continue an image with."""
+    return list(np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0).tolist())
 
 
 def _surroundings(image: Pixels, box: Quad) -> tuple[Pixels, Quad]:

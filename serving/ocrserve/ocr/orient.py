@@ -34,8 +34,9 @@ def read_box(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
     level = recogniser.read(image, box) if height < SURELY_VERTICAL * width else Line("", 0.0, box)
     along = _either_way_round(recogniser, image, turned(box))
     # One narrow character is also some character on its side.
-    lead = along.score - level.score if level.score < SURE or len(along.text) < 2 else 1
-    return along if lead > 0 and (len(along.text) > 1 or level.score < 0.5) else level
+    if len(along.text) < 2 and level.score >= 0.5:
+        return level
+    return along if along.score >= min(level.score, SURE) else level
 
 
 def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
@@ -49,7 +50,7 @@ def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
         if trial.score < 0.85:
             return line
     other = recogniser.read(image, flipped)
-    return other if _evidence(other) and other.score > line.score + 0.03 and len(other.text) >= len(line.text) else line
+    return other if _evidence(other) and other.score > line.score + 0.03 and len(other.text) > 0.7 * len(line.text) else line
 
 
 def _evidence(line: Line) -> int:
@@ -60,7 +61,7 @@ def _evidence(line: Line) -> int:
 
 
 def survey(lines: Iterator[Line], boxes: Sequence[Quad]) -> tuple[list[Line], int]:
-    """Take the boxes' lines until it is plain how the page's text is turned. Return them, and the quarters clockwise."""
+    """Take the boxes' lines until it is plain how the text is turned. Return them, and the quarters clockwise."""
     # One long stamp up the margin is read first, but most boxes then lie the other way.
     lengths = np.array([sides(box) for box in boxes]).reshape(-1, 2)
     wide, tall = np.maximum(lengths - lengths[:, ::-1], 0).sum(axis=0)

@@ -1,7 +1,7 @@
 """From a page's pixels to its lines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -9,12 +9,12 @@ import cv2
 import numpy as np
 
 from ocrserve.ocr.detect import Detector
-from ocrserve.ocr.geometry import sides, whole
+from ocrserve.ocr.geometry import juts_out, sides, whole
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order import in_reading_order
 from ocrserve.ocr.orient import is_stacked, read_box, survey
 from ocrserve.ocr.recognise import Recogniser
-from ocrserve.ocr.results import Line, Quad, Word, Words, boxes_of
+from ocrserve.ocr.results import Line, Quad, boxes_of
 
 CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
@@ -40,7 +40,7 @@ class Pipeline:
     def read(self, image: Pixels, found: Sequence[Line], spread: Mapper = map) -> PageText:
         """Read what was found, drop what is unlikely to be text, and put the rest in reading order."""
         if not self.recogniser:
-            return PageText(in_reading_order(found, image))
+            return PageText(_arranged(found, image))
         boxes = _longest_first(found)
         if not self.detector:
             return PageText(list(spread(partial(self.recogniser.read, image), boxes)))
@@ -62,15 +62,18 @@ class Pipeline:
         # Its corners, from the one that is now at the top left.
         origin, right, _, below = np.roll(whole(image), rotation // 90, axis=0)
         axes = np.sign([right - origin, below - origin])
-
-        def turned_back(line: Line) -> Line:
-            words = Words(Word(word.text, origin + word.box @ axes) for word in line.words)
-            return replace(line, box=origin + line.box @ axes, words=words)
-
-        return PageText(list(map(turned_back, lines)), rotation)
+        return PageText([line.moved(lambda box: origin + box @ axes) for line in lines], rotation)
 
     def _finished(self, lines: Sequence[Line], image: Pixels) -> list[Line]:
-        return in_reading_order([line for line in lines if line.text and line.score >= self.min_score], image)
+        return _arranged([line for line in lines if line.text and line.score >= self.min_score], image)
+
+
+def _arranged(lines: Sequence[Line], image: Pixels) -> list[Line]:
+    size = whole(image)[2]
+    return [
+        line.moved(lambda box: np.clip(box, 0, size)) if juts_out(line.box, image) else line
+        for line in in_reading_order(lines, image)
+    ]
 
 
 def _longest_first(lines: Sequence[Line]) -> list[Quad]:

@@ -1,7 +1,7 @@
 """What the pipeline finds on a page."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,10 @@ class Line:
     score: float
     box: Quad
     words: Words = field(default_factory=Words)
+
+    def moved(self, move: Callable[[Quad], Quad]) -> "Line":
+        """Apply a function to its box and to those of its words."""
+        return replace(self, box=move(self.box), words=Words(Word(word.text, move(word.box)) for word in self.words))
 
 
 def boxes_of(lines: Iterable[Line]) -> list[Quad]:

@@ -18,8 +18,10 @@ from ocrserve.ocr.results import Quad
 
 # Strokes are counted in cells of this many detector pixels a side.
 CELL = 8
-# And over this many cells in a row: a word or two.
+# And over this many cells in a row: a word or two. A short number must stand out more, as fewer strokes say less.
 WINDOW = 5
+SHORT_WINDOW = 2
+SHORT_WEIGHT = 0.68
 # Strokes for each detector pixel. Print has about 2.5 for each em, and lines begin to merge at an em of 8 pixels.
 TOO_DENSE = 0.31
 # Chinese and condensed type are this dense at a size that the detector sees well.
@@ -79,7 +81,7 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
         return None
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     across, down = _strokes(grey[::step], rows, size), _strokes(cv2.transpose(grey[:, ::step]), rows, size)
-    density = np.maximum(across, down.T) / (WINDOW * size * scale)
+    density = np.maximum(across, down.T) / (size * scale)
     limit = np.full_like(density, TOO_DENSE)
     for box in well_seen:
         cv2.fillConvexPoly(limit, (box / size).astype(np.int32), (TOO_DENSE_IN_A_BOX,))
@@ -91,12 +93,13 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
 
 
 def _strokes(grey: NDArray[np.generic], rows: int, size: int) -> NDArray[np.float32]:
-    """Return the most strokes in a window around each cell of `rows` rows and `size` columns."""
+    """Return the most strokes a cell, in a window around each cell of `rows` rows and `size` columns."""
     height, width = grey.shape
     darker = cv2.subtract(grey[:, :-2], grey[:, 2:]) > EDGE
     starts = np.zeros((height + -height % rows + 1, width + -width % size), np.uint8)
     np.greater(darker[:, 1:], darker[:, :-1], out=starts[:height, : width - 3].view(bool))
     counts = np.einsum("ijk->ij", starts.reshape(len(starts), -1, size)).astype(np.float32)
-    windows = cv2.boxFilter(counts, -1, (WINDOW, 1), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    long, short = (cv2.blur(counts, (cells, 1), borderType=cv2.BORDER_CONSTANT) for cells in (WINDOW, SHORT_WINDOW))
+    windows = np.maximum(long, SHORT_WEIGHT * short)
     in_two_rows = np.minimum(windows[1:], windows[:-1])
     return np.asarray(in_two_rows.reshape(-1, rows, windows.shape[1]).max(axis=1), np.float32)

@@ -9,6 +9,8 @@ from ocrserve.ocr.network import Pixels
 STROKE_ROOM = 0.23
 # Even condensed print and Chinese read as well at this share of their width as at all of it.
 SAFE_SQUEEZE = 0.8
+# In line heights. Much of a shorter line is margin, so its strokes stand closer than their count says.
+SHORT = 2.5
 
 
 def squeeze_for(line: Pixels, lowest: float) -> float:
@@ -16,6 +18,8 @@ def squeeze_for(line: Pixels, lowest: float) -> float:
     if lowest >= SAFE_SQUEEZE:
         return lowest
     height, width = line.shape[:2]
+    if width < SHORT * height:
+        return SAFE_SQUEEZE
     rows = cv2.cvtColor(line[height // 3 : 2 * height // 3 + 1 : height // 12], cv2.COLOR_RGB2GRAY)
     _, ink = cv2.threshold(rows, 0, 1, cv2.THRESH_OTSU)
     strokes = int(np.count_nonzero(ink[:, 1:] != ink[:, :-1])) / 2 / len(rows)
