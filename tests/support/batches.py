@@ -1,7 +1,12 @@
-"""Looking into an output folder."""
+"""Inputs for a batch, running one, and looking into its output folder."""
 
 import json
 import re
+import subprocess
+from contextlib import contextmanager
+
+from tests.support.pictures import encoded, page, pdf
+from tools.weights import OCRSERVE
 
 
 def outputs(folder):
@@ -25,3 +30,22 @@ def failures(folder):
 def counts(stderr):
     """Return how many files the summary calls read, already done and failed."""
     return tuple(map(int, re.search(r"(\d+) read, (\d+) already done, (\d+) failed", stderr).groups()))
+
+
+def picture(text):
+    return encoded(page(text, size=(320, 100)))
+
+
+def numbered_pdf(count):
+    return pdf(*(page(f"Sheet {number}", size=(320, 100)) for number in range(1, count + 1)))
+
+
+@contextmanager
+def reading(*arguments, **settings):
+    """Yield `ocrserve read` while it runs."""
+    command = [*OCRSERVE, "read", *map(str, arguments)]
+    with subprocess.Popen(command, **{"stderr": subprocess.PIPE, "text": True, **settings}) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
