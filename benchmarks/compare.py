@@ -51,14 +51,18 @@ def measure(contender: Contender, pages: Sequence[Path]) -> Figures:
         figures = contender.batch(every, out) | contender.one_by_one(few, spare)
         readings = {page.with_suffix(".txt"): (out / f"{name}.txt").read_text("utf-8") for name, page in names.items()}
     pairs = [(truth.read_text("utf-8-sig"), text) for truth, text in readings.items() if truth.exists()]
-    return figures | ({"word F1": f1(pairs, words), "character F1": f1(pairs, characters)} if pairs else {})
+    return figures | scores(pairs)
+
+
+def scores(pairs: Sequence[tuple[str, str]]) -> Figures:
+    return {"word F1": f1(pairs, words), "character F1": f1(pairs, characters)} if pairs else {}
 
 
 def report(ours: Sequence[Figures], theirs: Sequence[Figures]) -> None:
     print(f"{'':26}{Ocrserve.name:>10}{RapidOcr.name:>10}  ratio (lowest to highest round), or difference")
     for figure in theirs[0]:
         # ocrserve's start is always counted.
-        mine = [run.get(figure, run["pages/s, whole command"]) for run in ours]
+        mine = [run[figure if figure in run else "pages/s, whole command"] for run in ours]
         peer = [run[figure] for run in theirs]
         ratios = sorted(a / b if b else float("nan") for a, b in zip(mine, peer, strict=True))
         a, b = statistics.median(mine), statistics.median(peer)

@@ -1,7 +1,6 @@
 """Running ocrserve and RapidOCR as their users do, and measuring them from outside."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -12,13 +11,15 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from benchmarks.processes import Watched
 from tools.weights import CACHE, OCRSERVE
 
 SAMPLE = Path(__file__).parent.parent / "docs" / "sample.png"
 FREE_PORTS = ["--http-port=0", "--grpc-port=0", "--app-port=0"]
-MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
 
 Figures = dict[str, float]
+# The clock before a page, after its rendering and after its OCR.
+Span = tuple[float, float, float]
 
 
 def images_in(folder: Path) -> list[Path]:
@@ -32,22 +33,28 @@ class Ocrserve:
     name = "ocrserve"
 
     def batch(self, pages: Path, out: Path) -> Figures:
-        started = time.time()
-        process = _start([*OCRSERVE, "read", pages, "--out", out, "--repository", self.repository])
-        _, memory = _finish(process)
-        return {"pages/s, whole command": _count(pages) / (time.time() - started), "peak MiB, batch": memory}
+        run = Watched([*OCRSERVE, "read", pages, "--out", out, "--repository", self.repository])
+        run.finish()
+        return {"pages/s, whole command": _count(pages) / run.seconds, "peak MiB, batch": run.peak_mib}
 
     def one_by_one(self, pages: Path, _: Path) -> Figures:
-        started = time.time()
-        server = _start([*OCRSERVE, "serve", "--repository", self.repository, *FREE_PORTS])
+        run = Watched([*OCRSERVE, "serve", "--repository", self.repository, *FREE_PORTS])
+        (server,) = run.processes
         try:
             url = next(line.split()[1] for line in server.stdout or [] if "HTTP" in line)
-            ready = time.time() - started
+            ready = time.time() - run.started
             _post(url, SAMPLE)
             latency = statistics.median(_post(url, page) for page in sorted(pages.iterdir()))
         finally:
             server.terminate()
-        return {"latency, s": latency, "start, s": ready, "peak MiB, one by one": _finish(server)[1]}
+        run.finish()
+        return {"latency, s": latency, "start, s": ready, "peak MiB, one by one": run.peak_mib}
+
+    def document(self, pdf: Path, _: Path) -> tuple[Figures, list[str]]:
+        run = Watched([*OCRSERVE, "read", pdf, "--format=json", "--repository", self.repository])
+        document = json.loads(run.finish()[0])
+        seconds = document["time_profile"]
+        return _costs(run, seconds["decode"], seconds["all"]), [page["text"] for page in document["pages"]]
 
 
 @dataclass(frozen=True)
@@ -56,52 +63,50 @@ class RapidOcr:
     name = "RapidOCR"
 
     def batch(self, pages: Path, out: Path) -> Figures:
-        started = time.time()
-        workers = [self._worker(1, pages, out) for _ in range(self.cores)]
-        results = [_finish(worker) for worker in workers]
-        whole = time.time() - started
-        spans = [span for output, _ in results for span in json.loads(output)]
+        run, spans = self._run(self.cores, pages, out)
         return {
-            "pages/s, whole command": _count(pages) / whole,
-            "pages/s, after its start": _count(pages) / (max(end for _, end in spans) - min(spans)[0]),
-            "peak MiB, batch": sum(memory for _, memory in results),
+            "pages/s, whole command": _count(pages) / run.seconds,
+            "pages/s, after its start": _count(pages) / _first_to_last(spans),
+            "peak MiB, batch": run.peak_mib,
         }
 
     def one_by_one(self, pages: Path, out: Path) -> Figures:
-        started = time.time()
-        output, memory = _finish(self._worker(self.cores, pages, out))
-        spans = json.loads(output)
-        latency = statistics.median(end - start for start, end in spans)
-        return {"latency, s": latency, "start, s": spans[0][0] - started, "peak MiB, one by one": memory}
+        run, spans = self._run(1, pages, out)
+        latency = statistics.median(end - start for start, _, end in spans)
+        return {"latency, s": latency, "start, s": spans[0][0] - run.started, "peak MiB, one by one": run.peak_mib}
 
-    def _worker(self, threads: int, pages: Path, out: Path) -> subprocess.Popen[str]:
-        return _start([_peer_python(), Path(__file__).with_name("rapidocr_worker.py"), threads, SAMPLE, pages, out])
+    def document(self, pdf: Path, out: Path) -> tuple[Figures, list[str]]:
+        run, spans = self._run(self.cores, pdf, out)
+        rendering = sum(rendered - start for start, rendered, _ in spans)
+        return _costs(run, rendering, _first_to_last(spans)), [
+            text.read_text("utf-8") for text in sorted(out.iterdir())
+        ]
+
+    def _run(self, workers: int, pages: Path, out: Path) -> tuple[Watched, list[Span]]:
+        script = Path(__file__).with_name("rapidocr_worker.py")
+        run = Watched(*[[_peer_python(), script, self.cores // workers, SAMPLE, pages, out]] * workers)
+        return run, [span for output in run.finish() for span in json.loads(output)]
 
 
 def _peer_python() -> Path:
     """It gets an environment of its own, because its OpenCV package would overwrite ours."""
-    openvino = version("openvino")
-    environment = CACHE / f"rapidocr-on-openvino-{openvino}"
+    packages = ["rapidocr==3.10.0", *(f"{name}=={version(name)}" for name in ("openvino", "pypdfium2"))]
+    environment = CACHE / "-".join(packages).replace("==", "-")
     python, finished = environment / "bin" / "python", environment / "installed"
     if not finished.exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", "rapidocr==3.10.0", f"openvino=={openvino}"], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
         finished.touch()
     return python
 
 
-def _start(command: Sequence[object]) -> subprocess.Popen[str]:
-    return subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
+def _costs(run: Watched, rendering: float, reading: float) -> Figures:
+    seconds = {"total, s": run.seconds, "rendering, s": rendering, "OCR, s": reading, "CPU, s": run.cpu_seconds}
+    return seconds | {"peak MiB": run.peak_mib}
 
 
-def _finish(process: subprocess.Popen[str]) -> tuple[str, float]:
-    """Return its output, and its peak resident memory in MiB."""
-    output = "".join(process.stdout or [])
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return output, usage.ru_maxrss / MAXRSS_PER_MIB
+def _first_to_last(spans: Sequence[Span]) -> float:
+    return max(end for *_, end in spans) - min(spans)[0]
 
 
 def _post(url: str, page: Path) -> float:

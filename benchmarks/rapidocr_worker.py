@@ -1,19 +1,35 @@
 """One RapidOCR process, run by the peer's own Python: rapidocr_worker.py THREADS WARM_UP PAGES OUT
 
-It reads each file of PAGES that no other worker has taken, and prints the clock before and after each.
+PAGES is a folder or a PDF. It reads each page that no other worker has taken, and prints the clock around each.
 """
 
 import json
 import os
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+DPI = 200
 
 
 def refuse_network(event: str, _: object) -> None:
     """RapidOCR downloads whatever it misses, which would be timed with the rest."""
     if event in ("socket.connect", "socket.getaddrinfo"):
         raise RuntimeError("RapidOCR tried to use the network, but the benchmark runs on local files only.")
+
+
+def pages_of(source: Path) -> dict[str, Callable[[], object]]:
+    if source.is_dir():
+        return {page.name: partial(str, page) for page in sorted(source.iterdir())}
+    import pypdfium2
+
+    def render(index: int) -> object:
+        return document[index].render(scale=DPI / 72).to_numpy()
+
+    document = pypdfium2.PdfDocument(source)
+    return {f"{index:06}": partial(render, index) for index in range(len(document))}
 
 
 def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
@@ -37,15 +53,15 @@ def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
     read = rapidocr.RapidOCR(params=settings)
     read(str(warm_up))
     spans = []
-    for page in sorted(pages.iterdir()):
+    for name, page in pages_of(pages).items():
         try:
-            file = (out / f"{page.name}.txt").open("x", encoding="utf-8")
+            file = (out / f"{name}.txt").open("x", encoding="utf-8")
         except FileExistsError:
             continue
         with file:
-            started = time.time()
-            file.write("\n".join(read(str(page)).txts or []))
-            spans.append((started, time.time()))
+            started, image, rendered = time.time(), page(), time.time()
+            file.write("\n".join(read(image).txts or []))
+            spans.append((started, rendered, time.time()))
     print(json.dumps(spans))
 
 
