@@ -80,7 +80,8 @@ def test_a_killed_worker_costs_no_page(read, scans, out, slim, ray_logs, tmp_pat
         assert counts(read("scans", "--out", folder, "--ray=local", *options)) == (0, 2, 0)
 
 
-def test_a_running_cluster_is_joined_and_left_running(scans, ray_logs):
+def test_a_running_cluster_is_joined_and_left_running(scans, ray_logs, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "sesame")
     (scans / "a.pdf").write_bytes(numbered_pdf(5))
     (scans / "b.png").write_bytes(picture("Last"))
     command = [sys.executable, "-c", CLUSTER]

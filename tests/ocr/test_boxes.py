@@ -3,13 +3,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from ocrserve.ocr.boxes import BoxSettings, find_boxes
-from ocrserve.ocr.detect import Detector
-from ocrserve.ocr.order import in_reading_order
-from ocrserve.ocr.results import Line
 
 SETTINGS = BoxSettings(thresh=0.2, box_thresh=0.45, unclip_ratio=1.4, max_candidates=3000)
 
@@ -26,7 +21,7 @@ def test_a_core_grows_into_a_box_in_page_pixels():
 def test_faint_regions_and_specks_are_dropped_and_the_largest_candidates_kept():
     probability = np.zeros((100, 200), np.float32)
     probability[5:15, 10:60] = 0.3
-    probability[25:27, 10:190] = probability[40:50, 10:190] = probability[70:80, 10:40] = 0.9
+    probability[25, 10:190] = probability[30:32, 10:12] = probability[40:50, 10:190] = probability[70:80, 10:40] = 0.9
     assert len(find_boxes(probability, 200, 100, SETTINGS)) == 2
     (largest,) = find_boxes(probability, 200, 100, replace(SETTINGS, max_candidates=1))
     assert largest.box[2, 0] > 190
@@ -40,20 +35,3 @@ def test_a_slanted_box_runs_clockwise_from_its_top_left(degrees):
     along, down = found.box[1] - found.box[0], found.box[3] - found.box[0]
     assert np.degrees(np.arctan2(along[1], along[0])) == pytest.approx(degrees, abs=2)
     assert down[1] > 0
-
-
-@given(st.integers(1, 100_000), st.integers(1, 100_000))
-def test_any_page_gets_a_valid_and_bounded_input_size(height, width):
-    rows, columns = Detector(None, 960, SETTINGS).input_shape(height, width)
-    assert rows % 32 == columns % 32 == 0
-    assert 0 < rows * columns <= 3 * 960**2
-
-
-def test_rows_of_a_skewed_table_stay_together():
-    def cell(row, column):
-        corners = np.array([[0, 0], [200, 0], [200, 20], [0, 20]], np.float32) + np.array([400 * column, 30 * row])
-        corners[:, 1] -= 0.06 * corners[:, 0]
-        return Line(f"{row}{column}", 1, corners)
-
-    cells = [cell(row, column) for column in (2, 0, 1) for row in (1, 0)]
-    assert [line.text for line in in_reading_order(cells)] == ["00", "01", "02", "10", "11", "12"]

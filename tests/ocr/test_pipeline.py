@@ -6,15 +6,6 @@ from ocrserve.ocr.geometry import crop, whole
 from tests.support import pictures
 
 
-@pytest.fixture
-def read(models):
-    def run(image, model="sys"):
-        pipeline, pixels = models.model(model).pipeline, np.asarray(image.convert("RGB"))
-        return pipeline.read(pixels, pipeline.find(pixels)).lines
-
-    return run
-
-
 def test_word_boxes_sit_on_their_words(read):
     (line,) = read(pictures.page("Amount due today"))
     assert [word.text for word in line.words] == ["Amount", "due", "today"]

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 from importlib.util import find_spec
 from urllib.parse import urlsplit
@@ -62,6 +63,8 @@ def _start(cores: int, **settings: object) -> None:
 
     import ray
 
+    # Ray would write a token into the home folder. This one ends with the cluster.
+    os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     # Even without a dashboard and with usage reporting off, Ray's API server asks three clouds' metadata services
     # where it runs. It has no switch, and Ray Data does not need it. Looking for TPUs can ask one of them too.
     with patch("ray._private.services.start_api_server", return_value=(None, None)):

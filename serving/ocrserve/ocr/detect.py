@@ -89,6 +89,8 @@ class Detector:
         for left, top, right, bottom in small.regions([line.box for line in doubtful]):
             inside = self._look(image[top:bottom, left:right], closer, spread)
             found += [replace(line, box=line.box + np.array([left, top], np.float32)) for line in inside]
+        # From so close, a heading is a blot.
+        found = [line for line in found if thickness(line.box) * closer < LARGE]
         shares = covered(boxes_of(doubtful), boxes_of(found))
         replaced = {line for line, share in zip(doubtful, shares, strict=True) if share > TOUCHED}
         kept = [line for line in lines if line not in replaced]
@@ -111,8 +113,8 @@ class Detector:
         seen = resize(image, columns, rows)
         margin = MARGIN if min(rows, columns) < CROP_SIDE else 0
         if margin:
-            paper = paper_of(seen)
-            seen = np.asarray(cv2.copyMakeBorder(seen, *[margin] * 4, cv2.BORDER_CONSTANT, value=paper), np.uint8)
+            padded = cv2.copyMakeBorder(seen, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=paper_of(seen))
+            seen = np.asarray(padded, np.uint8)
         probability = text_map(self.network, seen, spread, alone=alone)[margin:, margin:][:rows, :columns]
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)
         return find_boxes(probability, width, height, replace(self.boxes, max_candidates=candidates))

@@ -14,8 +14,12 @@ from ocrserve.ocr.results import Line, Quad
 # well hold one narrow upright character.
 MAYBE_VERTICAL = 1.5
 SURELY_VERTICAL = 4.0
-# Upside-down text scores below this, and the other way round it scores above it.
-SURE = 0.93
+# A line that scores below this is tried the other way round. Nearly all upside-down lines do, and few upright ones.
+LEVEL_DOUBT = 0.88
+# Tall boxes are rare, and their text runs up as often as down.
+VERTICAL_DOUBT = 0.97
+# The scores that the other way round needs: in a trial, to count, and above that of the first reading.
+PROMISING, SURE, MIN_LEAD = 0.85, 0.93, 0.03
 # In line heights: how much of a doubtful line is tried the other way round.
 TRIAL_LENGTH = 4
 # These read just as well upside down or on their side, as themselves or as one another.
@@ -30,27 +34,29 @@ def read_box(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
     """Read a box as it stands, unless it surely says something in another direction."""
     width, height = sides(box)
     if height < MAYBE_VERTICAL * width:
-        return _either_way_round(recogniser, image, box)
+        return _either_way_round(recogniser, image, box, LEVEL_DOUBT)
     level = recogniser.read(image, box) if height < SURELY_VERTICAL * width else Line("", 0.0, box)
-    along = _either_way_round(recogniser, image, turned(box))
+    along = _either_way_round(recogniser, image, turned(box), VERTICAL_DOUBT)
     # One narrow character is also some character on its side.
     if len(along.text) < 2 and level.score >= 0.5:
         return level
     return along if along.score >= min(level.score, SURE) else level
 
 
-def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
+def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad, doubtful: float) -> Line:
     line = recogniser.read(image, box)
     length, across = sides(box)
-    if line.score >= SURE or length < MAYBE_VERTICAL * across:
+    if line.score >= doubtful or length < MAYBE_VERTICAL * across:
         return line
     flipped = turned(box, 2)
     if length > 2 * TRIAL_LENGTH * across:
         trial = recogniser.read(image, part(flipped, 0, TRIAL_LENGTH * across / length))
-        if trial.score < 0.85:
+        if trial.score < PROMISING:
             return line
     other = recogniser.read(image, flipped)
-    return other if _evidence(other) and other.score > line.score + 0.03 and len(other.text) > 0.7 * len(line.text) else line
+    # Upside down, text loses letters. So the right way round is never much shorter.
+    better = other.score > line.score + MIN_LEAD and len(other.text) > 0.7 * len(line.text)
+    return other if better and _evidence(other) else line
 
 
 def _evidence(line: Line) -> int:

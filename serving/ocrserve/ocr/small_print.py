@@ -92,7 +92,7 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
     return SmallPrint(dense.view(np.uint8), size, zoom, bool(dense.sum() > 0.3 * (density > TOO_DENSE / 2).sum()))
 
 
-def _strokes(grey: NDArray[np.generic], rows: int, size: int) -> NDArray[np.float32]:
+def _strokes(grey: cv2.typing.MatLike, rows: int, size: int) -> NDArray[np.float32]:
     """Return the most strokes a cell, in a window around each cell of `rows` rows and `size` columns."""
     height, width = grey.shape
     darker = cv2.subtract(grey[:, :-2], grey[:, 2:]) > EDGE

@@ -1,0 +1,64 @@
+"""Pages and letters of any size and shape."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ocrserve.ocr.detect import MAX_SEEN_PIXELS, Detector, seen_shape
+from ocrserve.ocr.tiles import MAX_TILE_PIXELS, tiles_of
+from tests.support.typesetting import column, sheet, tight
+
+
+@given(st.integers(1, 100_000), st.integers(1, 100_000))
+def test_the_tiles_of_any_page_are_bounded_and_keep_each_place_once(height, width):
+    rows, columns = seen_shape(height, width, Detector(None, 960, None).scale(height, width))
+    assert 0 < rows * columns <= 1.5 * MAX_SEEN_PIXELS
+    kept = np.zeros((rows // 32, columns // 32), int)
+    for down, across in tiles_of(rows, columns):
+        seen = [span.seen.stop - span.seen.start for span in (down, across)]
+        assert seen[0] % 32 == seen[1] % 32 == 0
+        assert seen[0] * seen[1] <= MAX_TILE_PIXELS
+        kept[down.kept.start // 32 : down.kept.stop // 32, across.kept.start // 32 : across.kept.stop // 32] += 1
+    assert (kept == 1).all()
+
+
+def test_a_long_screenshot_loses_cuts_and_doubles_no_line(texts):
+    lines = [f"Message {number}" for number in range(100, 290)]
+    assert texts(sheet((500, 9000), column(30, 20, lines, step=47))) == lines
+
+
+def test_a_line_across_the_tiles_of_a_banner_stays_one_line(texts):
+    text = " ".join(f"entry {number}" for number in range(101, 141))
+    assert texts(sheet((4700, 90), [(20, 30, text)])) == [text]
+
+
+def test_a_poster_keeps_its_title_and_its_small_print(texts):
+    small = ["Tickets are sold at the north gate only", "Children under 12 enter free of charge"]
+    poster = sheet((4200, 5900), [(300, 400, "OPEN DAY", 620), (300, 2500, "Saturday 14 June", 160)])
+    poster.paste(sheet((600, 90), column(10, 10, small, step=30), em=22), (3400, 5700))
+    assert texts(poster) == ["OPEN DAY", "Saturday 14 June", *small]
+
+
+def test_a_large_scan_of_small_print_is_read_whole(texts):
+    lines = [f"Clause {number} applies to every order placed after May" for number in range(11, 31)]
+    assert texts(sheet((2480, 3508), column(200, 900, lines, step=24), em=19)) == lines
+
+
+@pytest.mark.parametrize(("text", "size", "em"), [("EXIT", (1500, 900), 620), ("42", (1000, 1000), 760)])
+def test_very_large_letters_do_not_fall_apart(texts, text, size, em):
+    assert texts(sheet(size, [(50, 20, text)], em)) == [text]
+
+
+@pytest.mark.parametrize("em", [14, 40, 150])
+@pytest.mark.parametrize("text", ["7", "58", "Gate 23", "Total 1,284.50"])
+def test_ink_may_touch_every_border(read, text, em):
+    (line,) = read(image := tight(text, em))
+    assert line.text == text
+    assert ((line.box >= 0) & (line.box <= image.size)).all()
+
+
+@pytest.mark.parametrize("em", [20, 30, 44])
+def test_a_short_line_keeps_its_narrow_letters(texts, em):
+    lines = ["Part G", "Unit 11", "Fill A"]
+    assert texts(sheet((900, 400), column(40, 40, lines, step=100), em)) == lines
