@@ -61,7 +61,8 @@ def test_a_killed_worker_costs_no_page(read, scans, out, slim, ray_logs, tmp_pat
 
     assert (driver.returncode, counts(messages)) == (1, (2, 0, 1)), messages
     assert all(
-        line.startswith(("error: scans/cut", "warning: rec 2", "out: ", "The failures")) or " left" in line
+        line.startswith(("error: scans/cut", "warning: rec 2", "out: ", "The failures"))
+        or line.endswith((" left", "RAY_BACKEND_LOG_LEVEL to 3"))
         for line in messages.splitlines()
     ), messages
     loads = [log.read_text().count("rec 2 is not in use") for log in ray_logs.glob("worker-*.err")]

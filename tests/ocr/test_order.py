@@ -46,6 +46,16 @@ def test_a_heading_across_the_columns_starts_them_anew(texts):
     ]
 
 
+def test_a_short_heading_below_the_columns_stays_with_its_text(texts):
+    left, right, after = (
+        prose("left", 4),
+        prose("right", 4),
+        ["Notices", "The office stays closed on the first Monday of every winter month"],
+    )
+    page = sheet((940, 300), [*column(30, 30, left), *column(490, 30, right), *column(30, 184, after)])
+    assert texts(page) == [*left, *right, *after]
+
+
 def test_a_statement_is_read_row_by_row_with_its_separators(texts):
     amounts = ["1,284.50", "-7.05", "12,000,000.00", "1.234,56", "0.01", "$3,400.10"]
     rows = [(f"0{day}/03/2026", f"Payment to the shop at number {day}", sum_) for day, sum_ in enumerate(amounts, 1)]

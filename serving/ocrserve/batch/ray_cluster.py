@@ -43,7 +43,7 @@ def connect(address: str, cores: int | None) -> None:
                 "Give the address that `ray start --head` printed, or local."
             ) from None
     os.environ.update(ENVIRONMENT)
-    # Ray's C++ code would print false alarms between this program's messages.
+    # Ray's C++ code would print false alarms between this program's messages. Now it only notes this setting.
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
 

@@ -20,6 +20,8 @@ WORD_GAP = 0.6
 SLACK = 0.5
 # From line to line. A longer step on both sides of a gutter, and twice the usual one, starts a new block.
 BLOCK_STEP = 2.6
+# A heading is at most this share as far from its own text as from the text before it.
+HEADING_PULL = 0.8
 MIN_LINES = 3
 # Most lines of a paragraph fill this share of its width.
 FULL = 0.7
@@ -44,10 +46,21 @@ def split_at_gutter(region: Region, frame: Frame, image: Pixels) -> list[Region]
     if not spans:
         return None
     x, span = max(spans, key=lambda found: len(found[1]))
+    span = _without_next_heading(span, region, x)
     inside = set(span)
     above = [item for item in region if item not in inside and item.middle <= span[0].middle]
     below = [item for item in region if item not in inside and item.middle > span[0].middle]
     return [above, *_sides(span, x), below]
+
+
+def _without_next_heading(span: Region, region: Region, x: float) -> Region:
+    """The heading of what follows the columns is often too short to cross the gutter."""
+    *before, last = rows_of(span)
+    level = last[0].middle
+    following = [item.middle for item in region if item.middle > span[-1].middle]
+    if following and not _sides(last, x)[1] and min(following) - level < HEADING_PULL * (level - before[-1][0].middle):
+        return [item for item in span if item not in last]
+    return span
 
 
 def _left_margins(region: Region, size: float) -> Iterator[float]:
