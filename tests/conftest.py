@@ -43,6 +43,10 @@ def _own_folders(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        # The same results on a host with an accelerator, and no conversions but where they are the subject.
+        patch.setenv("OCRSERVE_DEVICE", "cpu")
+        patch.setenv("OCRSERVE_COREML", "0")
         patch.setenv("NO_PROXY", "127.0.0.1")
         yield
 

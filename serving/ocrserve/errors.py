@@ -94,8 +94,62 @@ class ModelError(OcrServeError):
     """Weights that cannot be fetched, loaded or run."""
 
 
+class InferenceError(ModelError):
+    """An accelerator that fails while it runs. The work is never tried again elsewhere."""
+
+
+class NotANumberError(InferenceError):
+    """An accelerator's output that is not finite."""
+
+
 class NotPulledError(ModelError):
     """Weights that are still on the hub."""
+
+
+class DeviceError(ConfigError):
+    """An accelerator that cannot start. Its class gives the reason in the selection's trace."""
+
+    reason = "unrecoverable_load_failed"
+    skippable = False
+    """Whether it is the host's nature, and no sign of a damaged installation."""
+
+
+class AdapterUnavailableError(DeviceError):
+    reason, skippable = "adapter_unavailable", True
+
+
+class DriverVersionUnsupportedError(DeviceError):
+    reason, skippable = "driver_version_unsupported", True
+
+
+class DeviceMemoryInsufficientError(DeviceError):
+    reason, skippable = "device_memory_insufficient", True
+
+
+class ModelComputeUnsupportedError(DeviceError):
+    reason, skippable = "model_compute_unsupported", True
+
+
+class UnsupportedCapabilityError(DeviceError):
+    """The device is not delivered for this platform."""
+
+    reason, skippable = "unsupported_capability", True
+
+
+class RuntimeMissingError(DeviceError):
+    reason = "runtime_missing"
+
+
+class PackageCorruptError(DeviceError):
+    reason = "package_corrupt"
+
+
+class ArtifactHashMismatchError(DeviceError):
+    reason = "artifact_hash_mismatch"
+
+
+class ProviderAbiMismatchError(DeviceError):
+    reason = "provider_abi_mismatch"
 
 
 @contextmanager

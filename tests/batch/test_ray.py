@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from ocrserve.batch import ray_cluster
-from ocrserve.batch.ray_data import gpus_for, pool_for
+from ocrserve.batch.ray_data import pool_for, worker_device
 from tests.support.batches import counts, failures, numbered_pdf, picture, reading, untimed
 from tests.support.commands import eventually, ocrserve
 from tests.support.editing import copy_version, truncate
@@ -115,4 +115,18 @@ def test_a_cluster_that_is_not_there_is_told_at_once(read, scans):
     ],
 )
 def test_the_pool_fills_the_nodes_that_suit_the_device(nodes, device, max_cores, pool):
-    assert pool_for(nodes, gpus_for(device), max_cores) == pool
+    assert pool_for(nodes, worker_device(device, "cpu", True).gpus, max_cores) == pool
+
+
+@pytest.mark.parametrize(
+    ("mode", "here", "has_gpus", "asked"),
+    [
+        ("auto", "cuda", True, ("auto", 1)),
+        ("auto", "cpu", True, ("cpu", 0)),
+        ("gpu", "cpu", True, ("gpu", 1)),
+        ("gpu", "cpu", False, ("gpu", 0)),
+        ("auto", "coreml", False, ("auto", 0)),
+    ],
+)
+def test_an_actor_asks_for_a_gpu_where_its_mode_would_use_one(mode, here, has_gpus, asked):
+    assert worker_device(mode, here, has_gpus) == asked

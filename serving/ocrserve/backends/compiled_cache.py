@@ -7,9 +7,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from ocrserve.atomic import staged
+from ocrserve.backends.cache_folder import cache_folder
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ class CompiledCache:
     """OpenVINO's own cache writes in place and checks nothing, so a killed process can poison it."""
 
     def __init__(self) -> None:
-        self._folder = user_cache_path("ocrserve") / f"compiled-{FORMAT}"
+        self._folder = cache_folder() / f"compiled-{FORMAT}"
         self._writable = True
 
     def get(self, key: str) -> memoryview | None:
@@ -50,7 +49,7 @@ class CompiledCache:
             self._writable = False
             logger.warning(
                 "Compiled models cannot be kept in %s (%s), so every start is slow. "
-                "Set XDG_CACHE_HOME to a folder that can be written.",
+                "Set OCRSERVE_CACHE to a folder that can be written.",
                 self._folder,
                 error.strerror,
             )

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import helper
 
-from ocrserve.backends.graph import Graph
+from ocrserve.backends.graph import Graph, attributes
 
 DOUBLING = {"strides": [2, 2], "kernel_shape": [2, 2], "pads": [0, 0, 0, 0], "dilations": [1, 1], "group": 1}
 
@@ -42,8 +41,7 @@ def _doubling(graph: Graph, tensor: str, activation: str) -> tuple[str, NDArray[
     if not layer or layer not in graph.weighted("ConvTranspose") or len(layer.input) != 2 or bias is None:
         return None
     weights = graph.constants[layer.input[1]]
-    settings = {attribute.name: helper.get_attribute_value(attribute) for attribute in layer.attribute}
-    if settings != DOUBLING or bias.shape != (1, weights.shape[1], 1, 1):
+    if attributes(layer) != DOUBLING or bias.shape != (1, weights.shape[1], 1, 1):
         return None
     return layer.input[0], weights, bias.ravel()
 

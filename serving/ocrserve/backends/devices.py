@@ -1,29 +1,51 @@
-"""From `--device` to an engine."""
+"""From a device's name to its engine. Which device to use is for `ocrserve.devices`."""
 
+import re
 from importlib.util import find_spec
-
-import cv2
 
 from ocrserve.backends import memory, telemetry
 from ocrserve.backends.cores import usable_cores
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError
 
+NAMES = re.compile(r"auto|gpu|cpu|reference|cuda(:[0-9]{1,4})?|coreml(:strict)?")
+
+
+def check_name(device: str) -> str:
+    if not NAMES.fullmatch(name := device.strip().lower()):
+        raise ConfigError(
+            f"There is no --device {device!r:.40}. "
+            "Choose auto, gpu, cpu, cuda, cuda:N, coreml, coreml:strict or reference."
+        )
+    return name
+
 
 def start_engine(device: str, threads: int | None = None) -> Engine:
+    """Nothing is chosen here, so `auto` and `gpu` give the CPU."""
+    import cv2
+
+    kind, _, detail = check_name(device).partition(":")
     telemetry.switch_off()
     memory.return_large_blocks_at_once()
     # Pages and lines are already spread over the cores.
     cv2.setNumThreads(1)
     threads = threads or usable_cores()
-    if device in ("auto", "cpu"):
-        from ocrserve.backends.openvino_engine import OpenVinoEngine
+    if kind == "cuda":
+        from ocrserve.backends.cuda.cards import choose_card
+        from ocrserve.backends.cuda.starting import start_cuda
 
-        return OpenVinoEngine(threads)
-    if device == "reference":
+        return start_cuda(choose_card(int(detail) if detail else None), threads)
+    if kind == "coreml":
+        from ocrserve.backends.coreml.engine import CoreMlEngine
+        from ocrserve.backends.coreml.mac import this_mac
+
+        return CoreMlEngine(this_mac(), threads, strict=bool(detail))
+    if kind == "reference":
         if find_spec("onnxruntime") is None:
             raise ConfigError("--device reference needs onnxruntime. Install it with: pip install '.[reference]'")
         from ocrserve.backends.reference_engine import ReferenceEngine
 
         return ReferenceEngine(threads)
-    raise ConfigError(f"There is no engine for --device {device!r}. Choose auto, cpu or reference.")
+    from ocrserve.backends.openvino_engine import OpenVinoEngine
+
+    return OpenVinoEngine(threads)

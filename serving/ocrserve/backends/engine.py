@@ -1,8 +1,15 @@
 """What the rest of the program knows of a runtime."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.errors import NotANumberError
 from ocrserve.ocr.network import Network, Shape
 
 
@@ -11,28 +18,48 @@ class LoadedNetwork(Network, Protocol):
         """Return the jobs, independent of each other, that would otherwise slow down the first requests."""
 
 
-class Engine(Protocol):
+@dataclass(frozen=True)
+class Facts:
+    runtime: str
+    precision: str
+    device_name: str
+    device_validated: bool
+    """Whether this project has tested the engine on such hardware."""
+    more: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Engine(ABC):
+    device: str
+    """Its name as `--device` spells it."""
+    threads: int
+    tuned = False
+    """Whether speed tricks and a version's tuning apply here."""
+    gains_from_int8 = False
+    takes_batches = False
+    """Whether several lines in one call run as one batch."""
+
     @property
-    def device(self) -> str:
-        """Its name as `--device` spells it."""
+    @abstractmethod
+    def facts(self) -> Facts: ...
 
     @property
     def description(self) -> str:
-        """Runtime, precision and hardware, for people."""
+        facts = self.facts
+        return f"{facts.runtime}, {facts.precision}, {facts.device_name}"
 
-    @property
-    def threads(self) -> int: ...
+    @abstractmethod
+    def load(self, model: bytes, shapes: Sequence[Shape], home: Path | None = None) -> LoadedNetwork:
+        """Load an ONNX model that takes pixels of the given shapes, or of any. `home` is its version's folder."""
 
-    @property
-    def tuned(self) -> bool:
-        """Whether speed tricks and a version's tuning apply here."""
+    def batch_size(self, shape: Shape) -> int:
+        """Return how many lines of a shape cost no more than one."""
+        return 1
 
-    @property
-    def gains_from_int8(self) -> bool: ...
+    def close(self) -> None:
+        return
 
-    @property
-    def takes_batches(self) -> bool:
-        """Whether several lines in one call run as one batch."""
 
-    def load(self, model: bytes, shapes: Sequence[Shape]) -> LoadedNetwork:
-        """Load an ONNX model that takes pixels of the given shapes, or of any if there are none."""
+def require_finite(outputs: Iterable[NDArray[Any]]) -> None:
+    """An overflow in FP16 would otherwise be read as a page without text."""
+    if not all(np.isfinite(output.sum()) for output in outputs):
+        raise NotANumberError("The network's output is not a number, as after an overflow in FP16. Use --device cpu.")

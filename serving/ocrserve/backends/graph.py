@@ -31,6 +31,7 @@ class Graph:
     outputs: list[str]
     opset: int
     metadata: Mapping[str, str]
+    _prefix: str = "ocrserve"
     _names_made: int = 0
 
     @property
@@ -62,7 +63,7 @@ class Graph:
 
     def serialise(self) -> bytes:
         """Return an ONNX file of the nodes that the outputs need, each after its inputs."""
-        nodes = self._needed_nodes()
+        nodes = self.needed_nodes()
         used = dict.fromkeys(name for node in nodes for name in node.input if name in self.constants)
         graph = helper.make_graph(
             nodes,
@@ -75,7 +76,7 @@ class Graph:
         model.ir_version = max(model.ir_version, 4)
         return bytes(model.SerializeToString(deterministic=True))
 
-    def _needed_nodes(self) -> list[onnx.NodeProto]:
+    def needed_nodes(self) -> list[onnx.NodeProto]:
         waiting = {name: node for node in self.nodes for name in node.output}
         ordered = []
         stack: list[str | onnx.NodeProto] = list(self.outputs)
@@ -91,7 +92,7 @@ class Graph:
 
     def _new_name(self) -> str:
         self._names_made += 1
-        return f"ocrserve.{self._names_made}"
+        return f"{self._prefix}.{self._names_made}"
 
 
 def tensor_hash(tensor: NDArray[Any]) -> str:
@@ -100,6 +101,10 @@ def tensor_hash(tensor: NDArray[Any]) -> str:
 
 def attribute(node: onnx.NodeProto, name: str) -> onnx.AttributeProto | None:
     return next((candidate for candidate in node.attribute if candidate.name == name), None)
+
+
+def attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
 
 
 def parse_graph(content: bytes) -> Graph:
@@ -120,6 +125,13 @@ def parse_graph(content: bytes) -> Graph:
             "has one of each. Check that it is the right file."
         )
     return Graph(nodes, constants, inputs[0], outputs, opset, {p.key: p.value for p in model.metadata_props})
+
+
+def reopen_graph(content: bytes) -> Graph:
+    """Return what `serialise` wrote, for an engine's own edits."""
+    model = onnx.load_model_from_string(content)
+    nodes, constants, outputs = _flatten(model.graph)
+    return Graph(nodes, constants, model.graph.input[0], outputs, model.opset_import[0].version, {}, "engine")
 
 
 def _flatten(graph: onnx.GraphProto) -> tuple[list[onnx.NodeProto], dict[str, NDArray[Any]], list[str]]:

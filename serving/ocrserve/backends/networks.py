@@ -1,6 +1,7 @@
 """A PP-OCR graph, edited for the pipeline, loaded on an engine and tried once."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -17,25 +18,38 @@ DETECTOR_TRIAL = (64, 96)
 HALVES = (0.5, 0.5, 0.5)
 
 
-def load_detector(engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float]) -> LoadedNetwork:
+def load_detector(
+    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], home: Path | None = None
+) -> LoadedNetwork:
     if engine.tuned:
         detector_head.enlarge_last(graph)
-    edits.give_map(graph)
-    edits.take_pixels(graph, mean, std)
-    network = engine.load(graph.serialise(), [])
+    network = engine.load(edited_detector(graph, mean, std), [], home)
     _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
     return network
 
 
-def load_recogniser(engine: Engine, graph: Graph, tuning: Tuning, widths: Sequence[int]) -> tuple[LoadedNetwork, int]:
+def load_recogniser(
+    engine: Engine, graph: Graph, tuning: Tuning, widths: Sequence[int], home: Path | None = None
+) -> tuple[LoadedNetwork, int]:
     """Return the network and its class count. `widths` are those of lines at the trained height."""
+    model, classes = edited_recogniser(graph, tuning)
+    network = engine.load(model, sorted({line_shape(tuning.line_height, width) for width in widths}), home)
+    _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
+    return network, classes
+
+
+def edited_detector(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> bytes:
+    edits.give_map(graph)
+    edits.take_pixels(graph, mean, std)
+    return graph.serialise()
+
+
+def edited_recogniser(graph: Graph, tuning: Tuning) -> tuple[bytes, int]:
     classes = edits.give_best_class(graph)
     int8.quantise(graph, tuning.int8_ranges)
     edits.take_height(graph, tuning.line_height)
     edits.take_pixels(graph, HALVES, HALVES)
-    network = engine.load(graph.serialise(), sorted({line_shape(tuning.line_height, width) for width in widths}))
-    _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
-    return network, classes
+    return graph.serialise(), classes
 
 
 def line_shape(height: int, bucket_width: int) -> Shape:

@@ -16,6 +16,7 @@ import openvino as ov
 from numpy.typing import NDArray
 
 from ocrserve.backends.compiled_cache import CompiledCache, page_out
+from ocrserve.backends.engine import Engine, Facts
 from ocrserve.backends.memory import release_freed_memory
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
@@ -28,7 +29,7 @@ WARM_UP_SHAPE = (64, 64)
 KERNELS_KEPT = 100
 
 
-class OpenVinoEngine:
+class OpenVinoEngine(Engine):
     device = "cpu"
     tuned = True
     # Each compiled model has a fixed batch of one, which a core's cache suits.
@@ -37,16 +38,20 @@ class OpenVinoEngine:
     def __init__(self, threads: int) -> None:
         self.threads = threads
         # On Arm, OpenVINO emulates INT8 in floating point.
-        self.gains_from_int8 = platform.machine() == "x86_64"
+        self.gains_from_int8 = is_x86 = platform.machine() == "x86_64"
         self._core = ov.Core()
         self._cache = CompiledCache()
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if "BF16" in capabilities else "f32"
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.description = f"OpenVINO {ov.__version__.partition('-')[0]}, {self._precision}, {processor}"
+        self._facts = Facts(f"OpenVINO {ov.__version__.partition('-')[0]}", self._precision, processor, is_x86)
         self._identity = [ov.__version__, processor, capabilities, _instruction_sets()]
 
-    def load(self, model: bytes, shapes: Sequence[Shape]) -> "OpenVinoNetwork":
+    @property
+    def facts(self) -> Facts:
+        return self._facts
+
+    def load(self, model: bytes, shapes: Sequence[Shape], home: Path | None = None) -> "OpenVinoNetwork":
         variant = partial(Variant, partial(self._compile, model, hashlib.sha256(model).hexdigest()))
         if shapes:
             streams = min(self.threads, MAX_STREAMS_PER_SHAPE)

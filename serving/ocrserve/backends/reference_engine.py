@@ -1,31 +1,36 @@
 """The `reference` device: onnxruntime in FP32, which the other engines are compared with."""
 
+import platform
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
 from numpy.typing import NDArray
 
+from ocrserve.backends.engine import Engine, Facts
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
 
 FATAL_ONLY = 4
 
 
-class ReferenceEngine:
+class ReferenceEngine(Engine):
     device = "reference"
-    description = f"onnxruntime {onnxruntime.__version__}, f32"
-    tuned = False
-    gains_from_int8 = False
     takes_batches = True
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
         self._cores = threading.Semaphore(threads)
 
-    def load(self, model: bytes, shapes: Sequence[Shape]) -> "ReferenceNetwork":
+    @property
+    def facts(self) -> Facts:
+        machine = platform.machine()
+        return Facts(f"onnxruntime {onnxruntime.__version__}", "f32", f"{machine} CPU", machine == "x86_64")
+
+    def load(self, model: bytes, shapes: Sequence[Shape], home: Path | None = None) -> "ReferenceNetwork":
         options = onnxruntime.SessionOptions()
         # Callers run one line or page on each core.
         options.intra_op_num_threads = 1

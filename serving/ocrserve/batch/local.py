@@ -13,6 +13,8 @@ from ocrserve.batch.recipes import Recipe, recipe_of
 from ocrserve.batch.running import read_files
 from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.devices.policy import likely_device
+from ocrserve.devices.settings import Mode
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.repository.identity import Identities
 
@@ -20,8 +22,6 @@ if TYPE_CHECKING:
     from ocrserve.repository.models import Snapshot
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_DEVICE = "cpu"
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,14 @@ class Setup:
         return recipe_of(device, versions, self.selection.options, details)
 
 
-def load_models(root: Path, engine: Engine, offline: bool, names: Iterable[str]) -> "Snapshot":
+def load_models(
+    root: Path, engine: Engine, offline: bool, names: Iterable[str], previous: "Snapshot | None" = None
+) -> "Snapshot":
     """Load the named models. Each needs a live version; other failures are warnings."""
     from ocrserve.repository.hub import Hub
-    from ocrserve.repository.loading import Loader
+    from ocrserve.repository.loading import NOTHING, Loader
 
-    snapshot = Loader(root, engine, None if offline else Hub()).snapshot(names)
+    snapshot = Loader(root, engine, None if offline else Hub(), previous or NOTHING).snapshot(names)
     snapshot.require_live()
     for warning in _warnings(snapshot):
         logger.warning("%s", warning)
@@ -69,12 +71,16 @@ class LoadedModel:
     """The engine is imported only here, as a run may have nothing to read."""
 
     def __init__(self, setup: Setup) -> None:
-        from ocrserve.backends.devices import start_engine
         from ocrserve.dataplane.reader import Reader
+        from ocrserve.devices.selection import Start, select
+        from ocrserve.repository.hub import Hub
 
-        engine = start_engine(setup.device, setup.threads)
-        snapshot = load_models(setup.root, engine, setup.offline, [setup.task])
+        hub, names = None if setup.offline else Hub(), [setup.task]
+        selection = select(Start(Mode(setup.device, "option"), setup.root, setup.threads, hub, names))
+        engine = selection.engine
+        snapshot = load_models(setup.root, engine, setup.offline, names, selection.take_loaded())
         self.warnings, self.model = _warnings(snapshot), snapshot.model(setup.task)
+        self.warnings += [selection.warning] if selection.warning else []
         self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, engine.device)
         self.reader = Reader(engine, setup.selection.limits)
 
@@ -85,12 +91,7 @@ class LocalRunner:
         self._loaded: LoadedModel | None = None
 
     def expected(self) -> Recipe | None:
-        if self._setup.device in ("auto", DEFAULT_DEVICE):
-            return self._setup.expected(DEFAULT_DEVICE)
-        # This takes a second, but a wrong device is refused even if there is nothing to read.
-        from ocrserve.backends.devices import start_engine
-
-        return self._setup.expected(start_engine(self._setup.device, self._setup.threads).device)
+        return self._setup.expected(likely_device(self._setup.device, self._setup.root))
 
     def start(self) -> Recipe:
         self._loaded = LoadedModel(self._setup)
@@ -110,3 +111,4 @@ class LocalRunner:
     def close(self) -> None:
         if self._loaded:
             self._loaded.reader.close()
+            self._loaded.reader.engine.close()

@@ -1,21 +1,22 @@
 """Reading files on a Ray cluster, with a pool of actors that each load the models once."""
 
 import logging
-import re
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from ocrserve.batch import ray_cluster
 from ocrserve.batch.jobs import CHANGED, Job, Outcome, Reading, StoppedError, attempt
-from ocrserve.batch.local import DEFAULT_DEVICE, Setup
+from ocrserve.batch.local import Setup
 from ocrserve.batch.parts import joined
 from ocrserve.batch.ray_worker import Answer, Part, Worker, packed, unpacked
 from ocrserve.batch.recipes import Recipe
 from ocrserve.batch.running import side_by_side
 from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.devices.policy import CHOOSING_MODES, likely_device
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 
 logger = logging.getLogger(__name__)
@@ -28,9 +29,20 @@ OPENING_THREADS = 4
 NEEDS = "Every worker needs this version of ocrserve, and the repository and the inputs at the same paths as here."
 
 
-def gpus_for(device: str) -> int:
-    """Return the GPUs that one actor asks Ray for."""
-    return 1 if re.fullmatch(r"gpu|cuda(:\d+)?", device) else 0
+class WorkerDevice(NamedTuple):
+    name: str
+    gpus: int
+    """What one actor asks Ray for."""
+
+
+def worker_device(mode: str, likely_here: str, cluster_has_gpus: bool) -> WorkerDevice:
+    # Ray shows an actor only the GPU that it was given.
+    if mode.startswith("cuda"):
+        return WorkerDevice("cuda", 1)
+    if cluster_has_gpus and (mode == "gpu" or (mode, likely_here) == ("auto", "cuda")):
+        return WorkerDevice(mode, 1)
+    # With `auto`, every actor would otherwise take a card that none has asked for.
+    return WorkerDevice("cpu" if mode == "auto" and likely_here != "coreml" else mode, 0)
 
 
 def pool_for(nodes: Sequence[Mapping[str, float]], gpus: int, max_cores: int | None) -> tuple[int, int]:
@@ -57,12 +69,15 @@ class _File:
 class RayRunner:
     def __init__(self, address: str, setup: Setup) -> None:
         self._address, self._setup = address, replace(setup, root=setup.root.absolute())
-        self._connected = False
+        self._connected, self._likely = False, setup.device
         self._warned: set[str] = set()
 
     def expected(self) -> Recipe | None:
         ray_cluster.check_address(self._address)
-        return self._setup.expected(DEFAULT_DEVICE if self._setup.device == "auto" else self._setup.device)
+        device = self._setup.device
+        # The driver's node need not have the card that the workers are asked for.
+        self._likely = likely_device(device, self._setup.root) if device in CHOOSING_MODES else device.partition(":")[0]
+        return self._setup.expected(self._likely)
 
     def start(self) -> None:
         ray_cluster.connect(self._address, self._setup.threads)
@@ -121,13 +136,11 @@ class RayRunner:
         import ray
         import ray.data
 
-        gpus = gpus_for(self._setup.device)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        device = worker_device(self._setup.device, self._likely, any(node.get("GPU") for node in nodes))
+        gpus = device.gpus
         actors, cores = pool_for(nodes, gpus, self._setup.threads)
-        # Ray shows an actor only the GPU that it was given.
-        setup = replace(
-            self._setup, threads=cores, device=self._setup.device.partition(":")[0] if gpus else self._setup.device
-        )
+        setup = replace(self._setup, threads=cores, device=device.name)
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         context.execution_options.preserve_order = ordered

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ocrserve import __version__
-from ocrserve.cli import init, models, pull, read, serve
+from ocrserve.cli import device, init, models, pull, read, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 
@@ -16,6 +16,7 @@ app.command()(read.read)
 app.command()(init.init)
 app.command()(pull.pull)
 app.add_typer(models.app, name="models")
+app.add_typer(device.app, name="device")
 
 
 def _print_version(asked: bool) -> None:

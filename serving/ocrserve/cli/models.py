@@ -1,5 +1,7 @@
 """`ocrserve models`"""
 
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +20,7 @@ app = typer.Typer(no_args_is_help=True, help="List, check and add model versions
 @app.command("list")
 def list_(
     repository: options.Repository = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
 ) -> None:
@@ -36,7 +38,7 @@ def list_(
 @app.command()
 def check(
     repository: options.Repository = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
 ) -> None:
@@ -60,29 +62,34 @@ def add(
     name: Annotated[str, typer.Argument(help="A det or rec model of the repository.")],
     source: Annotated[str, typer.Argument(help="An ONNX file, or a preset: tiny, small or medium.")],
     repository: options.Repository = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
+    coreml: options.CoreMl = True,
 ) -> None:
     """Add a model's next version, once it has loaded and run."""
-    from ocrserve.backends.devices import start_engine
-    from ocrserve.cli.startup import hub_unless, repository_root
+    from ocrserve.cli.startup import start_for
+    from ocrserve.devices.selection import select
     from ocrserve.repository.creating import add_version
 
-    folder = add_version(repository_root(repository), name, source, start_engine(device, threads), hub_unless(offline))
+    start = start_for(repository, device, threads, offline)
+    # Nothing is downloaded for the device's self-test.
+    with closing(select(replace(start, hub=None)).engine) as engine:
+        folder = add_version(start.root, name, source, engine, start.hub, coreml=coreml)
     print(printable(folder))
     if not any(folder.glob("*.onnx")):
         tell("Its weights are not downloaded yet: run `ocrserve pull`.")
 
 
-def _try_everything(repository: Path | None, device: str, threads: int | None) -> tuple[Path, "Snapshot"]:
-    from ocrserve.backends.devices import start_engine
-    from ocrserve.cli.startup import repository_root
+def _try_everything(repository: Path | None, device: str | None, threads: int | None) -> tuple[Path, "Snapshot"]:
+    from ocrserve.cli.startup import start_for
+    from ocrserve.devices.selection import select
     from ocrserve.repository.loading import Loader
 
-    root = repository_root(repository)
-    loader = Loader(root, start_engine(device, threads), None)
-    for folder in filter(None, loader.snapshot().folders.values()):
-        for version in folder.versions:
-            loader.try_version(folder, version)
-    return root, loader.snapshot()
+    selection = select(start := start_for(repository, device, threads, offline=True))
+    with closing(selection.engine) as engine:
+        loader = Loader(start.root, engine, None, selection.take_loaded())
+        for folder in filter(None, loader.snapshot().folders.values()):
+            for version in folder.versions:
+                loader.try_version(folder, version)
+        return start.root, loader.snapshot()

@@ -13,7 +13,22 @@ def option(name: str, help: str, **settings: Any) -> Any:
 Repository = Annotated[
     Path | None, option("repository", "The model repository. By default a per-user one.", metavar="DIR")
 ]
-Device = Annotated[str, option("device", "auto, cpu (tuned) or reference (FP32, no shortcuts).", metavar="NAME")]
+Device = Annotated[
+    str | None,
+    option(
+        "device",
+        "auto, gpu, cpu, cuda, cuda:N, coreml or reference. By default the stored mode, or auto.",
+        metavar="NAME",
+    ),
+]
+CoreMl = Annotated[
+    bool,
+    typer.Option(
+        "--coreml/--no-coreml",
+        envvar="OCRSERVE_COREML",
+        help="Where coremltools is installed, convert for Core ML too.",
+    ),
+]
 Threads = Annotated[int | None, option("threads", "Cores to use. By default all that are allowed.", min=1, metavar="N")]
 Offline = Annotated[bool, option("offline", "Never download weights.")]
 MaxImagePixels = Annotated[int, option("max-image-pixels", "Refuse larger images.", min=1, metavar="N")]

@@ -7,14 +7,16 @@ from ocrserve.cli.terminal import complain, printable, tell
 from ocrserve.errors import OcrServeError
 
 
-def pull(repository: options.Repository = None, offline: options.Offline = False) -> None:
+def pull(
+    repository: options.Repository = None, offline: options.Offline = False, coreml: options.CoreMl = True
+) -> None:
     """Download and check the weights, so that the repository works offline."""
     from ocrserve.cli.startup import hub_unless, repository_root
     from ocrserve.repository.pulling import pull
 
     root = repository_root(repository)
     problems: dict[str, int] = {}
-    for outcome in pull(root, hub_unless(offline)):
+    for outcome in pull(root, hub_unless(offline), coreml=coreml):
         if not isinstance(outcome, OcrServeError):
             print(printable(outcome))
         elif str(outcome) not in problems:

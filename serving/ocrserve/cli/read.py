@@ -35,7 +35,7 @@ def read(
     password: Annotated[str | None, option("password", "For encrypted PDFs.", metavar="TEXT")] = None,
     dpi: Annotated[float, option("dpi", "The resolution of PDF pages.", metavar="N")] = 200,
     repository: options.Repository = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
     max_image_pixels: options.MaxImagePixels = Limits.max_image_pixels,
@@ -89,8 +89,9 @@ def read(
         from ocrserve.batch.local import LocalRunner, Setup
         from ocrserve.batch.ray_data import RayRunner
         from ocrserve.cli.startup import repository_root
+        from ocrserve.devices.settings import mode_for
 
-        setup = Setup(repository_root(repository), task, device, threads, offline, selection)
+        setup = Setup(repository_root(repository), task, mode_for(device).name, threads, offline, selection)
         runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
 
     batch = Batch(runner, destination, selection, complain, partial(showing_progress, printing=not out))

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -23,7 +24,7 @@ APP_PORT = 5050 if sys.platform == "darwin" else 5000
 
 def serve(
     repository: options.Repository = None,
-    device: options.Device = "auto",
+    device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
     frontend: Annotated[str, option("frontend", "auto, lite or triton.", metavar="NAME")] = "auto",
@@ -56,10 +57,11 @@ def serve(
 
     With OCRSERVE_API_KEY set, every call but the health checks needs that key.
     """
-    from ocrserve.backends.devices import start_engine
-    from ocrserve.cli.startup import hub_unless, repository_root
+    from ocrserve.cli.startup import start_for
     from ocrserve.dataplane.plane import DataPlane
     from ocrserve.dataplane.reader import Reader
+    from ocrserve.devices.live import LiveDevice
+    from ocrserve.devices.selection import select
     from ocrserve.documents.isolation import start_decoder
     from ocrserve.frontends import server
     from ocrserve.frontends.access import Access
@@ -67,15 +69,17 @@ def serve(
     from ocrserve.repository.watching import Watcher
 
     access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
-    root, engine = repository_root(repository), start_engine(device, threads)
-    triton = _uses_triton(frontend, engine.device)
+    start = replace(start_for(repository, device, threads, offline), warm=True)
+    selection = select(start)
+    root, engine = start.root, selection.engine
+    triton = _uses_triton(frontend, engine.device, tls=bool(tls))
     if triton and tls:
         raise ConfigError("Triton's HTTP port has no TLS. Use --frontend lite, or a proxy as in docs/security.md.")
 
     def load() -> Watcher:
         tell(f"Loading {root}")
         start_decoder()
-        return Watcher(root, engine, hub_unless(offline))
+        return Watcher(root, engine, start.hub, selection.take_loaded())
 
     def announce(addresses: dict[str, str]) -> None:
         scheme, name = "https" if tls else "http", "triton" if triton else "lite"
@@ -89,8 +93,8 @@ def serve(
     limits = Limits(
         max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib, max_decode_seconds
     )
-    with closing(Reader(engine, limits)) as reader:
-        server.run(DataPlane(reader), settings, load, announce)
+    with closing(engine), closing(Reader(engine, limits)) as reader, closing(LiveDevice(selection)) as live:
+        server.run(DataPlane(reader), live, settings, load, announce)
 
 
 def _api_key() -> str | None:
@@ -101,7 +105,7 @@ def _api_key() -> str | None:
     return key or None
 
 
-def _uses_triton(frontend: str, device: str) -> bool:
+def _uses_triton(frontend: str, device: str, *, tls: bool) -> bool:
     if frontend not in ("auto", "lite", "triton"):
         raise ConfigError(f"There is no --frontend {frontend!r}. Choose auto, lite or triton.")
     installed = find_spec("pytriton") is not None
@@ -110,4 +114,4 @@ def _uses_triton(frontend: str, device: str) -> bool:
             "--frontend triton needs PyTriton, on Linux with Python 3.11 or 3.12. "
             "Install it with: pip install '.[triton]'"
         )
-    return frontend == "triton" or (frontend == "auto" and installed and device.startswith("cuda"))
+    return frontend == "triton" or (frontend == "auto" and installed and device == "cuda" and not tls)

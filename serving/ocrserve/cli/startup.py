@@ -7,14 +7,22 @@ from ocrserve.batch.local import load_models
 from ocrserve.repository.creating import default_repository
 
 if TYPE_CHECKING:
+    from ocrserve.devices.selection import Start
     from ocrserve.repository.hub import Hub
 
-__all__ = ["hub_unless", "load_models", "repository_root"]
+__all__ = ["hub_unless", "load_models", "repository_root", "start_for"]
 
 
 def repository_root(given: Path | None) -> Path:
     # A shell leaves the tilde of --repository=~/models, and of a quoted variable, alone.
     return given.expanduser() if given else default_repository()
+
+
+def start_for(repository: Path | None, device: str | None, threads: int | None, offline: bool) -> "Start":
+    from ocrserve.devices.selection import Start
+    from ocrserve.devices.settings import mode_for
+
+    return Start(mode_for(device), repository_root(repository), threads, hub_unless(offline))
 
 
 def hub_unless(offline: bool) -> "Hub | None":

@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from ocrserve.dataplane.plane import DataPlane
+from ocrserve.devices.live import LiveDevice
 from ocrserve.frontends.access import Access, is_loopback
 from ocrserve.frontends.app.routes import app_for
 from ocrserve.frontends.http_door import HttpDoor
@@ -32,7 +33,11 @@ class Settings:
 
 
 def run(
-    plane: DataPlane, settings: Settings, load: Callable[[], Watcher], announce: Callable[[dict[str, str]], None]
+    plane: DataPlane,
+    device: LiveDevice,
+    settings: Settings,
+    load: Callable[[], Watcher],
+    announce: Callable[[dict[str, str]], None],
 ) -> None:
     """Serve until KeyboardInterrupt. `announce` is given the addresses once all is ready."""
     host, tls = settings.access.host, settings.tls
@@ -46,7 +51,7 @@ def run(
         bound_host, ports = sockets["app"].getsockname()[0], {key: s.getsockname()[1] for key, s in sockets.items()}
         workers = stack.enter_context(ThreadPoolExecutor(plane.limits.max_queue, "request"))
         door = HttpDoor(plane, settings.access, workers)
-        stack.enter_context(serve_http(app_for(door), sockets["app"], tls))
+        stack.enter_context(serve_http(app_for(door, device), sockets["app"], tls))
         if settings.triton:
             from ocrserve.frontends.triton.server import TritonFrontend
 

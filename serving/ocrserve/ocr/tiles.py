@@ -13,6 +13,8 @@ from ocrserve.ocr.network import Mapper, Network, Pixels
 SIDE_STEP = 32
 # Bounds the network's working memory.
 MAX_TILE_PIXELS = 1280 * 1280
+# Core ML wants a bound on each side.
+MAX_TILE_SIDE = 2560
 # What a tile sees of its neighbour. The map is kept only where the network had this much context.
 CONTEXT = 96
 # Grey levels. A tile with less is bare paper.
@@ -52,7 +54,7 @@ def tiles_of(height: int, width: int) -> list[tuple[Span, Span]]:
 
 
 def _spans(length: int, longest: int) -> list[Span]:
-    steps = length // SIDE_STEP
+    steps, longest = length // SIDE_STEP, min(longest, MAX_TILE_SIDE)
     count = 1 if length <= longest else math.ceil(steps / ((longest - 2 * CONTEXT) // SIDE_STEP))
     seams = [steps * index // count * SIDE_STEP for index in range(count + 1)]
     return [Span(slice(max(a - CONTEXT, 0), min(b + CONTEXT, length)), slice(a, b)) for a, b in pairwise(seams)]

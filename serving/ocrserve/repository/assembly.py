@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ocrserve.backends import networks
 from ocrserve.backends.batching import BatchCounts
@@ -33,6 +34,7 @@ def assemble(
     contents: Mapping[str, bytes],
     labels: Mapping[str, object],
     widths: Sequence[int],
+    home: Path | None = None,
 ) -> Assembled:
     """`contents`, and the `labels` that errors call them by, have the keys of the manifest's files."""
     dictionary = None
@@ -41,27 +43,32 @@ def assemble(
             dictionary = _dictionary_of(contents["dictionary"])
     with blamed_on(labels["weights"]):
         if isinstance(manifest, DetManifest):
-            return _detector(engine, manifest, contents["weights"])
-        return _recogniser(engine, manifest, contents["weights"], dictionary, widths)
+            return _detector(engine, manifest, contents["weights"], home)
+        return _recogniser(engine, manifest, contents["weights"], dictionary, widths, home)
 
 
-def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Assembled:
+def _detector(engine: Engine, manifest: DetManifest, weights: bytes, home: Path | None) -> Assembled:
     graph = parse_graph(weights)
     defaults, note = detector_tuning(engine, graph) if manifest.tuning == "auto" else ({}, STOCK)
     manifest = manifest.with_defaults(defaults)
-    network = networks.load_detector(engine, graph, manifest.mean, manifest.std)
+    network = networks.load_detector(engine, graph, manifest.mean, manifest.std, home)
     boxes = BoxSettings(manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates)
     detector = Detector(network, manifest.long_side, boxes)
     return Assembled(Pipeline(detector=detector), network, f"{note}: long side {manifest.long_side}")
 
 
 def _recogniser(
-    engine: Engine, manifest: RecManifest, weights: bytes, dictionary: Sequence[str] | None, widths: Sequence[int]
+    engine: Engine,
+    manifest: RecManifest,
+    weights: bytes,
+    dictionary: Sequence[str] | None,
+    widths: Sequence[int],
+    home: Path | None,
 ) -> Assembled:
     graph = parse_graph(weights)
     choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
     tuning, note = choose_tuning(engine, graph, choice)
-    network, classes = networks.load_recogniser(engine, graph, tuning, widths)
+    network, classes = networks.load_recogniser(engine, graph, tuning, widths, home)
     if dictionary is None:
         if "character" not in graph.metadata:
             raise ModelError(

@@ -45,7 +45,7 @@ def attempt(source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> A
         contents = {key: read_stored(source.folder, key, file, hub) for key, file in source.manifest.files.items()}
         # Those that were missing have just been downloaded.
         stamps |= stamps_of(path for path, stamp in stamps.items() if stamp is None)
-        loaded = assemble(engine, source.manifest, contents, source.paths, source.widths)
+        loaded = assemble(engine, source.manifest, contents, source.paths, source.widths, source.folder)
         if warm:
             with blamed_on(source.paths["weights"]), ThreadPoolExecutor(engine.threads, "warm") as pool:
                 list(pool.map(lambda job: job(), loaded.network.warm_ups()))

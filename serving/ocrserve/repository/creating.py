@@ -16,6 +16,7 @@ from ocrserve.atomic import staged
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError, blamed_on
 from ocrserve.repository import inference_yml
+from ocrserve.repository.converting import convert_for_coreml
 from ocrserve.repository.layout import MANIFEST_FILE, ModelFolder, scan, versions_in
 from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile
 from ocrserve.repository.presets import TIERS, WEIGHTS_FILE, preset_manifest
@@ -113,7 +114,7 @@ def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
     return Draft(manifest, contents)
 
 
-def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | None") -> Path:
+def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | None", *, coreml: bool = False) -> Path:
     """Write the next version from a file or a preset. Without a hub, a preset's files are left for `pull`."""
     from ocrserve.repository.assembly import assemble
     from ocrserve.repository.stored_files import read_stored
@@ -132,6 +133,8 @@ def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | 
             if is_preset and hub:
                 contents = {key: read_stored(path, key, stored, hub) for key, stored in draft.manifest.files.items()}
                 assemble(engine, draft.manifest, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS)
+            if coreml and (hub or not is_preset):
+                convert_for_coreml(path, draft.manifest)
     return target
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ocrserve.errors import OcrServeError
+from ocrserve.repository.converting import convert_for_coreml
 from ocrserve.repository.hub import Hub
 from ocrserve.repository.layout import ModelFolder, scan
 from ocrserve.repository.manifest import NetworkManifest
 from ocrserve.repository.stored_files import read_stored
 
 
-def pull(root: Path, hub: Hub | None) -> Iterator[Path | OcrServeError]:
+def pull(root: Path, hub: Hub | None, *, coreml: bool = False) -> Iterator[Path | OcrServeError]:
     """Yield each file of every version once it is in place and checked, or what went wrong."""
     for folder in scan(root).values():
         if isinstance(folder, OcrServeError):
@@ -18,14 +19,16 @@ def pull(root: Path, hub: Hub | None) -> Iterator[Path | OcrServeError]:
             continue
         for version in reversed(folder.versions):
             try:
-                yield from _pull_version(folder, version, hub)
+                yield from _pull_version(folder, version, hub, coreml)
             except OcrServeError as error:
                 yield error
 
 
-def _pull_version(folder: ModelFolder, version: int, hub: Hub | None) -> Iterator[Path]:
+def _pull_version(folder: ModelFolder, version: int, hub: Hub | None, coreml: bool) -> Iterator[Path]:
     manifest, path = folder.manifest(version), folder.manifest_path(version).parent
     if isinstance(manifest, NetworkManifest):
         for key, stored in manifest.files.items():
             read_stored(path, key, stored, hub)
             yield path / stored.file
+        if coreml:
+            convert_for_coreml(path, manifest)

@@ -13,6 +13,8 @@ from ocrserve.repository.assembly import Assembled
 from ocrserve.repository.layout import CONFIG_FILE, ModelFolder
 
 KEYS = ("max_batch_size", "dynamic_batching", "instance_group")
+# Long enough for the other lines of a page to be cropped.
+FILL_SECONDS = 0.002
 
 
 def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: Iterable[ModelFolder]) -> Pipeline:
@@ -21,7 +23,11 @@ def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: I
     height = loaded.network.shapes[0][0] if recogniser else 0
     sources: dict[Shape | None, list[ModelFolder]] = {None: [folder]} if detector else {}
     sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
-    schedules = {shape: _schedule(engine, folders) for shape, folders in sources.items() if any(map(_keys, folders))}
+    schedules = {
+        shape: _schedule(engine, folders, full)
+        for shape, folders in sources.items()
+        if (full := engine.batch_size(shape) if shape else 1) > 1 or any(map(_keys, folders))
+    }
     if not schedules:
         return loaded.pipeline
     network = ScheduledNetwork(loaded.network, schedules, loaded.batches)
@@ -46,23 +52,29 @@ def _keys(folder: ModelFolder) -> list[str]:
     return [key for key in KEYS if key in folder.config.model_fields_set]
 
 
-def _schedule(engine: Engine, folders: list[ModelFolder]) -> Schedule:
+def _schedule(engine: Engine, folders: list[ModelFolder], full: int) -> Schedule:
+    """An engine that pads every batch to `full` lines has them filled, one at a time, unless keys say otherwise."""
     size, batching, group = (next((f for f in folders if key in _keys(f)), folders[-1]) for key in KEYS)
-    instances = _instances(engine, group)
+    instances = _instances(engine, group) or (1 if full > 1 else engine.threads)
     # Pages differ in size, so only lines can share a batch.
     if not engine.takes_batches or folders[-1].task == "det":
         return Schedule(instances)
     waiting = batching.config.dynamic_batching
-    delay = waiting.max_queue_delay_microseconds / 1e6
-    return Schedule(instances, max(1, size.config.max_batch_size), waiting.preferred_batch_size, delay)
+    delay = (
+        FILL_SECONDS
+        if full > 1 and "dynamic_batching" not in _keys(batching)
+        else waiting.max_queue_delay_microseconds / 1e6
+    )
+    return Schedule(instances, size.config.max_batch_size or full, waiting.preferred_batch_size, delay)
 
 
 def _instances(engine: Engine, folder: ModelFolder) -> int:
     groups = folder.config.instance_group
-    count = sum(group.count for group in groups if group.kind != "KIND_GPU")
+    own, other = ("KIND_GPU", "KIND_CPU")[:: 1 if engine.device in ("cuda", "coreml") else -1]
+    count = sum(group.count for group in groups if group.kind != other)
     if groups and not count:
         raise ConfigError(
-            f"{folder.path / CONFIG_FILE}: instance_group: every group is KIND_GPU, but the device is {engine.device}. "
-            "Add a KIND_CPU group, or remove kind."
+            f"{folder.path / CONFIG_FILE}: instance_group: every group is {other}, but the device is {engine.device}. "
+            f"Add a {own} group, or remove kind."
         )
-    return count or engine.threads
+    return count

@@ -13,7 +13,7 @@ from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.memory import release_freed_memory
 from ocrserve.errors import InputError, OcrServeError
 from ocrserve.repository.hub import Hub
-from ocrserve.repository.loading import Loader
+from ocrserve.repository.loading import NOTHING, Loader
 from ocrserve.repository.models import Snapshot
 from ocrserve.repository.stamps import Stamps, files_below, stamps_of
 from ocrserve.repository.states import VersionState, version_states
@@ -29,10 +29,10 @@ MAX_BUSY_POLLS = 4
 class Watcher:
     """Loads the repository, and later each change to it. Only the first load may download."""
 
-    def __init__(self, root: Path, engine: Engine, hub: Hub | None) -> None:
+    def __init__(self, root: Path, engine: Engine, hub: Hub | None, previous: Snapshot = NOTHING) -> None:
         self._root, self._engine = root, engine
         self._applied = stamps_of(files_below(root))
-        self.snapshot = Loader(root, engine, hub, warm=True).snapshot()
+        self.snapshot = Loader(root, engine, hub, previous, warm=True).snapshot()
         self.snapshot.require_live()
         self._publish: Callable[[Snapshot], None] = lambda _: None
         self._turn = threading.Lock()

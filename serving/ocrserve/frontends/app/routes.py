@@ -12,11 +12,13 @@ from starlette.routing import Route
 
 from ocrserve.dataplane.inference import page_options
 from ocrserve.dataplane.tasks import Call
+from ocrserve.devices.live import LiveDevice
 from ocrserve.documents.document import corners, score
 from ocrserve.documents.formats import FORMATS, render, times, versions
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.frontends.app import paddlex, schemas
 from ocrserve.frontends.app.choices import Choices
+from ocrserve.frontends.app.device import DeviceRoutes
 from ocrserve.frontends.app.forms import Form, parse_form
 from ocrserve.frontends.app.metrics import METRICS_TYPE, exposition
 from ocrserve.frontends.app.openapi import Operation, describe
@@ -29,8 +31,8 @@ from ocrserve.repository.states import version_states
 SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 
 
-def app_for(door: HttpDoor) -> Starlette:
-    app = AppRoutes(door)
+def app_for(door: HttpDoor, device: LiveDevice) -> Starlette:
+    app = AppRoutes(door, device)
     routes = [Route(operation.path, operation.handler, methods=[operation.method]) for operation in app.operations]
     # Many clients would not follow a redirect with the body.
     routes.append(Route("/set_task_model", app.set_task_model, methods=["POST"]))
@@ -38,7 +40,7 @@ def app_for(door: HttpDoor) -> Starlette:
 
 
 class AppRoutes:
-    def __init__(self, door: HttpDoor) -> None:
+    def __init__(self, door: HttpDoor, device: LiveDevice) -> None:
         self._door, self._plane, self._choices = door, door.plane, Choices()
         self.operations = [
             Operation("POST", "/detect", self.detect, schemas.Boxes, schemas.ModelQuery, form=schemas.Upload),
@@ -52,6 +54,7 @@ class AppRoutes:
             Operation("GET", "/models", self.models, schemas.Models),
             Operation("POST", "/ocr", self.ocr, schemas.PaddleXReply, json=paddlex.OcrRequest),
             Operation("GET", "/health", self.health, schemas.PaddleXReply),
+            *DeviceRoutes(device, door.plane.limits).operations,
             Operation("GET", "/metrics", self.metrics, media_type="text/plain"),
             Operation("GET", "/openapi.json", self.openapi),
         ]

@@ -116,3 +116,21 @@ class PaddleXReply(BaseModel):
 
 class Error(BaseModel):
     error: str
+
+
+class DeviceMode(BaseModel):
+    mode: Literal["auto", "gpu", "cpu"]
+
+
+class DeviceStatus(BaseModel):
+    mode: str
+    mode_source: Literal["option", "settings", "default"]
+    pending_mode: str | None
+    device: str
+    fallback_reason: str | None
+    policy: dict[str, Any] | None
+    candidates: list[str]
+    trace: list[dict[str, str | None]]
+    calibration: dict[str, Any] | None
+    engine: dict[str, Any]
+    settings_error: str | None = None

@@ -1,0 +1,1 @@
+"""The `coreml` device. Only child processes import coremltools."""

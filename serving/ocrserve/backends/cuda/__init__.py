@@ -1,0 +1,1 @@
+"""The `cuda` device: onnxruntime in FP16, with fixed shapes."""

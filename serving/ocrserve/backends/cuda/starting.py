@@ -1,0 +1,67 @@
+"""From a card to an engine, or to the reason why there is none."""
+
+import io
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Any
+
+from ocrserve.backends.cuda.cards import Card
+from ocrserve.backends.engine import Facts
+from ocrserve.errors import DeviceMemoryInsufficientError, DriverVersionUnsupportedError, RuntimeMissingError
+
+if TYPE_CHECKING:
+    from ocrserve.backends.cuda.engine import CudaEngine
+    from ocrserve.backends.cuda.sessions import Provider
+
+PROVIDER = "CUDAExecutionProvider"
+INSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install '.[cuda]'"
+MIN_FREE_BYTES = 512 << 20
+# The rest is for CUDA's context, its libraries' workspaces and other programs.
+BUDGET_SHARE, MAX_BUDGET = 0.7, 16 << 30
+
+
+def start_cuda(card: Card, threads: int) -> "CudaEngine":
+    onnxruntime = _runtime(card)
+    from ocrserve.backends.cuda.engine import CudaEngine
+
+    more = {"ordinal": card.ordinal, "uuid": card.uuid, "driver": card.driver}
+    facts = Facts(f"onnxruntime-gpu {onnxruntime.__version__}", "f16", card.name, False, more)
+    return CudaEngine(_provider(card), facts, threads)
+
+
+def _runtime(card: Card) -> Any:
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise RuntimeMissingError(f"{card.name} needs the extra cuda ({error}). Install it with: {INSTALL}") from None
+    if PROVIDER not in onnxruntime.get_available_providers():
+        raise RuntimeMissingError(f"{card.name} needs onnxruntime-gpu, and this is the CPU's package. Run: {INSTALL}")
+    built_for = int(onnxruntime.cuda_version.partition(".")[0])
+    if card.max_cuda // 1000 < built_for:
+        raise DriverVersionUnsupportedError(
+            f"NVIDIA's driver {card.driver} runs CUDA {card.max_cuda // 1000}, and this onnxruntime-gpu needs "
+            f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: "
+            "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
+        )
+    # It prints what it misses, which must not end up among the results. The first session then fails.
+    with redirect_stdout(io.StringIO()):
+        onnxruntime.preload_dlls()
+    return onnxruntime
+
+
+def _provider(card: Card) -> "Provider":
+    from ocrserve.backends.cuda.sessions import Provider
+
+    free = card.used_and_free_bytes()[1]
+    if free < MIN_FREE_BYTES:
+        raise DeviceMemoryInsufficientError(
+            f"{card.name} has only {free >> 20} MiB free. `nvidia-smi` shows what uses it."
+        )
+    budget = min(int(BUDGET_SHARE * free), MAX_BUDGET)
+    options = {
+        "device_id": str(card.ordinal),
+        "cudnn_conv_algo_search": "HEURISTIC",
+        # A fixed shape asks for the same blocks every time, so an arena need not grow ahead.
+        "arena_extend_strategy": "kSameAsRequested",
+        "gpu_mem_limit": str(budget),
+    }
+    return Provider(PROVIDER, options, "cuda", card.ordinal, lambda: card.used_and_free_bytes()[0], budget)

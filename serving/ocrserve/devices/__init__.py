@@ -1,0 +1,1 @@
+"""Choosing where the models run, and saying so truthfully."""

@@ -1,0 +1,57 @@
+"""Timing the same pages on the CPU and on the accelerator."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from ocrserve.dataplane.reader import Reader
+from ocrserve.devices import records
+from ocrserve.devices.samples import statement
+from ocrserve.devices.selection import Selection, Start, select
+from ocrserve.devices.settings import Mode
+from ocrserve.documents.selection import SourcePage
+from ocrserve.limits import Limits
+from ocrserve.ocr.network import Pixels
+from ocrserve.repository.loading import Loader
+
+PAGES = 3
+
+
+def calibrate(start: Start, pages: Sequence[Pixels] = ()) -> records.Calibration:
+    """Without pages of the user's, built-in ones are read. The result is stored."""
+    pages = pages or [statement(seed, rows=14) for seed in range(PAGES)]
+    setting, start = records.setting_of(start.root), replace(start, names=[records.MODEL])
+    first = select(replace(start, mode=Mode("gpu", "option")))
+    seconds = {first.engine.device: _median_seconds(first, pages)}
+    if "cpu" not in seconds:
+        seconds["cpu"] = _median_seconds(select(replace(start, mode=Mode("cpu", "option"))), pages)
+    accelerator = next((device for device in seconds if device != "cpu"), None)
+    calibration = records.Calibration(
+        setting=setting,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+        cpu_seconds=seconds["cpu"],
+        accelerator=accelerator,
+        accelerator_seconds=seconds[accelerator] if accelerator else None,
+    )
+    records.remember(calibration)
+    return calibration
+
+
+def source_of(image: Pixels) -> SourcePage:
+    return SourcePage(1, image.size // 3, lambda: image)
+
+
+def _median_seconds(selection: Selection, pages: Sequence[Pixels]) -> float:
+    start, seconds = selection.start, []
+    with closing(selection.engine) as engine, closing(Reader(engine, Limits())) as reader:
+        snapshot = Loader(start.root, engine, start.hub, selection.take_loaded()).snapshot(start.names)
+        snapshot.require_live()
+        # The first pass loads the shapes that these pages need.
+        for image in (*pages, *pages):
+            began = time.perf_counter()
+            reader.read_pages(snapshot.model(records.MODEL), [source_of(image)])
+            seconds.append(time.perf_counter() - began)
+    return round(statistics.median(seconds[len(pages) :]), 4)

@@ -1,0 +1,116 @@
+"""Starting the device that a mode asks for: the hardware gate, a real start, then a self-test."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ocrserve.backends.devices import start_engine
+from ocrserve.backends.engine import Engine
+from ocrserve.devices import policy
+from ocrserve.devices.self_test import self_test
+from ocrserve.devices.settings import Mode
+from ocrserve.errors import DeviceError, InferenceError, ModelComputeUnsupportedError, NotANumberError
+from ocrserve.repository.hub import Hub
+from ocrserve.repository.loading import NOTHING, Loader
+from ocrserve.repository.models import Model, Snapshot
+
+logger = logging.getLogger(__name__)
+
+
+class Step(NamedTuple):
+    device: str
+    status: str
+    """skipped, selected or fatal."""
+    reason: str | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Start:
+    mode: Mode
+    root: Path
+    threads: int | None = None
+    hub: Hub | None = None
+    names: Sequence[str] | None = None
+    """The models that will be used; by default all."""
+    warm: bool = False
+
+
+@dataclass
+class Selection:
+    start: Start
+    engine: Engine
+    trace: tuple[Step, ...]
+    fallback_reason: str | None
+    loaded: Snapshot = field(repr=False)
+
+    @property
+    def warning(self) -> str | None:
+        return self.fallback_reason and f"Running on the CPU, because {self.fallback_reason}"
+
+    def take_loaded(self) -> Snapshot:
+        """Return what an accelerator's self-test has loaded. Kept here, a retired version would never be freed."""
+        loaded, self.loaded = self.loaded, NOTHING
+        return loaded
+
+
+class NoDeviceError(DeviceError):
+    trace: tuple[Step, ...] = ()
+
+
+def select(start: Start) -> Selection:
+    """The device stays for the life of the process."""
+    mode, fallback_reason = start.mode.name, None
+    trace: list[Step] = []
+    for candidate in policy.candidates_for(mode):
+        try:
+            policy.pass_gate(candidate, mode, start.root)
+            engine, loaded = _started(candidate, start)
+        except DeviceError as error:
+            if not policy.may_go_on(candidate, mode, error):
+                failure = NoDeviceError(policy.refusal(candidate, error))
+                failure.trace = (*trace, Step(candidate, "fatal", error.reason, str(error)))
+                raise failure from None
+            trace.append(Step(candidate, "skipped", error.reason, str(error)))
+            if policy.is_fallback(candidate, mode, error):
+                fallback_reason = f"{candidate} cannot start: {error}"
+        else:
+            selection = Selection(start, engine, (*trace, Step(candidate, "selected")), fallback_reason, loaded)
+            if selection.warning:
+                logger.warning("%s", selection.warning)
+            return selection
+    raise AssertionError("The CPU is never skipped.")
+
+
+def _started(candidate: str, start: Start) -> tuple[Engine, Snapshot]:
+    engine = start_engine(candidate, start.threads)
+    if engine.device not in policy.ACCELERATORS:
+        return engine, NOTHING
+    try:
+        return engine, _proven(engine, start)
+    except BaseException as error:
+        engine.close()
+        if isinstance(error, InferenceError):
+            raise (ModelComputeUnsupportedError if isinstance(error, NotANumberError) else DeviceError)(error) from None
+        raise
+
+
+def _proven(engine: Engine, start: Start) -> Snapshot:
+    """A fault of the repository is none of the device's, and is left for whoever loads it."""
+    snapshot = Loader(start.root, engine, start.hub, warm=start.warm).snapshot(start.names)
+    for failure in snapshot.failures if not all(snapshot.live.values()) else ():
+        if isinstance(failure.error, DeviceError | InferenceError) and not snapshot.live.get(failure.name):
+            raise failure.error.detached()
+
+    def on_cpu(model: Model) -> Model:
+        loaded = Loader(start.root, start_engine("cpu", start.threads), None).snapshot([model.name])
+        loaded.require_live()
+        return loaded.model(model.name, model.version)
+
+    covered = {part for model in snapshot.models if model.folder.task == "sys" for part in model.parts}
+    for model in snapshot.models:
+        if model not in covered and (model.folder.task != "bucket" or start.names):
+            self_test(model, on_cpu)
+    return snapshot

@@ -1,0 +1,1 @@
+"""The gates that a device must pass, beside the reference."""

@@ -1,0 +1,30 @@
+"""Building a version's Core ML packages ahead of its first start on a Mac."""
+
+import logging
+from importlib.util import find_spec
+from pathlib import Path
+
+from ocrserve.errors import OcrServeError
+from ocrserve.repository.manifest import DetManifest, NetworkManifest
+
+logger = logging.getLogger(__name__)
+
+
+def convert_for_coreml(folder: Path, manifest: NetworkManifest) -> None:
+    """Where coremltools is installed. A version that cannot be converted still serves every other device."""
+    if find_spec("coremltools") is None:
+        return
+    from ocrserve.backends.coreml.packages import packages_for
+    from ocrserve.backends.graph import parse_graph
+    from ocrserve.backends.networks import edited_detector, edited_recogniser
+    from ocrserve.backends.tuning import Tuning
+
+    weights = folder / manifest.weights.file
+    try:
+        graph = parse_graph(weights.read_bytes())
+        if isinstance(manifest, DetManifest):
+            packages_for(edited_detector(graph, manifest.mean, manifest.std), "detector", folder)
+        else:
+            packages_for(edited_recogniser(graph, Tuning())[0], "recogniser", folder)
+    except OcrServeError as error:
+        logger.warning("%s will not run on Core ML: %s", weights, error)
