@@ -164,3 +164,9 @@ def test_results_inside_the_input_are_not_read_back(read, scans, place):
     assert counts(read("scans", "--out", place, "--format=pdf,txt")) == (1, 0, 0)
     assert counts(read("scans", "--out", place, "--format=pdf,txt")) == (0, 1, 0)
     assert listed(scans.parent / place, "skipped") == []
+
+
+def test_nor_are_they_when_a_shell_names_them(read, scans):
+    (scans / "a.png").write_bytes(picture("Once"))
+    for expected in ((1, 0, 0), (0, 1, 0)):
+        assert counts(read(*scans.glob("[!.]*"), "--out", "scans", "--format=pdf")) == expected

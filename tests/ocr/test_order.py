@@ -72,6 +72,29 @@ def test_a_form_is_read_row_by_row(texts):
     assert texts(sheet((900, 260), table(rows, (30, 470)))) == cells(rows)
 
 
+def test_a_form_without_colons_or_rules_is_too(texts):
+    rows = [
+        ("Name of the borrower", "Henry James Whitcombe"),
+        ("Place of business", "Market Square, Falmouth"),
+        ("Kind of security", "Freehold shop premises"),
+        ("Purpose of the loan", "Purchase of new ovens"),
+    ]
+    assert texts(sheet((900, 260), table(rows, (30, 470)))) == cells(rows)
+
+
+def test_narrow_columns_whose_lines_run_on_are_columns(texts):
+    left = ["The board met on a", "cold day to discuss", "the state of the pier", "and the cost of new"]
+    right = ["lamps along the sea", "wall, and agreed to", "begin work before", "the summer season"]
+    assert texts(sheet((560, 220), [*column(30, 30, left), *column(300, 30, right)])) == [*left, *right]
+
+
+@pytest.mark.parametrize("degrees", [-3, 1.5, 2.5, 4])
+def test_short_cells_keep_their_rows_on_a_skewed_receipt(texts, degrees):
+    rows = [("Jam", "2.15"), ("Oats", "1.80"), ("Ham", "4.60"), ("Figs", "3.25"), ("Salt", "0.95"), ("Total", "12.75")]
+    page = sheet((860, 400), [(x, y + 30, text) for x, y, text in table(rows, (50, 720))], 28)
+    assert texts(page.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white")) == cells(rows)
+
+
 def test_a_ruled_table_of_sentences_is_read_row_by_row(texts):
     rows = list(zip(prose("left", 5), prose("right", 5), strict=True))
     page = sheet((940, 300), table(rows, (30, 490)))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageFilter, ImageOps
 
 from ocrserve.ocr.detect import MAX_SEEN_PIXELS, Detector, seen_shape
 from ocrserve.ocr.tiles import MAX_TILE_PIXELS, tiles_of
@@ -45,7 +46,21 @@ def test_a_large_scan_of_small_print_is_read_whole(texts):
     assert texts(sheet((2480, 3508), column(200, 900, lines, step=24), em=19)) == lines
 
 
-@pytest.mark.parametrize(("text", "size", "em"), [("EXIT", (1500, 900), 620), ("42", (1000, 1000), 760)])
+def test_a_few_small_words_on_a_large_screenshot_are_found(texts):
+    words = ["Keep changes", "Dismiss", "The server did not answer"]
+    assert (
+        texts(sheet((3840, 2160), [(1700 + 90 * n, 700 + 150 * n, word) for n, word in enumerate(words)], 14)) == words
+    )
+
+
+def test_soft_grey_small_print_is_found(texts):
+    lines = [f"Clause {number} binds the tenant and the owner alike" for number in range(1, 7)]
+    scan = sheet((4000, 5600), [])
+    scan.paste(sheet((900, 320), column(20, 20, lines, step=46), 34).filter(ImageFilter.GaussianBlur(1.2)), (300, 300))
+    assert texts(scan.point(lambda level: 130 + level * 108 // 255)) == lines
+
+
+@pytest.mark.parametrize(("text", "size", "em"), [("EXIT", (1500, 900), 620), ("6", (700, 1000), 760)])
 def test_very_large_letters_do_not_fall_apart(texts, text, size, em):
     assert texts(sheet(size, [(50, 20, text)], em)) == [text]
 
@@ -56,6 +71,14 @@ def test_ink_may_touch_every_border(read, text, em):
     (line,) = read(image := tight(text, em))
     assert line.text == text
     assert ((line.box >= 0) & (line.box <= image.size)).all()
+
+
+@pytest.mark.parametrize("inverted", [False, True])
+@pytest.mark.parametrize("text", ["HILL", "EXIT", "TOTAL"])
+def test_bold_ink_on_most_of_the_border_is_not_taken_for_the_paper(texts, text, inverted):
+    image = sheet((300, 100), [(20, 10, text)], 50).filter(ImageFilter.MinFilter(5))
+    image = image.crop(ImageOps.invert(image).getbbox())
+    assert texts(ImageOps.invert(image) if inverted else image) == [text]
 
 
 @pytest.mark.parametrize("em", [20, 30, 44])

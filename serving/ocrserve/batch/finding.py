@@ -35,6 +35,8 @@ def find_documents(inputs: Sequence[Path], out: Path | None) -> Found:
     for path in dict.fromkeys(inputs):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
             search.below(path, Path(), {out.resolve()} if out else set())
+        elif search.is_own_result(path):
+            search.found.results += 1
         else:
             search.found.jobs.append(Job(path, Path(path.name)))
     return search.found
@@ -72,6 +74,13 @@ class _Search:
                 self.found.jobs.append(Job(path, relative / name))
             else:
                 self.found.skipped.append(path)
+
+    def is_own_result(self, path: Path) -> bool:
+        """As when a shell's * names the last run's results too."""
+        if not self._out or self._out not in (real := path.parent.resolve() / path.name).parents:
+            return False
+        self._note_results(self._out)
+        return str(real) in self._results
 
     def _note_results(self, folder: Path) -> None:
         if folder not in self._noted:

@@ -1,6 +1,7 @@
 """Telling columns of running text from those of a table or a form."""
 
 import statistics
+import unicodedata
 from bisect import bisect
 from collections.abc import Iterator
 from itertools import groupby, pairwise
@@ -12,14 +13,19 @@ from ocrserve.ocr.geometry import crop
 from ocrserve.ocr.layout import Frame, Placed, rows_of
 from ocrserve.ocr.network import Pixels
 
-# Lengths are in line thicknesses. A shorter line, of about three words, is a cell or a label.
-MIN_PROSE_LENGTH = 6.5
+# Lengths are in line thicknesses. A shorter line, of about two words, is a cell or a label.
+MIN_PROSE_LENGTH = 4.5
+# Words in a usual line, for a column whose lines run on in lower case, for any other, and for one that is a column
+# whatever it holds. Two Chinese signs count as a word.
+RUNNING_WORDS, PLAIN_WORDS, SURE_WORDS = 2.5, 4, 8
 # Boxes in a row that are closer than this are one line.
 WORD_GAP = 0.6
 # Boxes are looser than their ink, so they may reach this far across a gutter.
 SLACK = 0.5
 # From line to line. A longer step on both sides of a gutter, and twice the usual one, starts a new block.
 BLOCK_STEP = 2.6
+# Lines that usually stand further apart are labels, as on a plan.
+MAX_LINE_STEP = 7
 # A heading is at most this share as far from its own text as from the text before it.
 HEADING_PULL = 0.8
 MIN_LINES = 3
@@ -88,6 +94,8 @@ def _prose_spans(stretch: Region, x: float, size: float) -> Iterator[Region]:
         return
     steps = [after.middle - before.middle for before, after in pairwise(stretch)]
     usual = statistics.median([step for step in steps if step > size / 4] or [0])
+    if usual > MAX_LINE_STEP * size:
+        return
     blocks = [stretch[:1]]
     for item, step in zip(stretch[1:], steps, strict=True):
         if step > max(BLOCK_STEP * size, 1.6 * usual):
@@ -114,17 +122,23 @@ def _is_prose(items: Region) -> bool:
     lines = [phrase for row in rows_of(items) for phrase in _phrases(row)]
     size = statistics.median(item.thickness for item in items)
     lengths = np.array([phrase[-1].right - phrase[0].left for phrase in lines])
-    texts = ["".join(item.line.text for item in phrase) for phrase in lines]
+    texts = [" ".join(item.line.text for item in phrase).strip() for phrase in lines]
     long = lengths >= MIN_PROSE_LENGTH * size
     full = long & (lengths >= FULL * np.percentile(lengths, 75))
     labelled = sum(":" in text or "\N{FULLWIDTH COLON}" in text for text in texts)
     characters = "".join(texts)
-    return (
-        len(lines) >= 2
-        and bool(long.mean() > 0.6 and full.mean() >= 0.5)
-        and labelled < 0.4 * len(lines)
-        and sum(map(str.isdigit, characters)) <= 0.3 * len(characters)
-    )
+    words = statistics.median(map(_count_words, texts))
+    runs_on = sum(text[:1].islower() for text in texts) >= len(texts) / 2
+    like_a_form = labelled >= 0.4 * len(lines) or sum(map(str.isdigit, characters)) > 0.3 * len(characters)
+    needed = SURE_WORDS if like_a_form else RUNNING_WORDS if runs_on else PLAIN_WORDS
+    # Without a recogniser there are only the boxes.
+    wordy = words >= needed if characters else np.median(lengths) >= 2 * PLAIN_WORDS * size
+    return len(lines) >= 2 and bool(wordy and long.mean() > 0.6 and full.mean() >= 0.5)
+
+
+def _count_words(text: str) -> float:
+    signs = sum(unicodedata.east_asian_width(character) == "W" for character in text)
+    return signs / 2 if 2 * signs > len(text) else len(text.split())
 
 
 def _phrases(row: Region) -> list[Region]:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ocrserve.ocr.boxes import BoxSettings, find_boxes
-from ocrserve.ocr.geometry import covered, paper_of, resize, thickness
+from ocrserve.ocr.geometry import Colour, covered, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 from ocrserve.ocr.results import Line, boxes_of
 from ocrserve.ocr.small_print import find_small_print
@@ -30,12 +30,13 @@ MARGIN = SIDE_STEP // 2
 # Small print gets a second look up to this scale, where that enlarges it enough to matter.
 MAX_CLOSE_SCALE = 1.25
 MIN_ZOOM = 1.5
+CHEAP_PIXELS = 1_000_000
 # In the network's pixels: the thickness of a line that it surely saw well, and from where letters begin to fall apart.
 WELL_SEEN = (11, 28)
 LARGE = 150
 DISTANT_ZOOM = 0.25
-# The pieces of a large letter score below this.
-SURE = 0.6
+# The pieces of a large letter score below this, and so does a blot over small print.
+SURE = 0.7
 # The share of a box from which another is on the same text, and not just a neighbour.
 TOUCHED = 0.3
 
@@ -69,9 +70,10 @@ class Detector:
             return self._look(image, self.side_limit.scale(height, width), spread, alone)
         scale = self.scale(height, width)
         lines = self._look(image, scale, spread, alone)
+        large = any(thickness(line.box) * scale > LARGE for line in lines)
         if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
             lines = self._with_small_print(image, scale, lines, spread)
-        if not lines or any(thickness(line.box) * scale > LARGE for line in lines):
+        if large or not lines:
             lines = self._with_large_letters(image, scale, lines, spread)
         return lines
 
@@ -86,13 +88,19 @@ class Detector:
         closer, found = min(scale * small.zoom, MAX_CLOSE_SCALE), []
         # Thicker ones are large letters, unless they are blots over many small lines.
         doubtful = [line for line in lines if thickness(line.box) * closer < LARGE / 2 or small.lies_in(line.box)]
-        for left, top, right, bottom in small.regions([line.box for line in doubtful]):
+        regions = small.regions([line.box for line in doubtful])
+        # The strokes of the smallest print merge, so that it seems larger. A few spots can afford a closer look.
+        area = sum((right - left) * (bottom - top) for left, top, right, bottom in regions)
+        closer = max(closer, min(math.sqrt(CHEAP_PIXELS / area), 2 * closer, MAX_CLOSE_SCALE))
+        for left, top, right, bottom in regions:
             inside = self._look(image[top:bottom, left:right], closer, spread)
             found += [replace(line, box=line.box + np.array([left, top], np.float32)) for line in inside]
         # From so close, a heading is a blot.
         found = [line for line in found if thickness(line.box) * closer < LARGE]
         shares = covered(boxes_of(doubtful), boxes_of(found))
         replaced = {line for line, share in zip(doubtful, shares, strict=True) if share > TOUCHED}
+        blots = [line for line in lines if line.score < SURE]
+        replaced |= set(compress(blots, (covered(boxes_of(found), [blot.box]).max(initial=0) > 0.5 for blot in blots)))
         kept = [line for line in lines if line not in replaced]
         return kept + list(compress(found, covered(boxes_of(found), boxes_of(kept)) < 0.5))
 
@@ -100,10 +108,11 @@ class Detector:
         lines = list(lines)
         for distant in self._look(image, scale * DISTANT_ZOOM, spread):
             size = thickness(distant.box)
-            smaller = [line for line in lines if thickness(line.box) < size / 2 and line.score > SURE]
+            smaller = [line for line in lines if _is_text_beside(line, size)]
             # From afar, a paragraph looks like one large line too.
             if size * scale > LARGE and covered([distant.box], boxes_of(smaller))[0] < TOUCHED:
                 pieces = set(compress(lines, covered(boxes_of(lines), [distant.box]) > TOUCHED)) - set(smaller)
+                pieces |= {line for line in lines if covered([distant.box], [line.box])[0] > 0.5}
                 lines = [distant, *(line for line in lines if line not in pieces)]
         return lines
 
@@ -111,13 +120,23 @@ class Detector:
         height, width = image.shape[:2]
         rows, columns = seen_shape(height, width, scale)
         seen = resize(image, columns, rows)
-        margin = MARGIN if min(rows, columns) < CROP_SIDE else 0
-        if margin:
-            padded = cv2.copyMakeBorder(seen, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=paper_of(seen))
-            seen = np.asarray(padded, np.uint8)
-        probability = text_map(self.network, seen, spread, alone=alone)[margin:, margin:][:rows, :columns]
+        if min(rows, columns) < CROP_SIDE:
+            maps = (text_map(self.network, _framed(seen, paper), spread, alone=alone) for paper in papers_of(seen))
+            probability = max((found[MARGIN:-MARGIN, MARGIN:-MARGIN] for found in maps), key=np.sum)
+        else:
+            probability = text_map(self.network, seen, spread, alone=alone)
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)
         return find_boxes(probability, width, height, replace(self.boxes, max_candidates=candidates))
+
+
+def _is_text_beside(line: Line, letter_size: float) -> bool:
+    """The flat ink of a large letter is full of specks."""
+    return line.score > SURE and thickness(line.box) < letter_size / 3 and max(sides(line.box)) > letter_size / 8
+
+
+def _framed(image: Pixels, paper: Colour) -> Pixels:
+    framed = cv2.copyMakeBorder(image, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=paper)
+    return np.asarray(framed, np.uint8)
 
 
 def seen_shape(height: int, width: int, scale: float) -> Shape:

@@ -12,6 +12,11 @@ from ocrserve.ocr.results import Quad
 
 # OpenCV cannot warp an image with a longer side.
 MAX_WARPED_SIDE = 32766
+# Grey levels between ink and paper, and the share of a border from which it is unclear which is which.
+INK_CONTRAST = 80
+MIN_INK_SHARE = 0.3
+
+Colour = list[float]
 
 
 def whole(image: Pixels) -> Quad:
@@ -41,23 +46,8 @@ def turned(box: Quad, quarters: int = 1) -> Quad:
 
 def quarters_of(box: Quad) -> int:
     """Return how far a box's text is turned clockwise, from 0 to 3."""
-    return round(_angle(box) / (math.pi / 2)) % 4
-
-
-def direction_of(boxes: Sequence[Quad]) -> float:
-    """Return the angle, clockwise in radians, at which most of the text runs."""
-    lengths = np.array([sides(box)[0] for box in boxes])
-    quarters = np.array([quarters_of(box) for box in boxes])
-    usual = int(np.bincount(quarters, lengths).argmax())
-    skews = np.array([math.remainder(_angle(box), math.pi / 2) for box in boxes])
-    ranked = np.argsort(skews)
-    weights = np.cumsum((lengths * (quarters == usual))[ranked])
-    return usual * math.pi / 2 + float(skews[ranked[np.searchsorted(weights, weights[-1] / 2)]])
-
-
-def _angle(box: Quad) -> float:
     x, y = (box[1] - box[0]).tolist()
-    return math.atan2(y, x)
+    return round(math.atan2(y, x) / (math.pi / 2)) % 4
 
 
 def covered(boxes: Sequence[Quad], others: Sequence[Quad]) -> NDArray[np.float64]:
@@ -77,8 +67,8 @@ def part(box: Quad, start: float, end: float) -> Quad:
     return np.array(shares, np.float32) @ box
 
 
-def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
-    """Return the content of a box, straightened and scaled to the given size."""
+def crop(image: Pixels, box: Quad, width: int, height: int, paper: Colour | None = None) -> Pixels:
+    """Return the content of a box, straightened and scaled to the given size. Past the border lies `paper`."""
     # Warping only interpolates, so shrinking is left to `resize`, which averages.
     length, across = sides(box)
     if max(image.shape[:2]) > MAX_WARPED_SIDE:
@@ -89,9 +79,7 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
     to_page = cv2.getPerspectiveTransform(corners - 0.5, box - 0.5)
     # Bicubic sampling reads no better, and takes three times as long.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    if juts_out(box, image):
-        left, top, right, bottom = bounds(np.clip(box, 0, whole(image)[2] - 1))
-        paper = paper_of(image[top : bottom + 1, left : right + 1])
+    if paper:
         straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderValue=paper)
     else:
         straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
@@ -99,12 +87,26 @@ def crop(image: Pixels, box: Quad, width: int, height: int) -> Pixels:
 
 
 def juts_out(box: Quad, image: Pixels) -> bool:
-    return bool((box < 0).any() or (box > image.shape[1::-1]).any())
+    height, width = image.shape[:2]
+    return not all(0 <= x <= width and 0 <= y <= height for x, y in box.tolist())
 
 
-def paper_of(image: Pixels) -> list[float]:
-    """Return the colour to continue an image with."""
-    return list(np.median(np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]), axis=0).tolist())
+def papers_of(image: Pixels) -> list[Colour]:
+    """Return the colour to continue an image with. With much ink on its border there are two, the likelier first."""
+    border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    shades = border.mean(axis=1)
+    light = shades > (middle := (shades.min() + shades.max()) / 2)
+    if np.ptp(shades) < INK_CONTRAST or not MIN_INK_SHARE < light.mean() < 1 - MIN_INK_SHARE:
+        return [np.median(border, axis=0).tolist()]
+    both = [np.percentile(border[light], 75, axis=0).tolist(), np.percentile(border[~light], 25, axis=0).tolist()]
+    return both if np.median(image) > middle else both[::-1]
+
+
+def papers_around(box: Quad, image: Pixels) -> Sequence[Colour | None]:
+    if not juts_out(box, image):
+        return [None]
+    left, top, right, bottom = bounds(np.clip(box, 0, whole(image)[2] - 1))
+    return papers_of(image[top : bottom + 1, left : right + 1])
 
 
 def _surroundings(image: Pixels, box: Quad) -> tuple[Pixels, Quad]:

@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.ocr.geometry import direction_of, sides, thickness
+from ocrserve.ocr.geometry import sides, thickness
 from ocrserve.ocr.results import Line, Quad
+from ocrserve.ocr.skew import direction_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ocrserve.ocr import buckets, ctc
-from ocrserve.ocr.geometry import crop, resize, sides
+from ocrserve.ocr.geometry import Colour, crop, papers_around, resize, sides
 from ocrserve.ocr.network import Network, Pixels
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.strokes import squeeze_for
 from ocrserve.ocr.words import find_words, with_likely_spaces
+
+OTHER_PAPER_LEAD = 0.08
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,15 @@ class Recogniser:
 
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
+        # On the wrong paper, the letters at the border merge with it and are lost.
+        likelier, *other = (self._read_on(paper, image, box) for paper in papers_around(box, image))
+        return other[0] if other and other[0].score > likelier.score + OTHER_PAPER_LEAD else likelier
+
+    def _read_on(self, paper: Colour | None, image: Pixels, box: Quad) -> Line:
         height, widths = self.network.shapes[0][0], [width for _, width in self.network.shapes]
         length, across = sides(box)
         natural = max(1, math.ceil(height * length / max(across, 1)))
-        line = crop(image, box, natural, height)
+        line = crop(image, box, natural, height, paper)
         fit = buckets.fit(natural, widths, squeeze_for(line, self.reading.squeeze))
         characters = self._characters(line, fit)
         if fit.columns < natural and ctc.may_hide_a_digit(characters):

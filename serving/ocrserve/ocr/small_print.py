@@ -27,8 +27,8 @@ TOO_DENSE = 0.31
 # Chinese and condensed type are this dense at a size that the detector sees well.
 TOO_DENSE_IN_A_BOX = 0.45
 COMFORTABLE = 0.18
-# Grey levels over two pixels, at the edge of a stroke.
-EDGE = 40
+# Grey levels over two pixels, at the edge of a stroke: on a page whose print is all soft and grey, and on any other.
+EDGES = (14, 40)
 # Page pixels between the rows that are looked at. Letters must cross two of them, which the edge of a rule does not.
 MAX_ROW_STEP = 3
 # In cells: how far around small print to look, so that its line's short and sparse words are taken too.
@@ -45,16 +45,16 @@ class SmallPrint:
     """In page pixels."""
     zoom: float
     """How much larger the detector must see it."""
-    dominant: bool
-    """Whether it is much of the page's print."""
+    wanted: Mask
+    """Where to look again. If it is much of the page's print, that is wherever there is any."""
 
     def lies_in(self, box: Quad) -> bool:
-        return bool(self._under(self.cells, box).mean() > 0.3)
+        under = self._under(self.cells, box)
+        return bool(under.sum() > 0.3 * under.size)
 
     def regions(self, boxes: Sequence[Quad]) -> list[list[int]]:
         """Return left, top, right and bottom of rectangles around the print. They cut no box, and do not overlap."""
-        mask = np.asarray(cv2.dilate(self.cells, np.ones((2 * SURROUNDINGS + 1,) * 2, np.uint8)), np.uint8)
-        mask |= self.dominant
+        mask = np.asarray(cv2.dilate(self.wanted, np.ones((2 * SURROUNDINGS + 1,) * 2, np.uint8)), np.uint8)
         while True:
             before = np.count_nonzero(mask)
             for box in boxes:
@@ -68,7 +68,7 @@ class SmallPrint:
                 return list((rectangles * self.cell_size).tolist())
 
     def _under(self, mask: Mask, box: Quad) -> Mask:
-        left, top, right, bottom = (side // self.cell_size for side in bounds(box))
+        left, top, right, bottom = (max(side, 0) // self.cell_size for side in bounds(box))
         return mask[top : bottom + 1, left : right + 1]
 
 
@@ -80,7 +80,10 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
     if min(image.shape[:2]) < size:
         return None
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    across, down = _strokes(grey[::step], rows, size), _strokes(cv2.transpose(grey[:, ::step]), rows, size)
+    lying, standing = grey[::step], cv2.transpose(grey[:, ::step])
+    falls = [cv2.subtract(shades[:, :-2], shades[:, 2:]) for shades in (lying, standing)]
+    edge = int(np.clip(falls[0].max() // 2, *EDGES))
+    across, down = (_strokes(fall > edge, rows, size) for fall in falls)
     density = np.maximum(across, down.T) / (size * scale)
     limit = np.full_like(density, TOO_DENSE)
     for box in well_seen:
@@ -89,13 +92,13 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
     if not dense.any():
         return None
     zoom = float(np.percentile(density[dense], 75)) / COMFORTABLE
-    return SmallPrint(dense.view(np.uint8), size, zoom, bool(dense.sum() > 0.3 * (density > TOO_DENSE / 2).sum()))
+    dominant = dense.sum() > 0.3 * (density > TOO_DENSE / 2).sum()
+    return SmallPrint(dense.view(np.uint8), size, zoom, (density > 0 if dominant else dense).view(np.uint8))
 
 
-def _strokes(grey: cv2.typing.MatLike, rows: int, size: int) -> NDArray[np.float32]:
+def _strokes(darker: NDArray[np.bool_], rows: int, size: int) -> NDArray[np.float32]:
     """Return the most strokes a cell, in a window around each cell of `rows` rows and `size` columns."""
-    height, width = grey.shape
-    darker = cv2.subtract(grey[:, :-2], grey[:, 2:]) > EDGE
+    height, width = darker.shape[0], darker.shape[1] + 2
     starts = np.zeros((height + -height % rows + 1, width + -width % size), np.uint8)
     np.greater(darker[:, 1:], darker[:, :-1], out=starts[:height, : width - 3].view(bool))
     counts = np.einsum("ijk->ij", starts.reshape(len(starts), -1, size)).astype(np.float32)
