@@ -57,7 +57,7 @@ def input_ranges(graph: Graph, scanner: Scanner) -> dict[str, list[float]]:
     for _ in range(LINES):
         line = scanner.line()
         line = resize(line, max(8, HEIGHT * line.shape[1] // line.shape[0]), HEIGHT)
-        inputs = network.run(buckets.padded(line, buckets.Piece(0, line.shape[1] // 32 * 32 + 32))[None])
+        inputs = network.run(buckets.batch([line], line.shape[1] // 32 * 32 + 32))
         extremes.append([np.percentile(values, [100 - PERCENTILE, PERCENTILE]) for values in inputs])
     lows, highs = np.min(extremes, axis=0)[:, 0], np.max(extremes, axis=0)[:, 1]
     return {

@@ -31,7 +31,9 @@ class Schedule:
 
 @dataclass(eq=False)
 class _Job:
-    image: Pixels
+    """One caller's images, which go into one batch."""
+
+    images: Pixels
     arrived: float = field(default_factory=time.monotonic)
     outputs: Future[Outputs] = field(default_factory=Future)
     taken: bool = False
@@ -46,20 +48,27 @@ class _Lane:
         self._free = schedule.instances
         self._changed = threading.Condition()
 
-    def run(self, image: Pixels, alone: bool) -> Outputs:
-        job = _Job(image)
-        if batch := self._wait_for_turn(job):
+    def run(self, images: Pixels, alone: bool) -> Outputs:
+        size = self._schedule.max_batch
+        parts = [self._run(_Job(images[start : start + size]), alone) for start in range(0, len(images), size)]
+        return parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
+
+    def _run(self, job: _Job, alone: bool) -> Outputs:
+        if members := self._wait_for_turn(job):
+            batch = np.concatenate([member.images for member in members]) if members[1:] else job.images
             try:
-                outputs = self._network.run(np.stack([member.image for member in batch]), alone=alone)
+                outputs = self._network.run(batch, alone=alone)
             except Exception as error:
-                for member in batch:
+                for member in members:
                     member.outputs.set_exception(error)
             else:
-                for index, member in enumerate(batch):
-                    member.outputs.set_result([output[index] for output in outputs])
+                end = 0
+                for member in members:
+                    start, end = end, end + len(member.images)
+                    member.outputs.set_result([output[start:end] for output in outputs])
             with self._changed:
                 self._free += 1
-                self._counts[image.shape[1] if self._network.shapes else 0, len(batch)] += 1
+                self._counts[batch.shape[2] if self._network.shapes else 0, len(batch)] += 1
                 self._changed.notify_all()
         return job.outputs.result()
 
@@ -78,17 +87,21 @@ class _Lane:
             return []
 
     def _size_due(self, patience: float) -> int:
-        available = min(len(self._waiting), self._schedule.max_batch)
+        available = min(sum(len(job.images) for job in self._waiting), self._schedule.max_batch)
         sizes = [size for size in (*self._schedule.preferred, self._schedule.max_batch) if size <= available]
         return max(sizes, default=available if patience <= 0 else 0)
 
     def _take(self, size: int) -> list[_Job]:
-        batch = [self._waiting.popleft() for _ in range(size)]
-        for member in batch:
-            member.taken = True
+        """The first, and each later one that there is still room for."""
+        members: list[_Job] = []
+        for job in list(self._waiting):
+            if not members or len(job.images) <= size:
+                self._waiting.remove(job)
+                members.append(job)
+                job.taken, size = True, size - len(job.images)
         self._free -= 1
         self._changed.notify_all()
-        return batch
+        return members
 
 
 class ScheduledNetwork:
@@ -101,6 +114,4 @@ class ScheduledNetwork:
 
     def run(self, batch: Pixels, *, alone: bool = False) -> Outputs:
         lane = self._lanes.get((batch.shape[1], batch.shape[2]) if self.shapes else None)
-        if lane is None:
-            return self._network.run(batch, alone=alone)
-        return [np.stack(output) for output in zip(*(lane.run(image, alone) for image in batch), strict=True)]
+        return lane.run(batch, alone) if lane else self._network.run(batch, alone=alone)

@@ -37,6 +37,8 @@ class Engine(ABC):
     gains_from_int8 = False
     takes_batches = False
     """Whether several lines in one call run as one batch."""
+    outruns_threads = False
+    """Whether it is too fast for one Python process to feed."""
 
     @property
     @abstractmethod

@@ -6,24 +6,27 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
 from ocrserve.backends.engine import Engine
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.feeders import Feeders
 from ocrserve.documents.decode import open_pages
 from ocrserve.documents.document import Document, Page
 from ocrserve.documents.pictures import picture_of
 from ocrserve.documents.selection import PageOptions, SourcePage
 from ocrserve.errors import blamed_on
 from ocrserve.limits import Limits
-from ocrserve.ocr.network import Item, Mapper, Result
-from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.ocr.network import Item, Mapper, Pixels, Result
+from ocrserve.ocr.pipeline import PageText, Pipeline
 from ocrserve.repository.models import Model
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
 LINES_IN_BATCHES = 128
+MAX_FEEDERS = 48
 CHECK_SECONDS = 0.1
 STAGES = ("decode", "det", "rec")
 
@@ -37,6 +40,9 @@ class Reader:
         self.engine, self.limits = engine, limits
         # One more than cores, so that work is waiting while a page collects its results.
         self.open_pages = engine.threads + 1
+        if engine.outruns_threads:
+            # Each page waits for the device about as long as it computes.
+            self.open_pages = min(2 * engine.threads, MAX_FEEDERS)
         # And here so that a line is waiting whenever the engine finishes one.
         self._cores = ThreadPoolExecutor(engine.threads + 1, "core")
         self._pages = ThreadPoolExecutor(self.open_pages, "page")
@@ -45,7 +51,8 @@ class Reader:
         # Images of one line each have places of their own, and wait for no page.
         places = LINES_IN_BATCHES if engine.takes_batches else self.open_pages
         self._lone_lines = ThreadPoolExecutor(places, "crop"), places
-        self._memory = PixelBudget(PIXELS_PER_CORE * self.open_pages)
+        self._memory = PixelBudget(PIXELS_PER_CORE * (engine.threads + 1))
+        self._feeders = Feeders(self._lines) if engine.outruns_threads else None
         self._unfinished: set[Future[tuple[Page, Seconds]]] = set()
 
     def read(
@@ -91,6 +98,8 @@ class Reader:
         """Drop the work that has not begun."""
         for pool in (self._pages, self._lone_lines[0], self._cores, self._lines):
             pool.shutdown(wait=False, cancel_futures=True)
+        if self._feeders:
+            self._feeders.close()
 
     def _read_page(self, pipeline: Pipeline, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
         ticket.check()
@@ -100,13 +109,25 @@ class Reader:
             started = time.perf_counter()
             image = page.decode()
             decoded = time.perf_counter()
-            found = pipeline.find(image, _spread(self._cores, ticket), alone=len(self._unfinished) <= 1)
-            detected = time.perf_counter()
-            lines, rotation = pipeline.read(image, found, _spread(self._lines, ticket))
-            reading = time.perf_counter() - detected if pipeline.recogniser else 0.0
-            seconds = {"decode": decoded - started, "det": detected - decoded, "rec": reading}
+            (lines, rotation), detecting = self._read_pixels(pipeline, image, ticket)
+            reading = time.perf_counter() - decoded - detecting if pipeline.recogniser else 0.0
+            seconds = {"decode": decoded - started, "det": detecting, "rec": reading}
             shown = picture_of(image) if picture else None
             return Page(page.number, image.shape[1], image.shape[0], lines, shown, rotation), seconds
+
+    def _read_pixels(self, pipeline: Pipeline, image: Pixels, ticket: Ticket) -> tuple[PageText, float]:
+        """Also return the seconds of detection."""
+        alone, lines = len(self._unfinished) <= 1, _spread(self._lines, ticket)
+        if self._feeders and pipeline.detector:
+            if not alone:
+                return self._feeders.read(pipeline, image, ticket.check)
+            if recogniser := pipeline.recogniser:
+                together = replace(recogniser, run_all=partial(lines, recogniser.network.run))
+                pipeline = replace(pipeline, recogniser=together)
+        began = time.perf_counter()
+        found = pipeline.find(image, _spread(self._cores, ticket), alone=alone)
+        detecting = time.perf_counter() - began
+        return pipeline.read(image, found, lines), detecting
 
 
 def _spread(pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:

@@ -1,12 +1,14 @@
 """DB post-processing: from a map of text probability to rotated boxes."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.ocr.geometry import thickness
+from ocrserve.ocr.geometry import thickness, turned
 from ocrserve.ocr.results import Line, Quad
 
 # Map pixels, between the centres of a region's outer ones. A smaller region is a speck.
@@ -62,16 +64,18 @@ def _core(contour: cv2.typing.MatLike) -> cv2.typing.RotatedRect:
 
 
 def _mean_inside(probability: NDArray[np.float32], corners: Quad) -> float:
-    points = np.round(corners).astype(np.int32)
-    left, top = np.maximum(points.min(axis=0), 0)
-    right, bottom = points.max(axis=0) + 1
-    window = probability[top:bottom, left:right]
+    xs, ys = ([round(value) for value in axis] for axis in corners.T.tolist())
+    left, top = max(min(xs), 0), max(min(ys), 0)
+    window = probability[top : max(ys) + 1, left : max(xs) + 1]
+    if len(set(xs)) == len(set(ys)) == 2:
+        return float(cv2.mean(window)[0])
     inside = np.zeros(window.shape, np.uint8)
-    cv2.fillConvexPoly(inside, (points - (left, top)).astype(np.int32), (1,))
+    cv2.fillConvexPoly(inside, np.array([(x - left, y - top) for x, y in zip(xs, ys, strict=True)], np.int32), (1,))
     return float(cv2.mean(window, inside)[0])
 
 
 def _from_top_left(clockwise: Quad) -> Quad:
     """Start a rectangle at the side that points most nearly to the right."""
-    edges = np.roll(clockwise, -1, axis=0) - clockwise
-    return np.roll(clockwise, -int(np.argmax(edges[:, 0] / np.linalg.norm(edges, axis=1))), axis=0)
+    corners = clockwise.tolist()
+    rightward = [(b[0] - a[0]) / math.dist(a, b) for a, b in pairwise([*corners, corners[0]])]
+    return turned(clockwise, rightward.index(max(rightward)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,13 @@ PADDING_GREY = 128
 OVERLAP = 96
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     start: int
     """Its first column in the scaled line."""
     bucket: int
 
 
-@dataclass(frozen=True)
-class Fit:
+class Fit(NamedTuple):
     columns: int
     """The width to scale the line to."""
     pieces: tuple[Piece, ...]
@@ -42,10 +40,10 @@ def fit(natural: float, widths: Sequence[int], squeeze: float) -> Fit:
     return Fit(min(max(1, math.ceil(natural)), start + pieces[-1].bucket), tuple(pieces))
 
 
-def padded(line: Pixels, piece: Piece) -> Pixels:
-    content = line[:, piece.start : piece.start + piece.bucket]
-    canvas = np.full((line.shape[0], piece.bucket, 3), PADDING_GREY, np.uint8)
-    canvas[:, : content.shape[1]] = content
+def batch(lines: Sequence[Pixels], bucket: int) -> Pixels:
+    canvas = np.full((len(lines), lines[0].shape[0], bucket, 3), PADDING_GREY, np.uint8)
+    for row, line in zip(canvas, lines, strict=True):
+        row[:, : line.shape[1]] = line
     return canvas
 
 

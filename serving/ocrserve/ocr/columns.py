@@ -113,31 +113,33 @@ def _prose_spans(stretch: Region, x: float, size: float) -> Iterator[Region]:
 
 
 def _sides(items: Region, x: float) -> tuple[Region, Region]:
-    on_left = [item.left + item.right < 2 * x for item in items]
-    left, right = ([item for item, side in zip(items, on_left, strict=True) if side == wanted] for wanted in (1, 0))
-    return left, right
+    sides: tuple[Region, Region] = [], []
+    for item in items:
+        sides[item.left + item.right >= 2 * x].append(item)
+    return sides
 
 
 def _is_prose(items: Region) -> bool:
     lines = [phrase for row in rows_of(items) for phrase in _phrases(row)]
-    size = statistics.median(item.thickness for item in items)
-    lengths = np.array([phrase[-1].right - phrase[0].left for phrase in lines])
-    texts = [" ".join(item.line.text for item in phrase).strip() for phrase in lines]
-    long = lengths >= MIN_PROSE_LENGTH * size
-    full = long & (lengths >= FULL * np.percentile(lengths, 75))
-    labelled = sum(":" in text or "\N{FULLWIDTH COLON}" in text for text in texts)
-    characters = "".join(texts)
-    words = statistics.median(map(_count_words, texts))
-    runs_on = sum(text[:1].islower() for text in texts) >= len(texts) / 2
-    like_a_form = labelled >= 0.4 * len(lines) or sum(map(str.isdigit, characters)) > 0.3 * len(characters)
-    needed = SURE_WORDS if like_a_form else RUNNING_WORDS if runs_on else PLAIN_WORDS
+    size = statistics.median([item.thickness for item in items])
+    lengths = sorted(phrase[-1].right - phrase[0].left for phrase in lines)
+    # The lengths that 60% and 50% of the lines reach, and that of a full line.
+    most, half, full = (lengths[int(share * len(lengths) - 0.01)] for share in (0.4, 0.51, 0.75))
+    if len(lines) < 2 or most < MIN_PROSE_LENGTH * size or half < FULL * full:
+        return False
+    texts = [" ".join([item.line.text for item in phrase]).strip() for phrase in lines]
     # Without a recogniser there are only the boxes.
-    wordy = words >= needed if characters else np.median(lengths) >= 2 * PLAIN_WORDS * size
-    return len(lines) >= 2 and bool(wordy and long.mean() > 0.6 and full.mean() >= 0.5)
+    if not (characters := "".join(texts)):
+        return half >= 2 * PLAIN_WORDS * size
+    labelled = sum(":" in text or "\N{FULLWIDTH COLON}" in text for text in texts)
+    like_a_form = labelled >= 0.4 * len(lines) or sum(map(str.isdigit, characters)) > 0.3 * len(characters)
+    runs_on = sum(text[:1].islower() for text in texts) >= len(texts) / 2
+    needed = SURE_WORDS if like_a_form else RUNNING_WORDS if runs_on else PLAIN_WORDS
+    return statistics.median(map(_count_words, texts)) >= needed
 
 
 def _count_words(text: str) -> float:
-    signs = sum(unicodedata.east_asian_width(character) == "W" for character in text)
+    signs = 0 if text.isascii() else sum(unicodedata.east_asian_width(character) == "W" for character in text)
     return signs / 2 if 2 * signs > len(text) else len(text.split())
 
 

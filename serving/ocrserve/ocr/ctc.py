@@ -1,7 +1,7 @@
 """CTC decoding: from a class at every step to characters with positions."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
@@ -21,8 +21,7 @@ class Steps(NamedTuple):
     spaces: NDArray[np.float32]
 
 
-@dataclass(frozen=True)
-class Character:
+class Character(NamedTuple):
     text: str
     probability: float
     centre: float
@@ -40,26 +39,27 @@ def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
 
 def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
     """Merge repeats, drop blanks, and trim white space from both ends."""
-    starts = np.flatnonzero(np.diff(steps.classes, prepend=-1))
-    ends = np.append(starts[1:], len(steps.classes))
-    kept = steps.classes[starts] != BLANK
-    starts, ends = starts[kept], ends[kept]
-    log_no_space = np.cumsum(np.log1p(-np.minimum(steps.spaces, 0.999), dtype=np.float64))
-    before = np.append(starts[:1], ends[:-1] - 1)
-    columns = zip(
-        steps.classes[starts].tolist(),
-        steps.probabilities[starts].tolist(),
-        ((starts + ends) * STEP_WIDTH / 2).tolist(),
-        (-np.expm1(log_no_space[starts] - log_no_space[before])).tolist(),
-        (ends - starts).tolist(),
-        strict=True,
-    )
-    characters = [Character(alphabet[index], *measures) for index, *measures in columns]
-    inked = [index for index, character in enumerate(characters) if not character.text.isspace()]
+    # A line has too few steps for NumPy to pay.
+    classes, probabilities, spaces = (values.tolist() for values in steps)
+    characters: list[Character] = []
+    start, no_space = 0, 1.0
+    for end, index in enumerate(classes, 1):
+        if end < len(classes) and classes[end] == index:
+            continue
+        if index == BLANK:
+            no_space *= math.prod([1 - space for space in spaces[start:end]])
+        else:
+            space_before = 1 - no_space * (1 - spaces[start]) if characters else 0.0
+            centre = (start + end) * STEP_WIDTH / 2
+            characters.append(Character(alphabet[index], probabilities[start], centre, space_before, end - start))
+            no_space = 1.0
+        start = end
+    inked = [place for place, character in enumerate(characters) if not character.text.isspace()]
     if len(inked) == 1:
         # The first of a character's steps is often weak, and a lone digit has no neighbours to make up for it.
-        peak = steps.probabilities[starts[inked[0]] : ends[inked[0]]].max()
-        return [replace(characters[inked[0]], probability=float(peak))]
+        lone = characters[inked[0]]
+        first = round(lone.centre / STEP_WIDTH - lone.steps / 2)
+        return [lone._replace(probability=max(probabilities[first : first + lone.steps]))]
     return characters[inked[0] : inked[-1] + 1] if inked else []
 
 

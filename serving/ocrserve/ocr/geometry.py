@@ -41,7 +41,7 @@ def thickness(box: Quad) -> float:
 
 def turned(box: Quad, quarters: int = 1) -> Quad:
     """Return the same area for text that is turned clockwise: by one quarter, it runs downwards."""
-    return np.roll(box, -quarters, axis=0)
+    return box[[(corner + quarters) % 4 for corner in range(4)]]
 
 
 def quarters_of(box: Quad) -> int:
@@ -61,10 +61,11 @@ def covered(boxes: Sequence[Quad], others: Sequence[Quad]) -> NDArray[np.float64
     return np.array(shares)
 
 
-def part(box: Quad, start: float, end: float) -> Quad:
-    """Return the stretch of a box between two fractions of its length."""
-    shares = [[1 - start, start, 0, 0], [1 - end, end, 0, 0], [0, 0, end, 1 - end], [0, 0, start, 1 - start]]
-    return np.array(shares, np.float32) @ box
+def parts(box: Quad, spans: Sequence[tuple[float, float]]) -> NDArray[np.float32]:
+    """Return the stretches of a box between pairs of fractions of its length."""
+    shares = np.array([(start, end, end, start) for start, end in spans], np.float32)[..., None]
+    starts, ends = box[[0, 0, 3, 3]], box[[1, 1, 2, 2]]
+    return np.asarray(starts + shares * (ends - starts), np.float32)
 
 
 def crop(image: Pixels, box: Quad, width: int, height: int, paper: Colour | None = None) -> Pixels:
@@ -73,17 +74,35 @@ def crop(image: Pixels, box: Quad, width: int, height: int, paper: Colour | None
     length, across = sides(box)
     if max(image.shape[:2]) > MAX_WARPED_SIDE:
         image, box = _surroundings(image, box)
+    if (
+        not paper
+        and across <= height
+        and length <= width
+        and (level := _enlarged(image, box, width, height)) is not None
+    ):
+        return level
     size = (max(width, round(length)), max(height, round(across)))
-    corners = np.array([[0, 0], [size[0], 0], size, [0, size[1]]], np.float32)
-    # Boxes run along pixel edges, while OpenCV counts from pixel centres.
-    to_page = cv2.getPerspectiveTransform(corners - 0.5, box - 0.5)
+    # Every box is a parallelogram. It runs along pixel edges, while OpenCV counts from pixel centres.
+    steps = [((right - start) / size[0], (below - start) / size[1], start) for start, right, _, below in box.T.tolist()]
+    to_page = np.array([(along, down, start + (along + down - 1) / 2) for along, down, start in steps])
     # Bicubic sampling reads no better, and takes three times as long.
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     if paper:
-        straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderValue=paper)
+        straight = cv2.warpAffine(image, to_page, size, flags=flags, borderValue=paper)
     else:
-        straight = cv2.warpPerspective(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        straight = cv2.warpAffine(image, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return resize(np.asarray(straight, np.uint8), width, height)
+
+
+def _enlarged(image: Pixels, box: Quad, width: int, height: int) -> Pixels | None:
+    """Most boxes are level, and scaling takes a third of the time of warping. The result is within half a pixel."""
+    (left, top), (right, top_right), _, (left_below, bottom) = box.tolist()
+    if abs(top_right - top) + abs(left_below - left) > 0.01 or not (1 <= left < right and 1 <= top < bottom):
+        return None
+    x, y, across, down = int(left) - 1, int(top) - 1, width / (right - left), height / (bottom - top)
+    large = cv2.resize(image[y : int(bottom) + 2, x : int(right) + 2], None, fx=across, fy=down)
+    inside = large[round((top - y) * down) :, round((left - x) * across) :][:height, :width]
+    return np.asarray(inside, np.uint8) if inside.shape[:2] == (height, width) else None
 
 
 def juts_out(box: Quad, image: Pixels) -> bool:
@@ -120,6 +139,8 @@ def _surroundings(image: Pixels, box: Quad) -> tuple[Pixels, Quad]:
 
 
 def resize(image: Pixels, width: int, height: int) -> Pixels:
+    if image.shape[:2] == (height, width):
+        return image
     # Bilinear sampling skips pixels, and so thin strokes, below half size. Halving first is much faster than
     # area averaging at an arbitrary ratio.
     while image.shape[1] >= 2 * width and image.shape[0] >= 2 * height:

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.ocr.geometry import sides, thickness
+from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.skew import direction_of
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Placed:
     line: Line
     left: float
@@ -37,8 +37,9 @@ class Frame:
 
     def place(self, line: Line) -> Placed:
         along, down = (self.axes @ line.box.T).tolist()
-        level = abs(along[1] - along[0]) >= abs(down[1] - down[0]) or sides(line.box)[0] < 3 * thickness(line.box)
-        return Placed(line, min(along), max(along), sum(down) / 4, thickness(line.box), level)
+        thickness = min(lengths := sides(line.box))
+        level = abs(along[1] - along[0]) >= abs(down[1] - down[0]) or lengths[0] < 3 * thickness
+        return Placed(line, min(along), max(along), sum(down) / 4, thickness, level)
 
     def box(self, left: float, top: float, right: float, bottom: float) -> Quad:
         return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) @ self.axes

@@ -2,11 +2,12 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from ocrserve.ocr.geometry import crop, part, quarters_of, sides, turned, whole
-from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.geometry import crop, parts, quarters_of, sides, turned, whole
+from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise import Recogniser
 from ocrserve.ocr.results import Line, Quad
 
@@ -30,27 +31,38 @@ MIN_WITNESSES = 5
 STACK_TRIAL_SIGNS = 6
 
 
-def read_box(recogniser: Recogniser, image: Pixels, box: Quad) -> Line:
-    """Read a box as it stands, unless it surely says something in another direction."""
+def read_boxes(recogniser: Recogniser, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> Iterator[Line]:
+    """Read each as it stands, unless it surely says something in another direction."""
+    settle = partial(_settled, recogniser, image)
+    if recogniser.run_all:
+        return map(settle, boxes, recogniser.read_together(image, list(map(_likeliest, boxes))))
+    return iter(spread(lambda box: settle(box, recogniser.read(image, _likeliest(box))), boxes))
+
+
+def _likeliest(box: Quad) -> Quad:
+    width, height = sides(box)
+    return box if height < MAYBE_VERTICAL * width else turned(box)
+
+
+def _settled(recogniser: Recogniser, image: Pixels, box: Quad, first: Line) -> Line:
     width, height = sides(box)
     if height < MAYBE_VERTICAL * width:
-        return _either_way_round(recogniser, image, box, LEVEL_DOUBT)
+        return _either_way_round(recogniser, image, first, LEVEL_DOUBT)
     level = recogniser.read(image, box) if height < SURELY_VERTICAL * width else Line("", 0.0, box)
-    along = _either_way_round(recogniser, image, turned(box), VERTICAL_DOUBT)
+    along = _either_way_round(recogniser, image, first, VERTICAL_DOUBT)
     # One narrow character is also some character on its side.
     if len(along.text) < 2 and level.score >= 0.5:
         return level
     return along if along.score >= min(level.score, SURE) else level
 
 
-def _either_way_round(recogniser: Recogniser, image: Pixels, box: Quad, doubtful: float) -> Line:
-    line = recogniser.read(image, box)
-    length, across = sides(box)
+def _either_way_round(recogniser: Recogniser, image: Pixels, line: Line, doubtful: float) -> Line:
+    length, across = sides(line.box)
     if line.score >= doubtful or length < MAYBE_VERTICAL * across:
         return line
-    flipped = turned(box, 2)
+    flipped = turned(line.box, 2)
     if length > 2 * TRIAL_LENGTH * across:
-        trial = recogniser.read(image, part(flipped, 0, TRIAL_LENGTH * across / length))
+        trial = recogniser.read(image, parts(flipped, [(0, TRIAL_LENGTH * across / length)])[0])
         if trial.score < PROMISING:
             return line
     other = recogniser.read(image, flipped)

@@ -12,7 +12,7 @@ from ocrserve.ocr.detect import Detector
 from ocrserve.ocr.geometry import juts_out, sides, whole
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order import in_reading_order
-from ocrserve.ocr.orient import is_stacked, read_box, survey
+from ocrserve.ocr.orient import is_stacked, read_boxes, survey
 from ocrserve.ocr.recognise import Recogniser
 from ocrserve.ocr.results import Line, Quad, boxes_of
 
@@ -44,7 +44,7 @@ class Pipeline:
         boxes = _longest_first(found)
         if not self.detector:
             return PageText(list(spread(partial(self.recogniser.read, image), boxes)))
-        readings = iter(spread(partial(read_box, self.recogniser, image), boxes))
+        readings = read_boxes(self.recogniser, image, boxes, spread)
         lines, quarters = survey(readings, boxes)
         if quarters and is_stacked(self.recogniser, image, lines):
             quarters -= 1
@@ -58,7 +58,7 @@ class Pipeline:
         # The detector, too, is better on an upright page.
         upright = np.asarray(cv2.rotate(image, CLOCKWISE[rotation]), np.uint8)
         boxes = _longest_first(self.find(upright, spread))
-        lines = self._finished(list(spread(partial(read_box, recogniser, upright), boxes)), upright)
+        lines = self._finished(list(read_boxes(recogniser, upright, boxes, spread)), upright)
         # Its corners, from the one that is now at the top left.
         origin, right, _, below = np.roll(whole(image), rotation // 90, axis=0)
         axes = np.sign([right - origin, below - origin])

@@ -2,17 +2,25 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from ocrserve.ocr import buckets, ctc
-from ocrserve.ocr.geometry import Colour, crop, papers_around, resize, sides
+from ocrserve.ocr.geometry import Colour, crop, juts_out, papers_around, resize, sides
 from ocrserve.ocr.network import Network, Pixels
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.strokes import squeeze_for
 from ocrserve.ocr.words import find_words, with_likely_spaces
 
 OTHER_PAPER_LEAD = 0.08
+# Bounds the memory of a dense page's crops: 20 MB.
+MAX_COLUMNS_TOGETHER = 140_000
+
+RunAll = Callable[[Sequence[Pixels]], Iterable[Sequence[NDArray[Any]]]]
 
 
 @dataclass(frozen=True)
@@ -25,39 +33,83 @@ class Reading:
     """Two Latin letters or digits get a space between them if it is more probable than this."""
 
 
+class _Cut(NamedTuple):
+    box: Quad
+    pixels: Pixels
+    """At the network's height, and in the box's own proportions."""
+    fit: buckets.Fit
+
+
 @dataclass(frozen=True)
 class Recogniser:
     network: Network
     alphabet: Sequence[str]
     reading: Reading
+    run_all: RunAll | None = None
+    """Runs several batches of the network side by side. With it, the lines of a page are read together."""
 
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
         # On the wrong paper, the letters at the border merge with it and are lost.
-        likelier, *other = (self._read_on(paper, image, box) for paper in papers_around(box, image))
+        cuts = (self._cut(image, box, paper) for paper in papers_around(box, image))
+        likelier, *other = (self._line(cut, self._steps(cut)) for cut in cuts)
         return other[0] if other and other[0].score > likelier.score + OTHER_PAPER_LEAD else likelier
 
-    def _read_on(self, paper: Colour | None, image: Pixels, box: Quad) -> Line:
-        height, widths = self.network.shapes[0][0], [width for _, width in self.network.shapes]
-        length, across = sides(box)
-        natural = max(1, math.ceil(height * length / max(across, 1)))
-        line = crop(image, box, natural, height, paper)
-        fit = buckets.fit(natural, widths, squeeze_for(line, self.reading.squeeze))
-        characters = self._characters(line, fit)
-        if fit.columns < natural and ctc.may_hide_a_digit(characters):
-            fit = buckets.fit(natural, widths, squeeze=1)
-            characters = self._characters(line, fit)
-        score = statistics.fmean(character.probability for character in characters) if characters else 0.0
+    def read_together(self, image: Pixels, boxes: Sequence[Quad]) -> list[Line]:
+        """Give what `read` gives for each, with one batch for each bucket."""
+        lines: dict[int, Line] = {}
+        waiting: dict[int, dict[int, _Cut]] = defaultdict(dict)
+        columns = 0
+        for index, box in enumerate(boxes):
+            cut = None if juts_out(box, image) else self._cut(image, box, None)
+            if cut and len(cut.fit.pieces) == 1:
+                waiting[bucket := cut.fit.pieces[0].bucket][index] = cut
+                columns += bucket
+            else:
+                lines[index] = self.read(image, box)
+            if columns > MAX_COLUMNS_TOGETHER or index == len(boxes) - 1:
+                lines |= self._read_batches(waiting)
+                waiting, columns = defaultdict(dict), 0
+        return [lines[index] for index in range(len(boxes))]
+
+    def _read_batches(self, by_bucket: dict[int, dict[int, _Cut]]) -> dict[int, Line]:
+        assert self.run_all
+        batches = [buckets.batch([_scaled(cut) for cut in cuts.values()], width) for width, cuts in by_bucket.items()]
+        return {
+            index: self._line(cut, ctc.Steps(*row))
+            for cuts, outputs in zip(by_bucket.values(), self.run_all(batches), strict=True)
+            for (index, cut), *row in zip(cuts.items(), *outputs, strict=True)
+        }
+
+    def _cut(self, image: Pixels, box: Quad, paper: Colour | None) -> _Cut:
+        height, (length, across) = self.network.shapes[0][0], sides(box)
+        pixels = crop(image, box, max(1, math.ceil(height * length / max(across, 1))), height, paper)
+        return _Cut(box, pixels, self._fit(pixels, squeeze_for(pixels, self.reading.squeeze)))
+
+    def _fit(self, pixels: Pixels, squeeze: float) -> buckets.Fit:
+        return buckets.fit(pixels.shape[1], [width for _, width in self.network.shapes], squeeze)
+
+    def _line(self, cut: _Cut, steps: ctc.Steps) -> Line:
+        characters = ctc.decode(steps, self.alphabet)
+        if cut.fit.columns < cut.pixels.shape[1] and ctc.may_hide_a_digit(characters):
+            cut = cut._replace(fit=self._fit(cut.pixels, squeeze=1))
+            characters = ctc.decode(self._steps(cut), self.alphabet)
+        score = statistics.fmean([character.probability for character in characters]) if characters else 0.0
         characters = with_likely_spaces(characters, self.reading.space_thresh)
-        text = "".join(character.text for character in characters)
-        return Line(text, min(score, 1.0), box, find_words(characters, box, fit.columns))
+        text = "".join([character.text for character in characters])
+        return Line(text, min(score, 1.0), cut.box, find_words(characters, cut.box, cut.fit.columns))
 
-    def _characters(self, line: Pixels, fit: buckets.Fit) -> list[ctc.Character]:
-        line = resize(line, fit.columns, line.shape[0])
-        steps = self._steps(line, fit.pieces[0])
-        for piece in fit.pieces[1:]:
-            steps = ctc.join(steps, self._steps(line, piece), piece.start // ctc.STEP_WIDTH)
-        return ctc.decode(steps, self.alphabet)
+    def _steps(self, cut: _Cut) -> ctc.Steps:
+        line = _scaled(cut)
+        steps = self._run(line, cut.fit.pieces[0])
+        for piece in cut.fit.pieces[1:]:
+            steps = ctc.join(steps, self._run(line, piece), piece.start // ctc.STEP_WIDTH)
+        return steps
 
-    def _steps(self, line: Pixels, piece: buckets.Piece) -> ctc.Steps:
-        return ctc.Steps(*(output[0] for output in self.network.run(buckets.padded(line, piece)[None])))
+    def _run(self, line: Pixels, piece: buckets.Piece) -> ctc.Steps:
+        batch = buckets.batch([line[:, piece.start : piece.start + piece.bucket]], piece.bucket)
+        return ctc.Steps(*(output[0] for output in self.network.run(batch)))
+
+
+def _scaled(cut: _Cut) -> Pixels:
+    return resize(cut.pixels, cut.fit.columns, cut.pixels.shape[0])

@@ -26,6 +26,12 @@ class Words:
         self._texts = tuple(word.text for word in words)
         self._boxes = np.array([word.box for word in words], np.float32)
 
+    @classmethod
+    def packed(cls, texts: Iterable[str], boxes: NDArray[np.float32]) -> "Words":
+        words = cls.__new__(cls)
+        words._texts, words._boxes = tuple(texts), boxes
+        return words
+
     def __iter__(self) -> Iterator[Word]:
         return map(Word, self._texts, self._boxes)
 

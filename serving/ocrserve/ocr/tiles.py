@@ -1,6 +1,7 @@
 """The detector's map of a picture of any size, from overlapping tiles."""
 
 import math
+from functools import partial
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -33,13 +34,16 @@ class Span(NamedTuple):
 def text_map(network: Network, image: Pixels, spread: Mapper, *, alone: bool = False) -> NDArray[np.float32]:
     """Both sides are multiples of `SIDE_STEP`. Maps are joined, not boxes, so a seam can cut or double no line."""
     tiles = tiles_of(*image.shape[:2])
+    if len(tiles) == 1:
+        ((whole,),) = spread(partial(network.run, alone=alone), [image[None]])
+        return np.asarray(whole[0], np.float32)
     probability = np.zeros(image.shape[:2], np.float32)
 
     def fill(tile: tuple[Span, Span]) -> None:
         rows, columns = tile
         pixels = image[rows.seen, columns.seen]
-        if len(tiles) == 1 or np.ptp(pixels) >= MIN_CONTRAST:
-            (found,) = network.run(pixels[None], alone=alone and len(tiles) == 1)
+        if np.ptp(pixels) >= MIN_CONTRAST:
+            (found,) = network.run(pixels[None])
             probability[rows.kept, columns.kept] = found[0, rows.kept_of_seen, columns.kept_of_seen]
 
     list(spread(fill, tiles))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ocrserve.ocr.ctc import Character
-from ocrserve.ocr.geometry import part
-from ocrserve.ocr.results import Quad, Word, Words
+from ocrserve.ocr.geometry import parts
+from ocrserve.ocr.results import Quad, Words
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
@@ -15,6 +15,8 @@ REACH = 0.75
 
 def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:
     """Restore the spaces whose probability is spread over several steps, so that it wins on none."""
+    if threshold >= 1:
+        return list(characters)
     spaced = list(characters[:1])
     for before, after in pairwise(characters):
         # Never beside punctuation, where a space would split an amount or a date.
@@ -32,12 +34,12 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Word
     distances = [after.centre - before.centre for before, after in pairwise(c for group in groups for c in group)]
     reach = REACH * statistics.median(distances) if distances else columns
     borders = [0, *((before[-1].centre + after[0].centre) / 2 for before, after in pairwise(groups)), columns]
-    words = []
+    spans = []
     for group, (left, right) in zip(groups, pairwise(borders), strict=True):
         end = min(right, group[-1].centre + reach, columns)
         start = min(max(left, group[0].centre - reach), end)
-        words.append(Word("".join(c.text for c in group), part(box, start / columns, end / columns)))
-    return Words(words)
+        spans.append((start / columns, end / columns))
+    return Words.packed(["".join([c.text for c in group]) for group in groups], parts(box, spans))
 
 
 def _groups(characters: Sequence[Character]) -> list[list[Character]]:
@@ -45,7 +47,7 @@ def _groups(characters: Sequence[Character]) -> list[list[Character]]:
     for character in characters:
         if character.text.isspace():
             groups.append([])
-        elif unicodedata.east_asian_width(character.text[0]) in "WF":
+        elif not character.text.isascii() and unicodedata.east_asian_width(character.text[0]) in "WF":
             groups += [[character], []]
         else:
             groups[-1].append(character)

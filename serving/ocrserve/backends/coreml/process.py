@@ -1,13 +1,12 @@
 """Starting, calling and restarting the process that runs Core ML."""
 
 import socket
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
 from typing import Any
 
+from ocrserve.children import Child
 from ocrserve.documents.channel import Channel, HungUpError
 from ocrserve.errors import InferenceError
 
@@ -15,7 +14,6 @@ from ocrserve.errors import InferenceError
 CALL_SECONDS = 300
 CHECK_SECONDS = 1
 MAX_LOSSES, LOSS_SECONDS = 3, 60
-SOCKET_BYTES = 1 << 20
 
 
 class WorkerProcess:
@@ -24,7 +22,7 @@ class WorkerProcess:
     def __init__(self) -> None:
         self.losses = 0
         self._turn = threading.Lock()
-        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._child: Child | None = None
         self._lost_at: deque[float] = deque(maxlen=MAX_LOSSES)
         self._seconds_left = self._checked = 0.0
         self._closed = False
@@ -50,38 +48,27 @@ class WorkerProcess:
 
     def close(self) -> None:
         self._closed = True
-        if running := self._running:
-            running[0].kill()
+        if child := self._child:
+            child.process.kill()
         with self._turn:
             self._stop()
 
     def _connection(self) -> socket.socket:
         # One that died while idle costs no call.
-        if self._running and self._running[0].poll() is not None:
+        if self._child and not self._child.alive:
             self._stop()
             self._count_loss()
-        if self._running:
-            return self._running[1]
+        if self._child:
+            return self._child.socket
         if self._closed:
             raise InferenceError("The Core ML engine is closed.")
         if len(self._lost_at) == MAX_LOSSES and time.monotonic() - self._lost_at[0] < LOSS_SECONDS:
             raise InferenceError(
                 f"Core ML's process was lost {MAX_LOSSES} times in {LOSS_SECONDS} s. Wait, or use --device cpu."
             )
-        ours, theirs = socket.socketpair()
-        with theirs:
-            # macOS's default of 8 KiB would take hundreds of turns for one page.
-            for end in (ours, theirs):
-                for option in (socket.SO_SNDBUF, socket.SO_RCVBUF):
-                    end.setsockopt(socket.SOL_SOCKET, option, SOCKET_BYTES)
-            command = [sys.executable, "-P", "-m", "ocrserve.backends.coreml.worker", str(theirs.fileno())]
-            silent = subprocess.DEVNULL
-            process = subprocess.Popen(
-                command, stdin=silent, stdout=silent, pass_fds=[theirs.fileno()], process_group=0
-            )
-        ours.settimeout(CHECK_SECONDS)
-        self._running = process, ours
-        return ours
+        self._child = Child("ocrserve.backends.coreml.worker")
+        self._child.socket.settimeout(CHECK_SECONDS)
+        return self._child.socket
 
     def _check(self) -> None:
         before, self._checked = self._checked, time.monotonic()
@@ -95,9 +82,5 @@ class WorkerProcess:
         self._lost_at.append(time.monotonic())
 
     def _stop(self) -> int | None:
-        if not self._running:
-            return None
-        (process, connection), self._running = self._running, None
-        connection.close()
-        process.kill()
-        return process.wait()
+        child, self._child = self._child, None
+        return child.stop() if child else None

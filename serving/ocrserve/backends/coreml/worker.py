@@ -2,9 +2,6 @@
 
 import logging
 import shutil
-import signal
-import socket
-import sys
 import tempfile
 from collections import Counter, OrderedDict
 from contextlib import suppress
@@ -15,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrserve.backends.coreml import routes
+from ocrserve.children import parent_socket
 from ocrserve.documents.channel import Channel, HungUpError
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.ocr.tiles import MAX_TILE_PIXELS
@@ -93,12 +91,9 @@ def _kind(device: object) -> str:
     return type(device).__name__.removeprefix("ML").removesuffix("ComputeDevice")
 
 
-def main(descriptor: int) -> None:
-    # A server that is told to stop still needs it for the requests in flight.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+def main() -> None:
     logging.disable(logging.WARNING)
-    channel, core_ml = Channel(socket.socket(fileno=descriptor)), None
+    channel, core_ml = Channel(parent_socket()), None
     answer: tuple[Any, str | None]
     with suppress(HungUpError):
         while True:
@@ -112,4 +107,4 @@ def main(descriptor: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main()
