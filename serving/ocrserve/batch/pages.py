@@ -16,6 +16,10 @@ def pages_in(inputs: Sequence[Path]) -> Iterator[Pixels]:
     if not (jobs := find_documents(inputs, None).jobs):
         raise InputError(f"There is no {KINDS} file in {', '.join(map(str, inputs))}. Check the folder.")
     for job in jobs:
-        with failures_of(job), job.open() as file, blamed_on(job.source):  # noqa: SIM117
-            with open_pages(file, PageOptions(), Limits(max_pages=None)) as pages:
-                yield from (page.decode() for page in pages)
+        with (
+            failures_of(job),
+            job.open() as file,
+            blamed_on(job.source),
+            open_pages(file, PageOptions(), Limits(max_pages=None)) as pages,
+        ):
+            yield from (page.decode() for page in pages)

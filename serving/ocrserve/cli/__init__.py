@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ocrserve import __version__
-from ocrserve.cli import device, init, models, pull, read, serve
+from ocrserve.cli import device, init, models, pull, qualify, read, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 
@@ -15,6 +15,7 @@ app.command()(serve.serve)
 app.command()(read.read)
 app.command()(init.init)
 app.command()(pull.pull)
+app.command()(qualify.qualify)
 app.add_typer(models.app, name="models")
 app.add_typer(device.app, name="device")
 

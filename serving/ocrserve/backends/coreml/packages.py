@@ -27,6 +27,7 @@ from ocrserve.errors import (
 logger = logging.getLogger(__name__)
 
 FORMAT = 1
+CACHED_PACKAGES = "coreml-packages"
 MANIFEST_FILE = "manifest.json"
 NAMES = {"detector": (routes.PAGES, routes.ANY_SIZE), "recogniser": (routes.LINES,)}
 LOCKED = {
@@ -59,7 +60,7 @@ def packages_for(model: bytes, kind: str, home: Path | None) -> Packages:
     """Find or build them: in the version's folder `home`, or in the user's cache if that cannot be written."""
     source = hashlib.sha256(model).hexdigest()
     name = f"coreml-{routes.CONVERTER_VERSION}-{source[:16]}"
-    places = [*([home / name] if home else []), cache_folder() / "coreml-packages" / name]
+    places = [*([home / name] if home else []), cache_folder() / CACHED_PACKAGES / name]
     if found := next(filter(Path.exists, places), None):
         return _checked(found, source, kind)
     for place in places:

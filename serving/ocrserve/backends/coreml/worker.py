@@ -47,9 +47,6 @@ class CoreMl:
     def keep_only(self, paths: set[str]) -> None:
         self._functions = OrderedDict(item for item in self._functions.items() if item[0][0] in paths)
 
-    def loaded(self) -> list[str | None]:
-        return [function for _, function, _ in self._functions]
-
     def placement(self, package: str, route: routes.Route) -> dict[str, Counter[str]]:
         """Count the operations that each kind of device is preferred for."""
         with tempfile.TemporaryDirectory(prefix="ocrserve-") as scratch:

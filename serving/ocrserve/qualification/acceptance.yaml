@@ -1,0 +1,29 @@
+# What `ocrserve qualify` asks of a device. The method and the thresholds are those of the light-ocr project.
+format: 1
+id: gates-1
+effort: {processes: 3, warm_ups: 5, runs: 30, growth_pages: 100, cold_starts: 3, dense_rows: 38}
+gates:
+  character_similarity: {min: 0.995}
+  detection_recall: {min: 0.995}
+  mean_iou: {min: 0.98}
+  confidence_drift: {max: 0.01}
+  critical_lines_changed: {max: 0}
+  # The CPU's tuning departs from the reference's arithmetic on purpose.
+  detector_max_error: {max: 0.01, devices: [cuda, coreml]}
+  detector_mean_error: {max: 0.001, devices: [cuda, coreml]}
+  recogniser_steps_changed: {max: 0, devices: [cuda, coreml]}
+  misplaced_routes: {max: 0, devices: [cuda, coreml]}
+  canary_speedup: {min: 1.5}
+  dense_speedup: {min: 1.5}
+  canary_cpu_saved: {min: 0.8, devices: [cuda, coreml]}
+  dense_cpu_saved: {min: 0.8, devices: [cuda, coreml]}
+  warm_peak_mib: {max: 768}
+  growth_mib: {max: 32}
+  cold_start_miss_seconds: {max: 30}
+  cold_start_hit_seconds: {max: 3}
+  added_mib: {max: 32, devices: [coreml]}
+  cache_race_faults: {max: 0, devices: [coreml]}
+# The operations that a Neural Engine route may leave to the CPU. No Mac has confirmed these yet.
+envelopes:
+  detector: {relu: 1, pad: 1}
+  recogniser: {cast: 1, conv: 3, relu: 3, pad: 3, reduce_argmax: 1}

@@ -1,0 +1,145 @@
+"""The CUDA engine's own code, on onnxruntime's CPU provider."""
+
+import io
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import psutil
+import pytest
+
+from ocrserve.backends.cuda import sessions
+from ocrserve.backends.cuda.engine import CudaEngine
+from ocrserve.backends.cuda.half import MAX_HALF, in_half_precision
+from ocrserve.backends.engine import Facts
+from ocrserve.backends.graph import parse_graph, reopen_graph
+from ocrserve.backends.networks import HALVES, edited_detector, edited_recogniser
+from ocrserve.backends.tuning import Tuning
+from ocrserve.dataplane.reader import Reader
+from ocrserve.devices.samples import canary, statement
+from ocrserve.documents.selection import PageOptions
+from ocrserve.errors import InferenceError, OcrServeError
+from ocrserve.limits import Limits
+from ocrserve.ocr import buckets
+from ocrserve.repository.loading import Loader
+from tests.support.pictures import encoded, line, page, pdf
+from tests.support.pretend_cards import on_the_cpu
+
+FACTS = Facts("onnxruntime", "f16", "CPU", False)
+
+
+@pytest.fixture(scope="module")
+def half(weights):
+    return {
+        "det": in_half_precision(edited_detector(parse_graph(weights.det.read_bytes()), HALVES, HALVES)),
+        "rec": in_half_precision(edited_recogniser(parse_graph(weights.rec.read_bytes()), Tuning())[0]),
+    }
+
+
+@pytest.fixture(scope="module")
+def loaded(slim):
+    engine = CudaEngine(on_the_cpu(), FACTS, threads=2)
+    with closing(Reader(engine, Limits())) as reader:
+        yield reader, Loader(slim, engine, None).snapshot(["sys"])
+
+
+def read(loaded, content):
+    reader, snapshot = loaded
+    return reader.read(snapshot.model("sys"), io.BytesIO(content), "scan", PageOptions())
+
+
+def feeders():
+    return [child for child in psutil.Process().children() if "ocrserve.dataplane.feeder" in child.cmdline()]
+
+
+def test_convolutions_are_in_fp16_and_squares_in_fp32(half):
+    graph = onnx.shape_inference.infer_shapes(half["rec"], strict_mode=True).graph
+    types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
+    found = {
+        (node.op_type, types[node.output[0]])
+        for node in graph.node
+        if node.op_type in ("Conv", "MatMul", "Pow", "Sqrt")
+    }
+    assert found == {("Conv", 10), ("MatMul", 10), ("Pow", 1), ("Sqrt", 1)}
+    assert [value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)] == [2, 6, 1, 1]
+
+
+@pytest.mark.parametrize("kind", ["det", "rec"])
+def test_no_value_in_fp16_comes_near_an_overflow(half, kind):
+    """The CPU provider computes much of an FP16 graph in FP32, and so would hide one."""
+    graph = reopen_graph(half[kind])
+    graph.outputs = [node.output[0] for node in graph.nodes]
+    image = statement(0)[:320, :480] if kind == "det" else np.asarray(line("Total 1,284.50 due on the 31st"))
+    for pixels in (image, 255 - image):
+        values = onnxruntime.InferenceSession(graph.serialise()).run(None, {"pixels": pixels[None]})
+        assert (
+            max(np.abs(value.astype(np.float32)).max() for value in values if value.dtype == np.float16) < MAX_HALF / 4
+        )
+
+
+def test_a_fixed_shape_leaves_no_node_for_the_cpu(half, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(tmp_path / "folded.onnx")
+    for name, length in zip(sessions.DIMENSIONS, (4, 48, 320), strict=True):
+        options.add_free_dimension_override_by_name(name, length)
+    onnxruntime.InferenceSession(half["rec"], options)
+    operators = [
+        {node.op_type for node in model.graph.node}
+        for model in (onnx.load_from_string(half["rec"]), onnx.load(tmp_path / "folded.onnx"))
+    ]
+    assert ["Shape" in found for found in operators] == [True, False]
+
+
+def test_a_line_reads_the_same_in_a_full_a_partial_and_a_split_batch(loaded):
+    (network,) = loaded[1].model("sys").parts[1].networks
+    batch = buckets.batch([np.asarray(line(f"No {number}")) for number in range(20, 26)], 320)
+    together = network.run(batch)
+    assert len({row.tobytes() for row in together[0]}) == 6
+    for output, alone in zip(together, network.run(batch[2:3]), strict=True):
+        np.testing.assert_allclose(output[2], alone[0], atol=1e-3)
+
+
+def test_pages_of_several_requests_share_batches_through_processes(loaded):
+    wanted = [[f"Sheet {number}", f"Total {number}.50"] for number in range(20, 26)]
+    files = [encoded(page(*lines, size=(320, 160))) for lines in wanted]
+    with ThreadPoolExecutor(len(files)) as pool:
+        documents = list(pool.map(lambda content: read(loaded, content), files))
+    assert [document.pages[0].text.splitlines() for document in documents] == wanted
+    assert 1 < len(feeders()) <= loaded[0].open_pages
+    assert max(size for _, size in loaded[1].attempts["rec", 1].outcome.batches) == 4
+    alone = read(loaded, files[0]).pages[0]
+    np.testing.assert_array_equal(alone.lines[1].box, documents[0].pages[0].lines[1].box)
+
+
+def test_a_failure_reaches_its_caller_and_a_dead_process_is_replaced(loaded, monkeypatch):
+    two_pages = pdf(page("One", size=(320, 160)), page("Two", size=(320, 160)).rotate(180))
+
+    def failing(*_):
+        raise RuntimeError("CUDA failure 719")
+
+    with monkeypatch.context() as patch, pytest.raises(InferenceError, match="CUDA failure 719"):
+        patch.setattr(sessions.BoundSession, "run", failing)
+        read(loaded, two_pages)
+
+    run = sessions.BoundSession.run
+    with monkeypatch.context() as patch, pytest.raises(OcrServeError, match="ended with status -9"):
+        patch.setattr(sessions.BoundSession, "run", lambda *given: ([p.kill() for p in feeders()], run(*given))[1])
+        read(loaded, two_pages)
+    assert [read_page.text for read_page in read(loaded, two_pages).pages] == ["One", "Two"]
+
+
+def test_sessions_keep_to_their_budget_and_go_with_their_network(weights, monkeypatch):
+    opened = []
+    monkeypatch.setattr(sessions, "WARM_UP_RUNS", 0)
+    memory = iter(range(0, 1 << 40, 100 << 20))
+    engine = CudaEngine(replace(on_the_cpu(300 << 20), used_bytes=lambda: opened.append(1) or next(memory)), FACTS, 1)
+    network = engine.load(edited_detector(parse_graph(weights.det.read_bytes()), HALVES, HALVES), [])
+    for rows in (32, 64, 96, 32, 128, 32):
+        assert network.run(canary()[None, :rows, :64])[0].shape == (1, rows, 64)
+    assert (len(opened) // 2, engine.facts.more["memory_mib"]) == (4, 300)
+    del network
+    assert engine.facts.more["sessions"] == 0
