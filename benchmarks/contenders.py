@@ -60,6 +60,7 @@ class Ocrserve:
 @dataclass(frozen=True)
 class RapidOcr:
     cores: int
+    device: str = "cpu"
     name = "RapidOCR"
 
     def batch(self, pages: Path, out: Path) -> Figures:
@@ -84,18 +85,22 @@ class RapidOcr:
 
     def _run(self, workers: int, pages: Path, out: Path) -> tuple[Watched, list[Span]]:
         script = Path(__file__).with_name("rapidocr_worker.py")
-        run = Watched(*[[_peer_python(), script, self.cores // workers, SAMPLE, pages, out]] * workers)
-        return run, [span for output in run.finish() for span in json.loads(output)]
+        run = Watched(
+            *[[_peer_python(self.device), script, self.device, self.cores // workers, SAMPLE, pages, out]] * workers
+        )
+        return run, [span for output in run.finish() for span in json.loads(output.splitlines()[-1])]
 
 
-def _peer_python() -> Path:
+def _peer_python(device: str) -> Path:
     """It gets an environment of its own, because its OpenCV package would overwrite ours."""
-    packages = ["rapidocr==3.10.0", *(f"{name}=={version(name)}" for name in ("openvino", "pypdfium2"))]
+    runtime = "onnxruntime-gpu" if device == "cuda" else "openvino"
+    packages = ["rapidocr==3.10.0", *(f"{name}=={version(name)}" for name in (runtime, "pypdfium2"))]
     environment = CACHE / "-".join(packages).replace("==", "-")
     python, finished = environment / "bin" / "python", environment / "installed"
     if not finished.exists():
+        libraries = ["onnxruntime-gpu[cuda,cudnn]"] if device == "cuda" else []
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages, *libraries], check=True)
         finished.touch()
     return python
 

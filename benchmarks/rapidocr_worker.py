@@ -1,4 +1,4 @@
-"""One RapidOCR process, run by the peer's own Python: rapidocr_worker.py THREADS WARM_UP PAGES OUT
+"""One RapidOCR process, run by the peer's own Python: rapidocr_worker.py DEVICE THREADS WARM_UP PAGES OUT
 
 PAGES is a folder or a PDF. It reads each page that no other worker has taken, and prints the clock around each.
 """
@@ -32,9 +32,9 @@ def pages_of(source: Path) -> dict[str, Callable[[], object]]:
     return {f"{index:06}": partial(render, index) for index in range(len(document))}
 
 
-def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
+def main(device: str, threads: int, warm_up: Path, pages: Path, out: Path) -> None:
     sys.addaudithook(refuse_network)
-    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import cv2
     import rapidocr
 
@@ -46,9 +46,16 @@ def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
         # Pinned workers would all sit on the first core.
         "EngineConfig.openvino.enable_cpu_pinning": False,
     }
+    if device == "cuda":
+        import onnxruntime
+
+        onnxruntime.preload_dlls()
+        # Of cuDNN's three searches, this one is reported as the fastest for shapes that change.
+        settings["EngineConfig.onnxruntime.cuda_ep_cfg.cudnn_conv_algo_search"] = "DEFAULT"
+        settings["EngineConfig.onnxruntime.use_cuda"] = True
     models = {"Det": "PP-OCRv6_det_small", "Rec": "PP-OCRv6_rec_small", "Cls": "ch_ppocr_mobile_v2.0_cls_mobile"}
     for stage, name in models.items():
-        settings[f"{stage}.engine_type"] = rapidocr.EngineType.OPENVINO
+        settings[f"{stage}.engine_type"] = rapidocr.EngineType["ONNXRUNTIME" if device == "cuda" else "OPENVINO"]
         settings[f"{stage}.model_path"] = str(Path(rapidocr.__file__).parent / "models" / f"{name}.onnx")
     read = rapidocr.RapidOCR(params=settings)
     read(str(warm_up))
@@ -62,8 +69,8 @@ def main(threads: int, warm_up: Path, pages: Path, out: Path) -> None:
             started, image, rendered = time.time(), page(), time.time()
             file.write("\n".join(read(image).txts or []))
             spans.append((started, rendered, time.time()))
-    print(json.dumps(spans))
+    print(f"\n{json.dumps(spans)}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), *map(Path, sys.argv[2:5]))
+    main(sys.argv[1], int(sys.argv[2]), *map(Path, sys.argv[3:6]))

@@ -24,10 +24,10 @@ class Server:
     seconds_to_ready: float
     urls: tuple[str, str]
 
-    def read_all(self, files: Iterable[bytes]) -> None:
+    def read_all(self, files: Iterable[bytes], clients: int = CLIENTS) -> None:
         """Keep several requests in flight, by turns over HTTP and gRPC. A failed one ends the benchmark."""
         with Client(self.urls[0], retries=0) as http, Client(self.urls[1], retries=0) as grpc:
-            with ThreadPoolExecutor(CLIENTS) as pool:
+            with ThreadPoolExecutor(clients) as pool:
                 answers = [pool.submit((http, grpc)[index % 2].read, file) for index, file in enumerate(files)]
             for answer in answers:
                 answer.result()

@@ -65,7 +65,7 @@ def recall(root: Path) -> Calibration | None:
 
 def setting_of(root: Path) -> str:
     identities = Identities(root)
-    models = identities.contents(identities.versions(MODEL), "cpu")
+    models = [versions := identities.versions(MODEL), identities.contents(versions, "cpu")]
     setting = [_processor(), usable_cores(), _accelerator(), list(map(_version, RUNTIMES)), models]
     return hashlib.sha256(json.dumps(setting, sort_keys=True).encode()).hexdigest()[:16]
 
