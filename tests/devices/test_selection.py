@@ -47,7 +47,7 @@ HOSTS = {
     "old driver": ("driver_version_unsupported", "Upgrade the driver", True),
     "no runtime": ("runtime_missing", "[cuda]", True),
     "runtime for the CPU": ("runtime_missing", "pip uninstall", True),
-    "missing library": ("unrecoverable_load_failed", "CUDAExecutionProvider", True),
+    "missing library": ("runtime_missing", "cuDNN", True),
     "wrong results": ("model_compute_unsupported", "self-test", True),
     "overflow": ("model_compute_unsupported", "not a number", True),
 }

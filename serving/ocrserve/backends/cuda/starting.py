@@ -4,9 +4,14 @@ import io
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from ocrserve.backends.cuda.cards import Card
+from ocrserve.backends.cuda.cards import DRIVER_REMEDY, Card
 from ocrserve.backends.engine import Facts
-from ocrserve.errors import DeviceMemoryInsufficientError, DriverVersionUnsupportedError, RuntimeMissingError
+from ocrserve.errors import (
+    DeviceError,
+    DeviceMemoryInsufficientError,
+    DriverVersionUnsupportedError,
+    RuntimeMissingError,
+)
 
 if TYPE_CHECKING:
     from ocrserve.backends.cuda.engine import CudaEngine
@@ -14,6 +19,7 @@ if TYPE_CHECKING:
 
 PROVIDER = "CUDAExecutionProvider"
 INSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install '.[cuda]'"
+TRIVIAL_MODEL = '<ir_version: 7, opset_import: ["": 13]> trivial (float[1] x) => (float[1] y) {y = Relu(x)}'
 MIN_FREE_BYTES = 512 << 20
 # The rest is for CUDA's context, its libraries' workspaces and other programs.
 BUDGET_SHARE, MAX_BUDGET = 0.7, 16 << 30
@@ -42,7 +48,7 @@ def _runtime(card: Card) -> Any:
             f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: "
             "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
         )
-    # It prints what it misses, which must not end up among the results. The first session then fails.
+    # It prints what it misses, which must not end up among the results.
     with redirect_stdout(io.StringIO()):
         onnxruntime.preload_dlls()
     return onnxruntime
@@ -64,4 +70,19 @@ def _provider(card: Card) -> "Provider":
         "arena_extend_strategy": "kSameAsRequested",
         "gpu_mem_limit": str(budget),
     }
+    _check_libraries(options)
     return Provider(PROVIDER, options, "cuda", card.ordinal, lambda: card.used_and_free_bytes()[0], budget)
+
+
+def _check_libraries(options: dict[str, str]) -> None:
+    """A provider whose libraries do not load is only logged and left out."""
+    import onnx.parser
+    import onnxruntime
+
+    model = onnx.parser.parse_model(TRIVIAL_MODEL).SerializeToString()
+    try:
+        session = onnxruntime.InferenceSession(model, providers=[(PROVIDER, options)], enable_fallback=0)
+    except Exception as error:  # Its errors share no narrower base class.
+        raise DeviceError(f"CUDA does not start ({' '.join(str(error).split()):.500}). {DRIVER_REMEDY}") from None
+    if session.get_providers()[0] != PROVIDER:
+        raise RuntimeMissingError(f"{PROVIDER} cannot load its CUDA and cuDNN libraries. Run: {INSTALL}")
