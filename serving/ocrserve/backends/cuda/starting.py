@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 PROVIDER = "CUDAExecutionProvider"
 INSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install '.[cuda]'"
 TRIVIAL_MODEL = '<ir_version: 7, opset_import: ["": 13]> trivial (float[1] x) => (float[1] y) {y = Relu(x)}'
+ERRORS_ONLY = 3
 MIN_FREE_BYTES = 512 << 20
 # The rest is for CUDA's context, its libraries' workspaces and other programs.
 BUDGET_SHARE, MAX_BUDGET = 0.7, 16 << 30
@@ -48,6 +49,8 @@ def _runtime(card: Card) -> Any:
             f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: "
             "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
         )
+    # It would warn at every session that it has no plug-in. Errors still show.
+    onnxruntime.set_default_logger_severity(ERRORS_ONLY)
     # It prints what it misses, which must not end up among the results.
     with redirect_stdout(io.StringIO()):
         onnxruntime.preload_dlls()
