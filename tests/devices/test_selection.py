@@ -19,7 +19,12 @@ pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="a Mac has no N
 
 def build(host, monkeypatch):
     present = {"no card": [], "small card": [card("Tiny", 0.5)]}.get(host, [gpu := card("Large", 24)])
-    plug_in(monkeypatch, *present, max_cuda=12080 if host == "old driver" else 13000)
+    plug_in(
+        monkeypatch,
+        *present,
+        max_cuda=12080 if host == "old driver" else 13000,
+        capability=(6, 1) if host == "old card" else (9, 0),
+    )
     if host == "no runtime":
         monkeypatch.setitem(sys.modules, "onnxruntime", None)
     elif host != "runtime for the CPU":
@@ -45,6 +50,7 @@ HOSTS = {
     "full card": ("device_memory_insufficient", "100 MiB free", True),
     "mismatched driver": ("unrecoverable_load_failed", "restart", True),
     "old driver": ("driver_version_unsupported", "Upgrade the driver", True),
+    "old card": ("model_compute_unsupported", "<1.27", True),
     "no runtime": ("runtime_missing", "[cuda]", True),
     "runtime for the CPU": ("runtime_missing", "pip uninstall", True),
     "missing library": ("runtime_missing", "cuDNN", True),
@@ -110,6 +116,14 @@ def test_calibration_times_both_devices(root, monkeypatch):
     install_runtime(monkeypatch)
     result = calibration.calibrate(Start(mode_for(None), root), [canary()])
     assert (result.accelerator, result.speedup > 0, records.recall(root)) == ("cuda", True, result)
+
+
+def test_a_card_that_does_not_start_leaves_the_last_calibration(root, monkeypatch):
+    plug_in(monkeypatch, card("Large", 24))
+    calibrated(root, 5)
+    with pytest.raises(DeviceError, match=r"Nothing was calibrated.*onnxruntime-gpu"):
+        calibration.calibrate(Start(mode_for(None), root))
+    assert records.recall(root).speedup == 5
 
 
 def test_the_largest_card_is_found_by_its_uuid_among_the_visible_ones(monkeypatch):

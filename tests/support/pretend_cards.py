@@ -58,7 +58,7 @@ class Cuda:
         return 0
 
 
-def plug_in(monkeypatch, *present, driver="580.65", max_cuda=13000):
+def plug_in(monkeypatch, *present, driver="580.65", max_cuda=13000, capability=(9, 0)):
     def by_uuid(name):
         if not (found := [card for card in present if name == f"{card.kind}-{card.uuid}"]):
             raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_FOUND)
@@ -71,6 +71,8 @@ def plug_in(monkeypatch, *present, driver="580.65", max_cuda=13000):
         "nvmlDeviceGetHandleByUUID": by_uuid,
         "nvmlDeviceGetName": lambda card: card.name,
         "nvmlDeviceGetMemoryInfo": lambda card: card,
+        "nvmlDeviceGetDeviceHandleFromMigDeviceHandle": lambda card: card,
+        "nvmlDeviceGetCudaComputeCapability": lambda _: capability,
         "nvmlSystemGetDriverVersion": lambda: driver,
         "nvmlSystemGetCudaDriverVersion": lambda: max_cuda,
     }.items():

@@ -28,8 +28,10 @@ def status(
     from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import NoDeviceError, select
     from ocrserve.devices.status import status_of, status_without_device
+    from ocrserve.repository.layout import scan
 
     start = start_for(repository, device, threads, offline)
+    scan(start.root)
     try:
         selection = select(start)
     except NoDeviceError as error:

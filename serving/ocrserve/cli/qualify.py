@@ -46,7 +46,7 @@ def qualify(
     report = running.qualify(
         start, acceptance, lambda: pages_in(pages) if pages else map(statement, range(BUILT_IN_PAGES))
     )
-    stem, text = out / f"qualify-{report['device']}", markdown(report)
+    stem, text = out / f"qualify-{report['status']['trace'][-1]['device'].replace(':', '-')}", markdown(report)
     write_atomically(stem.with_suffix(".json"), json.dumps(report, indent=1).encode())
     write_atomically(stem.with_suffix(".md"), text.encode())
     print(printable(text), end="")

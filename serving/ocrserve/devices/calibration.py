@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 
 from ocrserve.dataplane.reader import Reader
 from ocrserve.devices import records
+from ocrserve.devices.policy import likely_device
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Selection, Start, select
 from ocrserve.devices.settings import Mode
 from ocrserve.documents.selection import SourcePage
+from ocrserve.errors import DeviceError
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 from ocrserve.repository.loading import Loader
@@ -25,6 +27,10 @@ def calibrate(start: Start, pages: Sequence[Pixels] = ()) -> records.Calibration
     pages = pages or [statement(seed, rows=14) for seed in range(PAGES)]
     setting, start = records.setting_of(start.root), replace(start, names=[records.MODEL])
     first = select(replace(start, mode=Mode("gpu", "option")))
+    if first.engine.device != likely_device("gpu", start.root):
+        raise DeviceError(
+            "Nothing was calibrated, because the accelerator does not start. " + str(first.fallback_reason)
+        )
     seconds = {first.engine.device: _median_seconds(first, pages)}
     if "cpu" not in seconds:
         seconds["cpu"] = _median_seconds(select(replace(start, mode=Mode("cpu", "option"))), pages)

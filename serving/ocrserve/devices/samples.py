@@ -24,6 +24,11 @@ def canary() -> Pixels:
     return typeset((800, 180), [(60, 50, CANARY_TEXT)], 64)
 
 
+def canary_page() -> Pixels:
+    """It has a page's long side, and so takes the route of ordinary pages."""
+    return typeset((960, 448), [(60, 180, CANARY_TEXT)], 40)
+
+
 def canary_line() -> Pixels:
     return typeset((200, 48), [(8, 2, CANARY_TEXT)], 36)
 

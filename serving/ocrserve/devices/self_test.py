@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ocrserve.devices.samples import CANARY_TEXT, canary, canary_line
+from ocrserve.devices.samples import CANARY_TEXT, canary_line, canary_page
 from ocrserve.errors import ModelComputeUnsupportedError
 from ocrserve.repository.models import Model
 
@@ -19,5 +19,5 @@ def self_test(model: Model, on_cpu: Callable[[Model], Model]) -> None:
 
 def _reading(model: Model) -> list[str]:
     pipeline = model.pipeline
-    image = canary() if pipeline.detector else canary_line()
+    image = canary_page() if pipeline.detector else canary_line()
     return [line.text for line in pipeline.read(image, pipeline.find(image)).lines]

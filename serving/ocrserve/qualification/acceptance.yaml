@@ -17,10 +17,11 @@ gates:
   dense_speedup: {min: 1.5}
   canary_cpu_saved: {min: 0.8, devices: [cuda, coreml]}
   dense_cpu_saved: {min: 0.8, devices: [cuda, coreml]}
-  warm_peak_mib: {max: 768}
   growth_mib: {max: 32}
   cold_start_miss_seconds: {max: 30}
-  cold_start_hit_seconds: {max: 3}
+  # CUDA has no compile cache, and its libraries alone take more memory. Its report gives both figures.
+  warm_peak_mib: {max: 768, devices: [cpu, reference, coreml]}
+  cold_start_hit_seconds: {max: 3, devices: [cpu, reference, coreml]}
   added_mib: {max: 32, devices: [coreml]}
   cache_race_faults: {max: 0, devices: [coreml]}
 # The operations that a Neural Engine route may leave to the CPU. No Mac has confirmed these yet.

@@ -1,5 +1,6 @@
 """The `coreml` engine: it picks a route for each shape, and has the worker process run it."""
 
+import threading
 import weakref
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -30,7 +31,8 @@ class CoreMlEngine(Engine):
         """`strict` puts everything on the GPU."""
         self.mac, self.threads, self.strict = mac, threads, strict
         self.worker = WorkerProcess()
-        self.networks: weakref.WeakSet[CoreMlNetwork] = weakref.WeakSet()
+        self._lock = threading.Lock()
+        self._networks: weakref.WeakSet[CoreMlNetwork] = weakref.WeakSet()
         self._in_worker: set[str] = set()
         try:
             present = self.worker.call("devices")
@@ -52,19 +54,21 @@ class CoreMlEngine(Engine):
                 "profile": "strict" if self.strict else "interactive",
                 "os_version": self.mac.version,
                 "worker_losses": self.worker.losses,
-                "models": sorted((network.facts for network in list(self.networks)), key=lambda facts: facts["stage"]),
+                "models": sorted((network.facts for network in self._loaded()), key=lambda facts: facts["stage"]),
             },
         )
 
     def load(self, model: bytes, shapes: Sequence[Shape], home: Path | None = None) -> "CoreMlNetwork":
         """The buckets are the package's, whatever `shapes` holds."""
         stage = "recogniser" if shapes else "detector"
-        self.networks.add(network := CoreMlNetwork(self, stage, packages_for(model, stage, home)))
+        network = CoreMlNetwork(self, stage, packages_for(model, stage, home))
+        with self._lock:
+            self._networks.add(network)
         return network
 
     def predict(self, path: str, route: routes.Route, image: Pixels) -> dict[str, NDArray[Any]]:
         # The worker lets go of the versions that have been retired since.
-        wanted = {path for network in list(self.networks) for path in network.paths.values()}
+        wanted = {path for network in self._loaded() for path in network.paths.values()}
         retired, self._in_worker = self._in_worker - wanted, wanted
         if retired:
             self.worker.call("keep_only", wanted)
@@ -72,6 +76,10 @@ class CoreMlEngine(Engine):
 
     def close(self) -> None:
         self.worker.close()
+
+    def _loaded(self) -> list["CoreMlNetwork"]:
+        with self._lock:
+            return list(self._networks)
 
 
 class CoreMlNetwork:

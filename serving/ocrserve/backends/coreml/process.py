@@ -6,6 +6,7 @@ import time
 from collections import deque
 from typing import Any
 
+from ocrserve.backends.cache_folder import cache_folder
 from ocrserve.children import Child
 from ocrserve.documents.channel import Channel, HungUpError
 from ocrserve.errors import InferenceError
@@ -43,7 +44,9 @@ class WorkerProcess:
                 cause = f"crashed with status {ending}" if isinstance(error, HungUpError) else str(error)
                 raise InferenceError(f"Core ML's process {cause}. Try again, or use --device cpu.") from None
         if fault:
-            raise InferenceError(f"Core ML failed ({fault}). Use --device cpu.")
+            raise InferenceError(
+                f"Core ML failed ({fault}). Delete {cache_folder()} to compile anew, or use --device cpu."
+            )
         return result
 
     def close(self) -> None:

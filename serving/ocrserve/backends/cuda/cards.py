@@ -3,16 +3,18 @@
 import ctypes
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import psutil
 import pynvml
 
 from ocrserve.errors import AdapterUnavailableError, DeviceError, DeviceMemoryInsufficientError
 
 MIN_BYTES = 10**9
+CUDA_LIBRARY = "libcuda.so.1"
 CUDA_ERROR_NO_DEVICE = 100
 DRIVER_REMEDY = "Check `nvidia-smi`. After a driver update, restart the host; in a container, start it with --gpus all."
 
@@ -27,11 +29,19 @@ class Card:
     driver: str
     max_cuda: int
     """The newest CUDA that the driver runs: 13000 for 13.0."""
+    capability: tuple[int, int]
 
     def used_and_free_bytes(self) -> tuple[int, int]:
         with _nvml():
-            memory = pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByUUID(self.uuid))
-        return memory.used, memory.free
+            total, free = _total_and_free_bytes(pynvml.nvmlDeviceGetHandleByUUID(self.uuid))
+        return total - free, free
+
+    def switch(self) -> Callable[[], None]:
+        """Return what makes this the calling thread's card. A new thread has card 0, and would copy through that."""
+        cuda, device, context = ctypes.CDLL(CUDA_LIBRARY), ctypes.c_int(), ctypes.c_void_p()
+        _check(cuda.cuDeviceGet(ctypes.byref(device), self.ordinal))
+        _check(cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device))
+        return lambda: _check(cuda.cuCtxSetCurrent(context))
 
 
 def choose_card(ordinal: int | None = None) -> Card:
@@ -75,19 +85,30 @@ def _nvml() -> Iterator[None]:
 
 def _card(ordinal: int, identifier: uuid.UUID) -> Card:
     try:
-        handle = pynvml.nvmlDeviceGetHandleByUUID(name := f"GPU-{identifier}")
+        whole = handle = pynvml.nvmlDeviceGetHandleByUUID(name := f"GPU-{identifier}")
     except pynvml.NVMLError:
         handle = pynvml.nvmlDeviceGetHandleByUUID(name := f"MIG-{identifier}")
-    model, memory = pynvml.nvmlDeviceGetName(handle), pynvml.nvmlDeviceGetMemoryInfo(handle).total
-    return Card(
-        ordinal, name, model, memory, pynvml.nvmlSystemGetDriverVersion(), pynvml.nvmlSystemGetCudaDriverVersion()
-    )
+        whole = pynvml.nvmlDeviceGetDeviceHandleFromMigDeviceHandle(handle)
+    driver = pynvml.nvmlSystemGetDriverVersion(), pynvml.nvmlSystemGetCudaDriverVersion()
+    capability = pynvml.nvmlDeviceGetCudaComputeCapability(whole)
+    return Card(ordinal, name, pynvml.nvmlDeviceGetName(handle), _total_and_free_bytes(handle)[0], *driver, capability)
+
+
+def _total_and_free_bytes(handle: object) -> tuple[int, int]:
+    try:
+        memory = pynvml.nvmlDeviceGetMemoryInfo(handle)
+    except pynvml.NVMLError as error:
+        if error.value != pynvml.NVML_ERROR_NOT_SUPPORTED:
+            raise
+        # Such a chip shares the host's memory.
+        return psutil.virtual_memory().total, psutil.virtual_memory().available
+    return memory.total, memory.free
 
 
 def _visible_uuids() -> Iterator[uuid.UUID]:
     """Only CUDA itself knows its order, and what CUDA_VISIBLE_DEVICES leaves."""
     try:
-        cuda = ctypes.CDLL("libcuda.so.1")
+        cuda = ctypes.CDLL(CUDA_LIBRARY)
         # The first version gives a MIG slice its parent's UUID.
         get_uuid = cuda.cuDeviceGetUuid_v2
     except (OSError, AttributeError) as error:

@@ -3,6 +3,7 @@
 A convolution keeps cuDNN's plan for its last shape only, so a session that changes shapes plans again at every call.
 """
 
+import statistics
 import threading
 import time
 import weakref
@@ -37,6 +38,8 @@ class Provider:
     used_bytes: Callable[[], int]
     budget: int
     """Bytes for all sessions together."""
+    switch: Callable[[], None] = lambda: None
+    """Makes the device that of the calling thread."""
 
 
 class BoundSession:
@@ -70,7 +73,7 @@ class BoundSession:
         self._pixels[: len(batch)] = batch
         self._input.update_inplace(self._pixels)
         self._session.run_with_iobinding(self._binding)
-        return [output[: len(batch)].copy() for output in self._binding.copy_outputs_to_cpu()]
+        return [output[: len(batch)] for output in self._binding.copy_outputs_to_cpu()]
 
 
 class Slot:
@@ -86,6 +89,7 @@ class Slot:
         with self.turn:
             self.last_used = time.monotonic()
             try:
+                self._pool.provider.switch()
                 return (self.session or self._pool.open(self)).run(batch)
             except Exception as error:  # onnxruntime's errors share no narrower base class.
                 raise InferenceError(
@@ -113,15 +117,16 @@ class Pool:
             self._make_room()
             before = self.provider.used_bytes()
             slot.session = BoundSession(self.provider, slot.model, slot.size)
-            slot.cost = max(self.provider.used_bytes() - before, len(slot.model))
+            # Other programs on the card count too, so one reading must not empty the pool.
+            slot.cost = min(max(self.provider.used_bytes() - before, len(slot.model)), self.provider.budget // 3)
             self._open.add(slot)
             return slot.session
 
     def _make_room(self) -> None:
-        """For one more that costs as much as the dearest."""
+        """For one more that costs as much as most do."""
         for slot in sorted(self._open, key=lambda slot: slot.last_used):
             costs = [other.cost for other in self._open]
-            if len(costs) < MAX_SESSIONS and sum(costs) + max(costs) <= self.provider.budget:
+            if len(costs) < MAX_SESSIONS and sum(costs) + statistics.median(costs) <= self.provider.budget:
                 return
             if slot.turn.acquire(blocking=False):
                 slot.session = None

@@ -10,6 +10,7 @@ from ocrserve.errors import (
     DeviceError,
     DeviceMemoryInsufficientError,
     DriverVersionUnsupportedError,
+    ModelComputeUnsupportedError,
     RuntimeMissingError,
 )
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
 PROVIDER = "CUDAExecutionProvider"
 INSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install '.[cuda]'"
 TRIVIAL_MODEL = '<ir_version: 7, opset_import: ["": 13]> trivial (float[1] x) => (float[1] y) {y = Relu(x)}'
+FOR_CUDA_12 = "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
+MIN_CAPABILITY_FOR_13 = (7, 5)
 ERRORS_ONLY = 3
 MIN_FREE_BYTES = 512 << 20
 # The rest is for CUDA's context, its libraries' workspaces and other programs.
@@ -43,11 +46,12 @@ def _runtime(card: Card) -> Any:
     if PROVIDER not in onnxruntime.get_available_providers():
         raise RuntimeMissingError(f"{card.name} needs onnxruntime-gpu, and this is the CPU's package. Run: {INSTALL}")
     built_for = int(onnxruntime.cuda_version.partition(".")[0])
+    if built_for >= 13 and card.capability < MIN_CAPABILITY_FOR_13:
+        raise ModelComputeUnsupportedError(f"{card.name} is older than CUDA {built_for} supports. Run: {FOR_CUDA_12}")
     if card.max_cuda // 1000 < built_for:
         raise DriverVersionUnsupportedError(
             f"NVIDIA's driver {card.driver} runs CUDA {card.max_cuda // 1000}, and this onnxruntime-gpu needs "
-            f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: "
-            "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
+            f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: {FOR_CUDA_12}"
         )
     # It would warn at every session that it has no plug-in. Errors still show.
     onnxruntime.set_default_logger_severity(ERRORS_ONLY)
@@ -74,7 +78,9 @@ def _provider(card: Card) -> "Provider":
         "gpu_mem_limit": str(budget),
     }
     _check_libraries(options)
-    return Provider(PROVIDER, options, "cuda", card.ordinal, lambda: card.used_and_free_bytes()[0], budget)
+    return Provider(
+        PROVIDER, options, "cuda", card.ordinal, lambda: card.used_and_free_bytes()[0], budget, card.switch()
+    )
 
 
 def _check_libraries(options: dict[str, str]) -> None:
