@@ -43,7 +43,7 @@ def test_a_cache_that_cannot_be_written_warns_once(folder, caplog):
     cache.put("a", memoryview(b"1"))
     cache.put("b", memoryview(b"2"))
     assert cache.get("a") is None
-    assert caplog.text.count("XDG_CACHE_HOME") == 1
+    assert caplog.text.count("OCRSERVE_CACHE") == 1
 
 
 def test_entries_that_are_no_longer_used_are_removed(folder):
