@@ -59,7 +59,7 @@ def lengthening(root: Path, short: Path, rounds: int, scratch: Path) -> None:
     with pikepdf.new() as joined, ExitStack() as copies:
         # Opened anew each time, so that the copies share no font or image.
         for _ in range(COPIES):
-            joined.pages.extend(copies.enter_context(pikepdf.open(short)).pages)
+            joined.add_pages_from(copies.enter_context(pikepdf.open(short)))
         joined.save(long := scratch / "long.pdf")
         count = len(joined.pages)
     runs = [read(root, pdf, scratch / f"run {turn}") for turn, pdf in enumerate([short, *[long, short] * rounds])]
