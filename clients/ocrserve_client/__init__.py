@@ -2,6 +2,18 @@
 
 from ocrserve_client.client import Client
 from ocrserve_client.errors import OcrError, UnreachableError
-from ocrserve_client.results import Detection, Document, Line, Page, Recognition, Word
+from ocrserve_client.results import Detection, Document, Entity, Line, Page, Pair, Recognition, Word
 
-__all__ = ["Client", "Detection", "Document", "Line", "OcrError", "Page", "Recognition", "UnreachableError", "Word"]
+__all__ = [
+    "Client",
+    "Detection",
+    "Document",
+    "Entity",
+    "Line",
+    "OcrError",
+    "Page",
+    "Pair",
+    "Recognition",
+    "UnreachableError",
+    "Word",
+]

@@ -61,6 +61,19 @@ class Client:
         content = self.read_json(image, pages=pages, password=password, dpi=dpi, model=model, version=version)
         return document_of(json.loads(content), name_of(image) or "image")
 
+    def extract(
+        self,
+        image: Image,
+        *,
+        pages: str | int | None = None,
+        password: str | None = None,
+        dpi: float | None = None,
+        model: str = "ser",
+        version: str | int = "",
+    ) -> Document:
+        """Read a form. Its pages have `entities` and `pairs` too."""
+        return self.read(image, pages=pages, password=password, dpi=dpi, model=model, version=version)
+
     def read_json(
         self,
         image: Image,

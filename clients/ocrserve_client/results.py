@@ -22,6 +22,21 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Entity:
+    id: int
+    label: str
+    text: str
+    score: float
+    box: Box
+
+
+@dataclass(frozen=True)
+class Pair:
+    question: Entity
+    answer: Entity
+
+
+@dataclass(frozen=True)
 class Page:
     page: int
     width: int
@@ -29,6 +44,8 @@ class Page:
     rotation: int
     text: str
     lines: tuple[Line, ...]
+    entities: tuple[Entity, ...] = ()
+    pairs: tuple[Pair, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,18 +83,25 @@ def box_of(corners: Any) -> Box:
 
 def document_of(content: dict[str, Any], source: str) -> Document:
     """Keys that a later server adds are left out."""
-    pages = tuple(
-        Page(
-            page["page"],
-            page["width"],
-            page["height"],
-            page["rotation"],
-            page["text"],
-            tuple(map(_line, page["lines"])),
-        )
-        for page in content["pages"]
-    )
+    pages = tuple(map(_page, content["pages"]))
     return Document(source, content["device"], content["models"], content["time_profile"], pages)
+
+
+def _page(page: dict[str, Any]) -> Page:
+    entities = {
+        entity["id"]: Entity(entity["id"], entity["label"], entity["text"], entity["score"], box_of(entity["box"]))
+        for entity in page.get("entities", ())
+    }
+    return Page(
+        page["page"],
+        page["width"],
+        page["height"],
+        page["rotation"],
+        page["text"],
+        tuple(map(_line, page["lines"])),
+        tuple(entities.values()),
+        tuple(Pair(entities[pair["question"]], entities[pair["answer"]]) for pair in page.get("pairs", ())),
+    )
 
 
 def _line(line: dict[str, Any]) -> Line:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ocrserve import __version__
-from ocrserve.cli import device, init, models, pull, qualify, read, serve
+from ocrserve.cli import device, init, models, pull, qualify, read, ser, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 
@@ -18,6 +18,8 @@ app.command()(pull.pull)
 app.command()(qualify.qualify)
 app.add_typer(models.app, name="models")
 app.add_typer(device.app, name="device")
+app.add_typer(ser.train_app, name="train")
+app.add_typer(ser.eval_app, name="eval")
 
 
 def _print_version(asked: bool) -> None:

@@ -59,8 +59,8 @@ def check(
 
 @app.command()
 def add(
-    name: Annotated[str, typer.Argument(help="A det or rec model of the repository.")],
-    source: Annotated[str, typer.Argument(help="An ONNX file, or a preset: tiny, small or medium.")],
+    name: Annotated[str, typer.Argument(help="A det, rec or ser model of the repository.")],
+    source: Annotated[str, typer.Argument(help="An ONNX file, or a preset: tiny, small or medium; for ser, default.")],
     repository: options.Repository = None,
     device: options.Device = None,
     threads: options.Threads = None,
@@ -71,8 +71,12 @@ def add(
     from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import select
     from ocrserve.repository.creating import add_version
+    from ocrserve.repository.ser_versions import add_ser_version, is_ser
 
     start = start_for(repository, device, threads, offline)
+    if is_ser(start.root, name):
+        print(printable(add_ser_version(start.root, name, source)))
+        return
     # Nothing is downloaded for the device's self-test.
     with closing(select(replace(start, hub=None)).engine) as engine:
         folder = add_version(start.root, name, source, engine, start.hub, coreml=coreml)

@@ -1,7 +1,8 @@
-"""Showing how far a batch is: a bar on a terminal, and now and then a line in a log."""
+"""Showing how far a long command is: a bar on a terminal, and now and then a line in a log."""
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
@@ -29,6 +30,31 @@ def showing_progress(tally: Tally, *, printing: bool) -> Iterator[None]:
         elif not (printing and sys.stdout.isatty()):
             stack.enter_context(_bar(tally))
         yield
+
+
+@contextmanager
+def showing_steps() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function that takes an activity, its steps done and their total."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    tasks: dict[str, TaskID] = {}
+    logged = time.monotonic()
+    columns = *Progress.get_default_columns()[:2], MofNCompleteColumn()
+    bars = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+
+    def show(activity: str, done: int, total: int) -> None:
+        nonlocal logged
+        if sys.stderr.isatty():
+            if activity not in tasks:
+                tasks[activity] = bars.add_task(activity)
+            bars.update(tasks[activity], completed=done, total=total)
+        elif done in (0, total) or time.monotonic() - logged > LOG_SECONDS:
+            logged = time.monotonic()
+            tell(f"{activity}: {done}/{total}")
+
+    with bars if sys.stderr.isatty() else ExitStack():
+        yield show
 
 
 @contextmanager

@@ -30,7 +30,7 @@ def read(
     out: Annotated[
         Path | None, option("out", "Write NAME.txt here for each file NAME. A rerun resumes.", metavar="DIR")
     ] = None,
-    task: Annotated[str, option("task", "sys, det, rec, or any other model's name.", metavar="MODEL")] = "sys",
+    task: Annotated[str, option("task", "sys, det, rec, ser, or any other model's name.", metavar="MODEL")] = "sys",
     pages: Annotated[str | None, option("pages", "Such as 1-3,7. By default all.", metavar="LIST")] = None,
     password: Annotated[str | None, option("password", "For encrypted PDFs.", metavar="TEXT")] = None,
     dpi: Annotated[float, option("dpi", "The resolution of PDF pages.", metavar="N")] = 200,

@@ -62,7 +62,8 @@ class Reader:
         started = time.perf_counter()
         with blamed_on(source), open_pages(file, options, self.limits) as selected:
             results = self.read_pages(model, selected, ticket, pictures=options.pictures)
-        seconds = {stage: sum(spent[stage] for _, spent in results) for stage in STAGES}
+        stages = (*STAGES, "ser") if model.extractor else STAGES
+        seconds = {stage: sum(spent[stage] for _, spent in results) for stage in stages}
         seconds["all"] = time.perf_counter() - started
         return Document(source, self.engine.device, model.versions_used, seconds, [page for page, _ in results])
 
@@ -84,7 +85,7 @@ class Reader:
             for page in pages:
                 if len(window) > places:
                     collect()
-                window.append(future := pool.submit(self._read_page, model.pipeline, page, ticket, pictures))
+                window.append(future := pool.submit(self._read_page, model, page, ticket, pictures))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
             while window:
@@ -101,7 +102,8 @@ class Reader:
         if self._feeders:
             self._feeders.close()
 
-    def _read_page(self, pipeline: Pipeline, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
+    def _read_page(self, model: Model, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
+        pipeline = model.pipeline
         ticket.check()
         with self._memory.holding(page.pixel_count):
             ticket.check()
@@ -113,7 +115,12 @@ class Reader:
             reading = time.perf_counter() - decoded - detecting if pipeline.recogniser else 0.0
             seconds = {"decode": decoded - started, "det": detecting, "rec": reading}
             shown = picture_of(image) if picture else None
-            return Page(page.number, image.shape[1], image.shape[0], lines, shown, rotation), seconds
+            result = Page(page.number, image.shape[1], image.shape[0], lines, shown, rotation)
+            if model.extractor:
+                started = time.perf_counter()
+                result = replace(result, fields=model.extractor.fields(result))
+                seconds["ser"] = time.perf_counter() - started
+            return result, seconds
 
     def _read_pixels(self, pipeline: Pipeline, image: Pixels, ticket: Ticket) -> tuple[PageText, float]:
         """Also return the seconds of detection."""

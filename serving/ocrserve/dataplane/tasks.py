@@ -4,7 +4,7 @@ import base64
 import binascii
 import io
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,6 +28,7 @@ from ocrserve.repository.models import Model
 IMAGE = TensorSpec("image", "BYTES", (1,))
 TEXTS = TensorSpec("texts", "BYTES", (ANY,))
 SCORES = TensorSpec("scores", "FP32", (ANY,))
+DOCUMENT = TensorSpec("document", "BYTES", (1,))
 QUADS = (ANY, 4, 2)
 URL = re.compile(rb"\s{0,9}[a-z][a-z0-9+.-]{1,19}://", re.IGNORECASE)
 
@@ -46,6 +47,19 @@ class Call:
         self.ticket.items += 1
         file = io.BytesIO(_file_bytes(content, source))
         return self.reader.read(self.model, file, source, options, self.ticket)
+
+    def read_all(self, files: Sequence[tuple[str, bytes]], options: PageOptions) -> list[Document]:
+        """The limit on pages is for all files together, and a file that does not open is found before any work."""
+        limits, count = self.reader.limits, 0
+        for name, content in files if len(files) > 1 else ():
+            file = io.BytesIO(_file_bytes(content, name))
+            with blamed_on(name), open_pages(file, options, limits) as pages:
+                count += len(pages)
+            if limits.max_pages and max(count, len(files)) > limits.max_pages:
+                raise InputError(
+                    f"The files have more than {limits.max_pages:,} pages together. Send fewer, or raise --max-pages."
+                )
+        return [self.read(content, name, options) for name, content in files]
 
     def lines(self, pages: Iterable[SourcePage]) -> list[Line]:
         results = self.reader.read_pages(self.model, pages, self.ticket)
@@ -77,7 +91,9 @@ def task_of(folder: ModelFolder) -> Task:
             return Task(crops, (TEXTS, SCORES), _recognise_crops)
         case "sys":
             boxes, pages = TensorSpec("boxes", "FP32", QUADS), TensorSpec("pages", "INT32", (ANY,))
-            return Task(IMAGE, (boxes, TEXTS, SCORES, pages, TensorSpec("document", "BYTES", (1,))), _read)
+            return Task(IMAGE, (boxes, TEXTS, SCORES, pages, DOCUMENT), _read)
+        case "ser":
+            return Task(IMAGE, (DOCUMENT,), _extract)
 
 
 def _read(call: Call, files: Array, options: PageOptions) -> Values:
@@ -90,6 +106,10 @@ def _read(call: Call, files: Array, options: PageOptions) -> Values:
         "pages": [page.number for page in document.pages for _ in page.lines],
         "document": [to_json(document).rstrip()],
     }
+
+
+def _extract(call: Call, files: Array, options: PageOptions) -> Values:
+    return {"document": [to_json(call.read(files[0], IMAGE.name, options)).rstrip()]}
 
 
 def _detect(call: Call, files: Array, options: PageOptions) -> Values:

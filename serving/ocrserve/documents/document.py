@@ -2,8 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ocrserve.ocr.results import Line, Quad, Word
+
+HEADER, QUESTION, ANSWER, OTHER = "header", "question", "answer", "other"
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Entity:
+    label: str
+    text: str
+    score: float
+    box: Quad
+
+
+class Fields(NamedTuple):
+    entities: Sequence[Entity]
+    pairs: Sequence[tuple[int, int]]
+    """A question and its answer, by their places among the entities."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +33,8 @@ class Page:
     """A JPEG, if it was asked for."""
     rotation: int = 0
     """Degrees clockwise that make the page upright. The size and the boxes are those before this turn."""
+    fields: Fields | None = None
+    """Only `ser` gives them."""
 
     @property
     def text(self) -> str:
@@ -45,8 +64,8 @@ def corners(box: Quad) -> list[list[int]]:
     return [[round(x), round(y)] for x, y in box.tolist()]
 
 
-def score(line: Line) -> float:
-    return round(line.score, 4)
+def score(found: Line | Entity) -> float:
+    return round(found.score, 4)
 
 
 def spaced_words(line: Line) -> Iterator[tuple[str, Word]]:

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ocrserve.documents.document import Document, Page, Rendered, corners, score
+from ocrserve.documents.fields import fields_from_json, fields_json, fields_text
 from ocrserve.documents.hocr import hocr_parts
 from ocrserve.documents.isolation import run_isolated
 from ocrserve.documents.selection import PageOptions
@@ -33,7 +34,8 @@ def render(name: str, document: Document, file: BinaryIO, options: PageOptions, 
 
 
 def to_txt(document: Document) -> bytes:
-    return PAGE_BREAK.join(f"{page.text}\n".encode() if page.text else b"" for page in document.pages)
+    texts = (fields_text(page.fields) if page.fields else page.text for page in document.pages)
+    return PAGE_BREAK.join(f"{text}\n".encode() if text else b"" for text in texts)
 
 
 def to_hocr(document: Document) -> bytes:
@@ -111,6 +113,7 @@ def _page(page: Page) -> dict[str, Any]:
         "rotation": page.rotation,
         "text": page.text,
         "lines": [_line(line) for line in page.lines],
+        **(fields_json(page.fields) if page.fields else {}),
         **({"picture": base64.b64encode(page.picture).decode()} if page.picture else {}),
     }
 
@@ -127,5 +130,6 @@ def _unpacked(found: dict[str, Any]) -> Any:
         return Line(found["text"], found["score"], np.array(found["box"], np.float32), words)
     if isinstance(found.get("lines"), list):
         picture = base64.b64decode(found["picture"]) if "picture" in found else None
-        return Page(found["page"], found["width"], found["height"], found["lines"], picture, found["rotation"])
+        fields = fields_from_json(found) if "entities" in found else None
+        return Page(found["page"], found["width"], found["height"], found["lines"], picture, found["rotation"], fields)
     return found

@@ -8,10 +8,12 @@ from pathlib import Path
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ModelError, OcrServeError, blamed_on
 from ocrserve.repository.assembly import Assembled, assemble
+from ocrserve.repository.extractors import load_extractor
 from ocrserve.repository.hub import Hub
-from ocrserve.repository.manifest import NetworkManifest
+from ocrserve.repository.manifest import SerManifest, StoredManifest
 from ocrserve.repository.stamps import Stamps, stamps_of
 from ocrserve.repository.stored_files import read_stored
+from ocrserve.ser.extractor import Extractor
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Source:
     """All that a loaded network depends on."""
 
     folder: Path
-    manifest: NetworkManifest
+    manifest: StoredManifest
     widths: Sequence[int]
 
     @property
@@ -31,7 +33,7 @@ class Source:
 class Attempt:
     source: Source
     stamps: Stamps
-    outcome: Assembled | OcrServeError
+    outcome: Assembled | Extractor | OcrServeError
 
     def holds_for(self, source: Source) -> bool:
         # Manifests are equal by their values, but a key that is written out also overrules the weights' profile.
@@ -45,6 +47,9 @@ def attempt(source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> A
         contents = {key: read_stored(source.folder, key, file, hub) for key, file in source.manifest.files.items()}
         # Those that were missing have just been downloaded.
         stamps |= stamps_of(path for path, stamp in stamps.items() if stamp is None)
+        if isinstance(source.manifest, SerManifest):
+            with blamed_on(source.paths["weights"]):
+                return Attempt(source, stamps, load_extractor(contents["weights"]))
         loaded = assemble(engine, source.manifest, contents, source.paths, source.widths, source.folder)
         if warm:
             with blamed_on(source.paths["weights"]), ThreadPoolExecutor(engine.threads, "warm") as pool:

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 
 from ocrserve.repository.yaml_files import Section, VersionedFile
 
-TaskName = Literal["det", "rec", "bucket", "sys"]
+TaskName = Literal["det", "rec", "bucket", "sys", "ser"]
 
 
 class Latest(Section):
@@ -71,5 +71,6 @@ def task_by_name(name: str) -> TaskName | None:
         "det": "det(_.*)?",
         "rec": "rec(_.*)?",
         "sys": "sys(_.*)?",
+        "ser": "ser(_.*)?",
     }
     return next((task for task, pattern in patterns.items() if re.fullmatch(pattern, name)), None)

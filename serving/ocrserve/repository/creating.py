@@ -18,7 +18,7 @@ from ocrserve.errors import ConfigError, blamed_on
 from ocrserve.repository import inference_yml
 from ocrserve.repository.converting import convert_for_coreml
 from ocrserve.repository.layout import MANIFEST_FILE, ModelFolder, scan, versions_in
-from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile
+from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile, StoredManifest
 from ocrserve.repository.presets import TIERS, WEIGHTS_FILE, preset_manifest
 from ocrserve.repository.yaml_files import FORMAT, validate
 
@@ -36,14 +36,15 @@ TRIAL_WIDTHS = [320]
 class Draft:
     """A version that is not written yet. `contents` has the keys of the manifest's files."""
 
-    manifest: NetworkManifest
+    manifest: StoredManifest
     contents: Mapping[str, bytes] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         # A stock value is left out, so that the profile of the weights can have its say.
-        content = {"format": FORMAT, **self.manifest.model_dump(mode="json", exclude_defaults=True), "tuning": "auto"}
-        (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False), "utf-8")
+        content = {"format": FORMAT, **self.manifest.model_dump(mode="json", exclude_defaults=True)}
+        content |= {"tuning": "auto"} if isinstance(self.manifest, NetworkManifest) else {}
+        (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False, allow_unicode=True), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)
 
@@ -83,7 +84,8 @@ def write_repository(root: Path, first_versions: Mapping[str, Draft]) -> None:
 
 
 def _write_model(template: Path, target: Path, first_versions: Mapping[str, Draft]) -> None:
-    for file in template.rglob("*.yaml"):
+    # Only ser's weights come with the package. Others may have been pulled into a checkout.
+    for file in template.rglob("*.*" if template.name == "ser" else "*.yaml"):
         copy = target / file.relative_to(template)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, copy)
@@ -127,15 +129,20 @@ def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | 
         Draft(preset_manifest(source, folder.task)) if is_preset else draft_from_file(engine, folder.task, Path(source))
     )
     with FileLock(folder.path / ".lock"):
-        target = folder.path / str(max(versions_in(folder.path), default=0) + 1)
+        target = next_version(folder.path)
         with staged(target) as path:
             draft.write(path)
+            assert isinstance(draft.manifest, NetworkManifest)
             if is_preset and hub:
                 contents = {key: read_stored(path, key, stored, hub) for key, stored in draft.manifest.files.items()}
                 assemble(engine, draft.manifest, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS)
             if coreml and (hub or not is_preset):
                 convert_for_coreml(path, draft.manifest)
     return target
+
+
+def next_version(model: Path) -> Path:
+    return model / str(max(versions_in(model), default=0) + 1)
 
 
 def _network_folder(root: Path, name: str) -> ModelFolder:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ocrserve.errors import ConfigError, NotFoundError
-from ocrserve.repository.layout import ModelFolder, buckets_for, scan
-from ocrserve.repository.manifest import LATEST, BucketManifest, NetworkManifest, SysManifest
+from ocrserve.repository.layout import ModelFolder, buckets_for, no_such_model, scan
+from ocrserve.repository.manifest import LATEST, BucketManifest, SerManifest, StoredManifest, SysManifest
 
 
 class Identities:
@@ -17,7 +17,7 @@ class Identities:
     def versions(self, name: str) -> dict[str, int]:
         """Return the version of the model and of each of its parts, provided that they all load."""
         if name not in self._entries:
-            raise NotFoundError(f"There is no model {name!r:.80}. The models are: {', '.join(self._entries)}.")
+            raise NotFoundError(no_such_model(name, self._entries))
         return self._versions(name, LATEST)
 
     def contents(self, versions: Mapping[str, int], device: str) -> dict[str, Any]:
@@ -33,13 +33,17 @@ class Identities:
         parts = [manifest.weights] if isinstance(manifest, BucketManifest) else []
         for part in [manifest.det, manifest.rec] if isinstance(manifest, SysManifest) else parts:
             versions |= self._versions(part.model, part.version, with_parts=False)
+        # Only a pipeline is followed, so that a wrong reference cannot lead in a circle.
+        if isinstance(manifest, SerManifest) and self._folder(manifest.sys.model).task == "sys":
+            versions |= self._versions(manifest.sys.model, manifest.sys.version)
         return versions
 
     def _content(self, folder: ModelFolder, version: int, device: str) -> dict[str, Any]:
         manifest = folder.manifest(version)
         # A key that is written out overrules the weights' profile, even with its default value.
-        content = manifest.model_dump(mode="json", exclude_unset=True, exclude={"det", "rec", "weights"})
-        if isinstance(manifest, NetworkManifest):
+        elsewhere = {"det", "rec", "sys", "weights", "training", "scores"}
+        content = manifest.model_dump(mode="json", exclude_unset=True, exclude=elsewhere)
+        if isinstance(manifest, StoredManifest):
             for key, stored in manifest.files.items():
                 content[key] = stored.sha256 or _sha256(folder.path / str(version) / stored.file)
         if folder.task == "rec":

@@ -60,7 +60,7 @@ def read_folder(path: Path) -> ModelFolder:
     config = read_yaml(file, ModelConfig)
     task = config.task or task_by_name(path.name)
     if task is None:
-        raise ConfigError(f"{file}: task: it is missing. Set it to det, rec, bucket or sys.")
+        raise ConfigError(f"{file}: task: it is missing. Set it to det, rec, bucket, sys or ser.")
     if config.name not in (None, path.name):
         raise ConfigError(f"{file}: name: {config.name!r} is not the folder's name. Remove the key.")
     if config.devices is not None and task != "bucket":
@@ -76,6 +76,11 @@ def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) 
             f"or add {device} to devices in a bucket's config.yaml."
         )
     return buckets
+
+
+def no_such_model(name: str, names: Iterable[str]) -> str:
+    remedy = " Add it with: ocrserve models add ser default" if name == "ser" else ""
+    return f"There is no model {name!r:.80}. The models are: {', '.join(names)}.{remedy}"
 
 
 def versions_in(path: Path) -> tuple[int, ...]:

@@ -15,9 +15,10 @@ from ocrserve.repository.attempts import Attempt, Source, attempt
 from ocrserve.repository.config import TaskName
 from ocrserve.repository.hub import Hub
 from ocrserve.repository.layout import CONFIG_FILE, ModelFolder, buckets_for, scan, versions_in
-from ocrserve.repository.manifest import LATEST, BucketManifest, Reference, SysManifest
+from ocrserve.repository.manifest import LATEST, BucketManifest, Reference, SerManifest, SysManifest
 from ocrserve.repository.models import Failure, Model, Snapshot
 from ocrserve.repository.scheduling import scheduled, unused_keys
+from ocrserve.ser.extractor import Extractor
 
 NOTHING = Snapshot({}, {}, [])
 
@@ -68,6 +69,13 @@ class Loader:
                 self._failures[key] = Failure(*key, error.detached())
         return self._models.get(key) or self._previous.live.get(folder.name, {}).get(version)
 
+    def pipeline(self, manifest: Path, reference: Reference) -> Model:
+        """Load only the pipeline that a manifest's key `sys` names."""
+        try:
+            return self._parts(manifest, sys=(reference, "sys"))[0]
+        except PartFailed as failed:
+            raise failed.error from None
+
     def _task(self, name: str) -> TaskName | None:
         folder = self._folders.get(name)
         return folder.task if folder else None
@@ -101,13 +109,20 @@ class Loader:
             pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, manifest.min_score)
             note = f"{det.name} {det.version}, then {rec.name} {rec.version}{remark}"
             return Model(folder, version, pipeline, det.networks + rec.networks, (det, rec), note)
+        if isinstance(manifest, SerManifest):
+            extractor = self._network((folder.name, version), Source(path.parent, manifest, []))
+            assert isinstance(extractor, Extractor)
+            (sys,) = self._parts(path, sys=(manifest.sys, "sys"))
+            note = f"{sys.name} {sys.version}, then the labels {', '.join(extractor.schema.labels)}{remark}"
+            return Model(folder, version, sys.pipeline, sys.networks, (sys,), note, extractor)
         buckets = buckets_for(self._engine.device, self._root, self._folders.values()) if folder.task == "rec" else []
         source = Source(path.parent, manifest, sorted({bucket.width for bucket in buckets if bucket.width}))
         loaded = self._network((folder.name, version), source)
+        assert isinstance(loaded, Assembled)
         pipeline = scheduled(self._engine, loaded, folder, buckets)
         return Model(folder, version, pipeline, (loaded.network,), note=loaded.note + remark)
 
-    def _network(self, key: tuple[str, int], source: Source) -> Assembled:
+    def _network(self, key: tuple[str, int], source: Source) -> Assembled | Extractor:
         known = self._previous.attempts.get(key)
         if not (known and known.holds_for(source)):
             known = attempt(source, self._engine, self._hub, warm=self._warm)

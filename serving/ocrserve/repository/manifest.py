@@ -126,12 +126,26 @@ class SysManifest(VersionedFile):
     min_score: Share = 0.65
 
 
+class SerManifest(VersionedFile):
+    weights: StoredFile
+    sys: Reference
+    training: dict[str, Any] | None = None
+    scores: dict[str, Any] | None = None
+    """Like `training`, a record for people."""
+
+    @property
+    def files(self) -> dict[str, StoredFile]:
+        return {"weights": self.weights}
+
+
 NetworkManifest = DetManifest | RecManifest
-Manifest = NetworkManifest | BucketManifest | SysManifest
+StoredManifest = NetworkManifest | SerManifest
+Manifest = StoredManifest | BucketManifest | SysManifest
 
 MANIFESTS: dict[TaskName, type[Manifest]] = {
     "det": DetManifest,
     "rec": RecManifest,
     "bucket": BucketManifest,
     "sys": SysManifest,
+    "ser": SerManifest,
 }

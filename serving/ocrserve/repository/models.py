@@ -7,7 +7,8 @@ from ocrserve.backends.engine import LoadedNetwork
 from ocrserve.errors import NotFoundError, OcrServeError, UnavailableError
 from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.repository.attempts import Attempt
-from ocrserve.repository.layout import ModelFolder
+from ocrserve.repository.layout import ModelFolder, no_such_model
+from ocrserve.ser.extractor import Extractor
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class Model:
     networks: tuple[LoadedNetwork, ...]
     parts: tuple["Model", ...] = ()
     note: str = ""
+    extractor: Extractor | None = None
 
     @property
     def name(self) -> str:
@@ -27,7 +29,7 @@ class Model:
 
     @property
     def versions_used(self) -> dict[str, int]:
-        return {model.name: model.version for model in (self, *self.parts)}
+        return {self.name: self.version} | {name: n for part in self.parts for name, n in part.versions_used.items()}
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Snapshot:
     def model(self, name: str, version: int | None = None) -> Model:
         """Return a live version, by default the highest."""
         if name not in self.folders:
-            raise NotFoundError(f"There is no model {name!r:.80}. The models are: {', '.join(self.folders)}.")
+            raise NotFoundError(no_such_model(name, self.folders))
         live = self.live.get(name, {})
         if not live:
             raise NotFoundError(f"Model {name!r} has no available versions. GET /models on the app port says why.")

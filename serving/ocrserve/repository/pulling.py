@@ -7,7 +7,7 @@ from ocrserve.errors import OcrServeError
 from ocrserve.repository.converting import convert_for_coreml
 from ocrserve.repository.hub import Hub
 from ocrserve.repository.layout import ModelFolder, scan
-from ocrserve.repository.manifest import NetworkManifest
+from ocrserve.repository.manifest import NetworkManifest, StoredManifest
 from ocrserve.repository.stored_files import read_stored
 
 
@@ -26,9 +26,9 @@ def pull(root: Path, hub: Hub | None, *, coreml: bool = False) -> Iterator[Path 
 
 def _pull_version(folder: ModelFolder, version: int, hub: Hub | None, coreml: bool) -> Iterator[Path]:
     manifest, path = folder.manifest(version), folder.manifest_path(version).parent
-    if isinstance(manifest, NetworkManifest):
+    if isinstance(manifest, StoredManifest):
         for key, stored in manifest.files.items():
             read_stored(path, key, stored, hub)
             yield path / stored.file
-        if coreml:
+        if coreml and isinstance(manifest, NetworkManifest):
             convert_for_coreml(path, manifest)

@@ -39,7 +39,7 @@ def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: I
 
 def unused_keys(engine: Engine, folder: ModelFolder) -> str:
     """Return a remark on the keys that have no effect here, or nothing."""
-    if folder.task == "sys":
+    if folder.task in ("sys", "ser"):
         return f"; {', '.join(_keys(folder))}: no effect on an ensemble" if _keys(folder) else ""
     keys = ["dynamic_batching"] if "dynamic_batching" in _keys(folder) else []
     keys += ["max_batch_size"] if folder.config.max_batch_size > 1 else []

@@ -5,7 +5,7 @@ import re
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
 from ocrserve.repository.models import Model, Snapshot
 
-TASKS = ("det", "rec", "sys")
+TASKS = ("det", "rec", "sys", "ser")
 # /detect is the route of the task det.
 ALIASES = {"detect": "det"}
 

@@ -15,6 +15,7 @@ from prometheus_client.registry import Collector
 
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.dataplane.statistics import BOUNDS, REASONS, Durations, Tally
+from ocrserve.repository.assembly import Assembled
 from ocrserve.repository.models import Snapshot
 from ocrserve.repository.states import version_states
 
@@ -87,7 +88,7 @@ def _repository(snapshot: Snapshot) -> Iterator[Metric]:
     labels = [*LABELS, "width", "size"]
     batches = CounterMetricFamily("ocrserve_batches", "Batches run under the batching keys.", labels=labels)
     for (name, version), attempt in snapshot.attempts.items():
-        if not isinstance(attempt.outcome, Exception):
+        if isinstance(attempt.outcome, Assembled):
             for (width, size), count in attempt.outcome.batches.copy().items():
                 batches.add_metric([name, str(version), str(width), str(size)], count)
     yield batches

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +14,8 @@ from starlette.routing import Route
 from ocrserve.dataplane.inference import page_options
 from ocrserve.dataplane.tasks import Call
 from ocrserve.devices.live import LiveDevice
-from ocrserve.documents.document import corners, score
+from ocrserve.documents.document import Document, corners, score
+from ocrserve.documents.fields import fields_json
 from ocrserve.documents.formats import FORMATS, render, times, versions
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.frontends.app import paddlex, schemas
@@ -46,6 +48,7 @@ class AppRoutes:
             Operation("POST", "/detect", self.detect, schemas.Boxes, schemas.ModelQuery, form=schemas.Upload),
             Operation("POST", "/rec", self.rec, schemas.Texts, schemas.ModelQuery, form=schemas.Uploads),
             Operation("POST", "/sys", self.sys, schemas.Lines, schemas.ModelQuery, form=schemas.Upload),
+            Operation("POST", "/ser", self.ser, schemas.Fields, schemas.ModelQuery, form=schemas.Uploads),
             Operation(
                 "POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload, formats=True
             ),
@@ -88,6 +91,16 @@ class AppRoutes:
             return _result(call, boxes=boxes, texts=_texts(lines), pages=numbers, time_profile=times(document))
 
         return await self._upload(request, "sys", work)
+
+    async def ser(self, request: Request) -> Response:
+        """Find the headers, questions and answers of forms, and pair them."""
+
+        def work(call: Call, form: Form) -> Response:
+            started = time.perf_counter()
+            files = [_fields(document) for document in call.read_all(form.files, page_options(form.fields))]
+            return _result(call, res=files, tot_time=round(time.perf_counter() - started, 4))
+
+        return await self._upload(request, "ser", work)
 
     async def read(self, request: Request) -> Response:
         """Read a file as `ocrserve read` does."""
@@ -171,6 +184,18 @@ class AppRoutes:
 
 def _result(call: Call, **content: object) -> Response:
     return json_reply(content | {"models": versions(call.model.versions_used)})
+
+
+def _fields(document: Document) -> dict[str, object]:
+    """The ids run on from page to page."""
+    entities: list[object] = []
+    pairs: list[object] = []
+    for page in document.pages:
+        assert page.fields
+        found = fields_json(page.fields, len(entities))
+        entities += [entity | {"page": page.number} for entity in found["entities"]]
+        pairs += found["pairs"]
+    return {"image_path": document.source, "label": entities, "pairs": pairs}
 
 
 def _texts(lines: list[Line]) -> list[tuple[str, float]]:

@@ -22,7 +22,7 @@ class ModelQuery(BaseModel):
 
 
 class ReadQuery(ModelQuery):
-    task: Literal["sys", "det", "rec"] = "sys"
+    task: Literal["sys", "det", "rec", "ser"] = "sys"
     format: Literal["json", "txt", "hocr", "pdf"] = "json"
     pictures: bool = Field(False, description="Add each page's picture to the JSON.")
 
@@ -75,6 +75,33 @@ class Line(Word):
     words: list[Word]
 
 
+class Entity(Word):
+    id: int
+    label: str
+    score: float
+
+
+class Pair(BaseModel):
+    question: int = Field(description="An entity's id.")
+    answer: int
+
+
+class PlacedEntity(Entity):
+    page: int
+
+
+class FileFields(BaseModel):
+    image_path: str
+    label: list[PlacedEntity]
+    pairs: list[Pair]
+
+
+class Fields(BaseModel):
+    res: list[FileFields]
+    tot_time: float
+    models: Versions
+
+
 class Page(BaseModel):
     page: int
     width: int
@@ -82,6 +109,8 @@ class Page(BaseModel):
     rotation: Literal[0, 90, 180, 270] = Field(description="The clockwise turn that makes the page upright.")
     text: str
     lines: list[Line]
+    entities: list[Entity] = Field([], description="Only from ser.")
+    pairs: list[Pair] = Field([], description="Only from ser.")
     picture: str = Field("", description="A JPEG in base64, on request.")
 
 

@@ -1,0 +1,77 @@
+"""`ocrserve train ser` and `ocrserve eval ser`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ocrserve.cli import options
+from ocrserve.cli.options import option
+from ocrserve.cli.terminal import tell
+
+train_app = typer.Typer(no_args_is_help=True, help="Train a model on labelled pages.")
+eval_app = typer.Typer(no_args_is_help=True, help="Score a model on labelled pages.")
+
+Data = Annotated[list[Path], typer.Argument(help="FUNSD folders, XFUND-style .jsonl files, or PPOCRLabel's Label.txt.")]
+VALIDATION = 0.15
+
+
+@train_app.command("ser")
+def train(
+    data: Data,
+    model: Annotated[str, option("model", "The model to write a version of. It may be new.", metavar="NAME")] = "ser",
+    validation: Annotated[
+        float, option("validation", "The share of each DATA to hold out.", min=0.01, max=0.9, metavar="SHARE")
+    ] = VALIDATION,
+    seed: Annotated[int, option("seed", "The same seed gives the same model.", min=0, max=2**31 - 1, metavar="N")] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Go live even if the version in use is better.")] = False,
+    repository: options.Repository = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    offline: options.Offline = False,
+) -> None:
+    """Train the next version of the key-information model, and print its scores as JSON."""
+    from ocrserve.cli.progress import showing_steps
+    from ocrserve.cli.startup import start_for
+    from ocrserve.training import running
+
+    start = start_for(repository, device, threads, offline)
+    with showing_steps() as progress:
+        report = running.train(data, start, model, validation, seed, force, progress)
+    print(json.dumps(report))
+    if report["live"]:
+        tell(f"Wrote {report['path']}. Its mean F1 on {report['held_out']} held-out pages is {report['merit']}.")
+    else:
+        tell(
+            f"warning: The new model is not live: its mean F1 on {report['held_out']} held-out pages is "
+            f"{report['merit']}, and that of version {report['before']['version']} is {report['before']['merit']}. "
+            f"To use it all the same, rename {report['path']} to the next version's number."
+        )
+
+
+@eval_app.command("ser")
+def evaluate(
+    data: Data,
+    given_text: Annotated[bool, option("given-text", "Use the labelled segments in place of OCR.")] = False,
+    model: Annotated[str, option("model", "NAME or NAME:VERSION.", metavar="NAME")] = "ser",
+    validation: Annotated[
+        float | None,
+        option(
+            "validation", "Only the pages that training holds out at this share.", min=0.01, max=0.9, metavar="SHARE"
+        ),
+    ] = None,
+    repository: options.Repository = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    offline: options.Offline = False,
+) -> None:
+    """Print the entity and link F1 of a key-information model as JSON, beside those of a simple rule."""
+    from ocrserve.cli.progress import showing_steps
+    from ocrserve.cli.startup import start_for
+    from ocrserve.training import running
+
+    start = start_for(repository, device, threads, offline)
+    with showing_steps() as progress:
+        report = running.evaluate(data, start, model, given_text, validation, progress)
+    print(json.dumps(report))

@@ -1,0 +1,1 @@
+"""Training and scoring `ser` on labelled pages."""

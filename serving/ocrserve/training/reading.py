@@ -1,0 +1,49 @@
+"""OCR on the images of labelled pages."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from ocrserve.batch.running import side_by_side
+from ocrserve.dataplane.reader import Reader
+from ocrserve.devices.selection import Start, select
+from ocrserve.documents.document import Page
+from ocrserve.documents.selection import PageOptions
+from ocrserve.errors import InputError
+from ocrserve.limits import Limits
+from ocrserve.repository.loading import Loader
+from ocrserve.repository.manifest import Reference
+from ocrserve.training.pages import LabelledPage
+
+Progress = Callable[[str, int, int], None]
+"""It is told the activity, the steps done and their total."""
+
+
+def read_images(
+    pages: Sequence[LabelledPage], start: Start, manifest: Path, pipeline: Reference, progress: Progress
+) -> dict[LabelledPage, Page]:
+    """Pages without an image are left out."""
+    if not (pictured := [page for page in pages if page.image]):
+        return {}
+    progress("Reading the images", 0, len(pictured))
+    selection = select(replace(start, names=[pipeline.model]))
+    with closing(selection.engine) as engine, closing(Reader(engine, Limits())) as reader:
+        model = Loader(start.root, engine, start.hub, selection.take_loaded()).pipeline(manifest, pipeline)
+
+        def read(page: LabelledPage) -> Page:
+            assert page.image
+            with page.image.open("rb") as file:
+                (found,) = reader.read(model, file, str(page.image), PageOptions(pages="1")).pages
+            if page.size not in (None, (found.width, found.height)):
+                raise InputError(
+                    f"{page.image}: it has {found.width} x {found.height} pixels, but its labels are for "
+                    f"{' x '.join(map(str, page.size))}. Use the image that was labelled."
+                )
+            return found
+
+        results = {}
+        for page, found in side_by_side(read, pictured, reader.open_pages, ordered=True):
+            results[page] = found
+            progress("Reading the images", len(results), len(pictured))
+        return results

@@ -1,0 +1,162 @@
+"""`train ser` and `eval ser`, from the label files to their report."""
+
+import logging
+import random
+import statistics
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ocrserve.backends.cores import usable_cores
+from ocrserve.devices.selection import Start
+from ocrserve.documents.document import Page
+from ocrserve.errors import ConfigError, InputError, NotFoundError
+from ocrserve.repository.extractors import load_extractor
+from ocrserve.repository.layout import no_such_model, scan
+from ocrserve.repository.ser_versions import DEFAULT_PIPELINE, find_ser, load_version, version_in_use, write_version
+from ocrserve.ser.extractor import Extractor
+from ocrserve.ser.steps import HEADS
+from ocrserve.training.baseline import ColonRule
+from ocrserve.training.examples import as_labelled, as_read
+from ocrserve.training.imitation import imitated_lines
+from ocrserve.training.label_files import read_labels
+from ocrserve.training.pages import LabelledPage, held_out, schema_of
+from ocrserve.training.reading import Progress, read_images
+from ocrserve.training.scoring import from_image, from_segments, scores
+
+logger = logging.getLogger(__name__)
+
+MIN_PAGES = 4
+
+Json = dict[str, Any]
+Readings = Mapping[LabelledPage, Page]
+
+
+def train(
+    data: Sequence[Path], start: Start, name: str, share: float, seed: int, force: bool, progress: Progress
+) -> Json:
+    _require_extra()
+    folder, sets = find_ser(start.root, name), _sets(data)
+    validation = {source: held for source, pages in sets.items() if (held := held_out(pages, share))}
+    every, unseen = [page for pages in sets.values() for page in pages], set().union(*validation.values())
+    pages = [page for page in every if page not in unseen and page.texts]
+    if len(pages) < MIN_PAGES or not unseen:
+        raise InputError(
+            f"There are {len(pages)} labelled pages to train on, and {len(unseen)} to hold out. "
+            f"Give at least {MIN_PAGES + 1} in one DATA; 30 of each kind of form is a good start."
+        )
+    schema_of(pages)
+    if missing := sum(not page.image for page in every):
+        logger.warning(
+            "%s of %s pages have no image, so OCR's lines are imitated from their labels.", missing, len(every)
+        )
+    current = version_in_use(folder, start.hub) if folder else None
+    where, pipeline = (current.path, current.pipeline) if current else (start.root / name, DEFAULT_PIPELINE)
+    readings = read_images(every, start, where, pipeline, progress)
+
+    weights = fit_weights(pages, readings, seed, start.threads or usable_cores(), progress)
+    extractor = load_extractor(weights)
+    new = _validated(validation, readings, extractor)
+    old = _validated(validation, readings, current.extractor) if current else None
+    live = force or old is None or merit(new) >= merit(old)
+    training = {"seed": seed, "pages": len(pages), "held_out": len(unseen), "labels": list(extractor.schema.labels)}
+    path = write_version(start.root, name, weights, pipeline, {"training": training, "scores": new}, live=live)
+    before = {"version": str(current.number), "merit": merit(old), "scores": old} if current and old else None
+    return {"path": str(path), "live": live, **training, "merit": merit(new), "scores": new, "before": before}
+
+
+def evaluate(
+    data: Sequence[Path], start: Start, model: str, given_text: bool, share: float | None, progress: Progress
+) -> Json:
+    name, _, number = model.partition(":")
+    if number and not number.isdecimal():
+        raise ConfigError(f"--model {model} names no version. Write NAME, or NAME:VERSION like ser:2.")
+    if not (folder := find_ser(start.root, name)):
+        raise NotFoundError(no_such_model(name, scan(start.root)))
+    pages = [page for each in _sets(data).values() for page in (held_out(each, share) if share else each)]
+    if not (version := load_version(folder, int(number), start.hub) if number else version_in_use(folder, start.hub)):
+        raise ConfigError(f"{folder.path} has no version that loads. Repair one, or run: ocrserve train ser DATA")
+    readings = None if given_text else read_images(pages, start, version.path, version.pipeline, progress)
+    if readings is not None and len(readings) < len(pages):
+        if not readings:
+            raise InputError(
+                "No page's image is beside its labels, or in images/. Put them there, or add --given-text."
+            )
+        logger.warning("%s of %s pages have no image, and are left out.", len(pages) - len(readings), len(pages))
+    if not pages:
+        raise InputError("--validation holds out none of these pages. Give more, or leave it out.")
+    return {"model": name, "version": str(version.number), **score(pages, readings, version.extractor)}
+
+
+def fit_weights(
+    pages: Sequence[LabelledPage], readings: Readings, seed: int, threads: int, progress: Progress
+) -> bytes:
+    from ocrserve.training.export import to_onnx
+    from ocrserve.training.fitting import fit
+    from ocrserve.training.learners import Effort
+
+    schema, chance, examples = schema_of(pages), random.Random(seed), []
+    for page in pages:
+        examples.append(as_labelled(page, schema))
+        lines = readings[page].lines if page in readings else imitated_lines(page, chance)
+        if lines := [line for line in lines if line.words]:
+            examples.append(as_read(page, schema, lines, real=page in readings))
+    if len(examples) == len(pages):
+        raise InputError("No page has any text. Check the images, and the segments' texts and boxes.")
+    heads = fit(examples, Effort(seed, threads), lambda head: progress("Training", HEADS.index(head), len(HEADS)))
+    progress("Training", len(HEADS), len(HEADS))
+    return to_onnx(heads, schema)
+
+
+def score(pages: Sequence[LabelledPage], readings: Readings | None, extractor: Extractor) -> Json:
+    """Without readings, from the labelled segments."""
+
+    def of(model: Extractor | ColonRule) -> Json:
+        if readings is None:
+            return scores((page, from_segments(page, model.label)) for page in pages)
+        return scores((page, from_image(page, readings[page], model.fields)) for page in pages if page in readings)
+
+    count = sum(readings is None or page in readings for page in pages)
+    return {"pages": count, **of(extractor), "baseline": {k: v for k, v in of(ColonRule()).items() if k != "labels"}}
+
+
+def merit(validated: Json) -> float:
+    """The mean of all F1 figures, each weighted by its pages."""
+    ways = [way for source in validated.values() for way in source.values()]
+    means = [(way["entity_f1"] + way["link_f1"]) / 2 for way in ways]
+    return round(statistics.fmean(means, [way["pages"] for way in ways]), 4)
+
+
+def _validated(validation: Mapping[Path, Sequence[LabelledPage]], readings: Readings, extractor: Extractor) -> Json:
+    names = [source.name for source in validation]
+    result = {}
+    for index, (name, pages) in enumerate(zip(names, validation.values(), strict=True), 1):
+        ways = {"given_text": score(pages, None, extractor)}
+        if any(page in readings for page in pages):
+            ways["images"] = score(pages, readings, extractor)
+        result[name if names.count(name) == 1 else f"{name} {index}"] = ways
+    return result
+
+
+def _sets(data: Sequence[Path]) -> dict[Path, list[LabelledPage]]:
+    """A page that two arguments hold counts once, or it could be trained on and held out."""
+    sets, seen = {}, set[tuple[Path | None, int]]()
+    for path in data:
+        pages = [page for page in read_labels(path.expanduser()) if (page.file, page.place) not in seen]
+        seen.update((page.file, page.place) for page in pages)
+        if pages:
+            sets[path.expanduser().resolve()] = pages
+    if len(sets) > 1 and all(len(pages) == 1 for pages in sets.values()):
+        # The shell has expanded forms/*.json.
+        return {next(iter(sets)).parent: [page for (page,) in sets.values()]}
+    return sets
+
+
+def _require_extra() -> None:
+    try:
+        import ocrserve.training.learners  # noqa: F401
+    except (ImportError, OSError) as error:
+        raise ConfigError(
+            f"Training cannot start ({error!s:.200}). Run: pip install 'ocrserve[train]'. "
+            "LightGBM also needs OpenMP, which is Debian's libgomp1 and Homebrew's libomp."
+        ) from None
