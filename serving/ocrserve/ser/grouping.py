@@ -11,6 +11,8 @@ from ocrserve.ser.steps import Ask, Steps, table
 from ocrserve.ser.text import COLON, gap_grams, plain, traits
 
 CUT_THRESH = 0.45
+# A cut too many after a colon can be joined again, while a missed one loses a pair.
+COLON_CUT_THRESH = 0.15
 JOIN_THRESH = 0.5
 # In line heights.
 MAX_BOX_CHANGE = 0.4
@@ -32,8 +34,9 @@ def _cut(tokens: Tokens) -> Steps[Segments]:
     after = np.flatnonzero(~is_first)
     gaps = after - 1, after
     wording = yield Ask("gap_text", gap_grams(texts, lines.tolist(), after.tolist()), tokens.segments, gaps)
-    cuts = yield Ask("cut", _gap_table(tokens, traits(texts), is_first, wording), tokens.segments, gaps)
-    is_first[after] = cuts[:, 0] > CUT_THRESH
+    looks = traits(texts)
+    cuts = yield Ask("cut", _gap_table(tokens, looks, is_first, wording), tokens.segments, gaps)
+    is_first[after] = cuts[:, 0] > np.where(looks[after - 1, COLON], COLON_CUT_THRESH, CUT_THRESH)
     return tokens.joined([group.tolist() for group in np.split(np.arange(len(texts)), np.flatnonzero(is_first)[1:])])
 
 
