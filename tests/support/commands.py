@@ -16,9 +16,9 @@ from tools.weights import OCRSERVE
 FREE_PORTS = ["--http-port=0", "--grpc-port=0", "--app-port=0"]
 
 
-def ocrserve(*arguments, status=0, **settings):
+def ocrserve(*arguments, status=0, program=OCRSERVE, **settings):
     done = subprocess.run(
-        [*OCRSERVE, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **settings
+        [*program, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **settings
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
@@ -26,13 +26,13 @@ def ocrserve(*arguments, status=0, **settings):
 
 
 class Server:
-    def __init__(self, repository, *options, frontend="lite", key=None):
+    def __init__(self, repository, *options, frontend="lite", key=None, program=OCRSERVE):
         if frontend == "triton" and not find_spec("pytriton"):
             pytest.skip("PyTriton needs Linux, and Python 3.11 or 3.12")
         self.frontend, self.repository, self.exit_status = frontend, repository, 0
         self._environment = os.environ | ({"OCRSERVE_API_KEY": key} if key else {})
         where = ["--frontend", frontend, *(["--repository", repository] if repository else [])]
-        self._command = [*OCRSERVE, "serve", *FREE_PORTS, *map(str, [*where, *options])]
+        self._command = [*program, "serve", *FREE_PORTS, *map(str, [*where, *options])]
 
     def __enter__(self):
         self._log = tempfile.NamedTemporaryFile()

@@ -7,6 +7,7 @@ from ocrserve.backends import memory, telemetry
 from ocrserve.backends.cores import usable_cores
 from ocrserve.backends.engine import Engine
 from ocrserve.errors import ConfigError
+from ocrserve.extras import install_command
 
 NAMES = re.compile(r"auto|gpu|cpu|reference|cuda(:[0-9]{1,4})?|coreml(:strict)?")
 
@@ -42,7 +43,7 @@ def start_engine(device: str, threads: int | None = None) -> Engine:
         return CoreMlEngine(this_mac(), threads, strict=bool(detail))
     if kind == "reference":
         if find_spec("onnxruntime") is None:
-            raise ConfigError("--device reference needs onnxruntime. Install it with: pip install '.[reference]'")
+            raise ConfigError(f"--device reference needs onnxruntime. Install it with: {install_command('reference')}")
         from ocrserve.backends.reference_engine import ReferenceEngine
 
         return ReferenceEngine(threads)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ocrserve.backends.cores import usable_cores
 from ocrserve.errors import ConfigError
+from ocrserve.extras import install_command
 
 LOCAL = "local"
 CONNECT_SECONDS = 10
@@ -27,7 +28,7 @@ ENVIRONMENT = {
 
 def check_address(address: str) -> None:
     if find_spec("ray") is None or find_spec("pyarrow") is None:
-        raise ConfigError("--ray needs Ray Data. Install it with: pip install '.[ray]'")
+        raise ConfigError(f"--ray needs Ray Data. Install it with: {install_command('ray')}")
     if address not in (LOCAL, "auto"):
         _host_and_port(address)
 

@@ -10,7 +10,7 @@ from ocrserve.cli import device, init, models, pull, qualify, read, ser, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.serve)
 app.command()(read.read)
 app.command()(init.init)
@@ -22,8 +22,9 @@ app.add_typer(ser.train_app, name="train")
 app.add_typer(ser.eval_app, name="eval")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(context: typer.Context, asked: bool) -> None:
+    # Completion parses the line too, and would offer the version as a word.
+    if asked and not context.resilient_parsing:
         print(f"ocrserve {__version__}")
         raise typer.Exit
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import platform
 import signal
 import sys
 from contextlib import closing
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 # AirPlay holds port 5000 on a Mac.
 APP_PORT = 5050 if sys.platform == "darwin" else 5000
+FIRST_PYTHON_WITHOUT_TRITON = (3, 13)
 
 
 def serve(
@@ -110,8 +112,17 @@ def _uses_triton(frontend: str, device: str, *, tls: bool) -> bool:
         raise ConfigError(f"There is no --frontend {frontend!r}. Choose auto, lite or triton.")
     installed = find_spec("pytriton") is not None
     if frontend == "triton" and not installed:
-        raise ConfigError(
-            "--frontend triton needs PyTriton, on Linux with Python 3.11 or 3.12. "
-            "Install it with: pip install '.[triton]'"
-        )
+        raise ConfigError(f"--frontend triton needs PyTriton. {_triton_remedy()}")
     return frontend == "triton" or (frontend == "auto" and installed and device == "cuda" and not tls)
+
+
+def _triton_remedy() -> str:
+    from ocrserve.extras import install_command
+
+    if platform.system() == "Linux" and sys.version_info < FIRST_PYTHON_WITHOUT_TRITON:
+        return f"Install it with: {install_command('triton')}"
+    # Here the extra would install nothing.
+    return (
+        f"It runs only on Linux with Python 3.11 or 3.12, and this is {platform.system()} with "
+        f"{platform.python_version()}. Use --frontend lite, or install the extra triton on such a Python."
+    )

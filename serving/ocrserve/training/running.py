@@ -11,6 +11,7 @@ from ocrserve.backends.cores import usable_cores
 from ocrserve.devices.selection import Start
 from ocrserve.documents.document import Page
 from ocrserve.errors import ConfigError, InputError, NotFoundError
+from ocrserve.extras import install_command
 from ocrserve.repository.extractors import load_extractor
 from ocrserve.repository.layout import no_such_model, scan
 from ocrserve.repository.ser_versions import DEFAULT_PIPELINE, find_ser, load_version, version_in_use, write_version
@@ -155,8 +156,11 @@ def _sets(data: Sequence[Path]) -> dict[Path, list[LabelledPage]]:
 def _require_extra() -> None:
     try:
         import ocrserve.training.learners  # noqa: F401
-    except (ImportError, OSError) as error:
+    except ImportError as error:
         raise ConfigError(
-            f"Training cannot start ({error!s:.200}). Run: pip install 'ocrserve[train]'. "
-            "LightGBM also needs OpenMP, which is Debian's libgomp1 and Homebrew's libomp."
+            f"Training needs the extra train ({error!s:.200}). Install it with: {install_command('train')}"
+        ) from None
+    except OSError as error:
+        raise ConfigError(
+            f"LightGBM does not load ({error!s:.200}). It needs OpenMP: install Debian's libgomp1 or Homebrew's libomp."
         ) from None

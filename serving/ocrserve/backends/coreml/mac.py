@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from ocrserve.errors import AdapterUnavailableError, PackageCorruptError, UnsupportedCapabilityError
+from ocrserve.extras import install_command
 
 MIN_MACOS = 15
 # coremltools has no wheel from here on.
@@ -41,7 +42,7 @@ def this_mac() -> Mac:
     if int(version.partition(".")[0]) < MIN_MACOS:
         raise AdapterUnavailableError(f"Core ML needs macOS {MIN_MACOS} or later, and this is {version}. Upgrade it.")
     if find_spec("coremltools") is None:
-        raise PackageCorruptError("coremltools is missing. Install it with: pip install '.[coreml]'")
+        raise PackageCorruptError(f"coremltools is missing. Install it with: {install_command('coreml')}")
     return Mac(version, *_sysctl("kern.osversion", "hw.model", "machdep.cpu.brand_string"))
 
 

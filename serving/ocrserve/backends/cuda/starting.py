@@ -13,15 +13,15 @@ from ocrserve.errors import (
     ModelComputeUnsupportedError,
     RuntimeMissingError,
 )
+from ocrserve.extras import install_command, uninstall_command
 
 if TYPE_CHECKING:
     from ocrserve.backends.cuda.engine import CudaEngine
     from ocrserve.backends.cuda.sessions import Provider
 
 PROVIDER = "CUDAExecutionProvider"
-INSTALL = "pip uninstall -y onnxruntime onnxruntime-gpu && pip install '.[cuda]'"
 TRIVIAL_MODEL = '<ir_version: 7, opset_import: ["": 13]> trivial (float[1] x) => (float[1] y) {y = Relu(x)}'
-FOR_CUDA_12 = "pip install 'onnxruntime-gpu[cuda,cudnn]<1.27'"
+FOR_CUDA_12 = "onnxruntime-gpu[cuda,cudnn]<1.27"
 MIN_CAPABILITY_FOR_13 = (7, 5)
 ERRORS_ONLY = 3
 MIN_FREE_BYTES = 512 << 20
@@ -42,16 +42,22 @@ def _runtime(card: Card) -> Any:
     try:
         import onnxruntime
     except ImportError as error:
-        raise RuntimeMissingError(f"{card.name} needs the extra cuda ({error}). Install it with: {INSTALL}") from None
+        raise RuntimeMissingError(
+            f"{card.name} needs the extra cuda ({error}). Install it with: {_reinstall()}"
+        ) from None
     if PROVIDER not in onnxruntime.get_available_providers():
-        raise RuntimeMissingError(f"{card.name} needs onnxruntime-gpu, and this is the CPU's package. Run: {INSTALL}")
+        raise RuntimeMissingError(
+            f"{card.name} needs onnxruntime-gpu, and this is the CPU's package. Run: {_reinstall()}"
+        )
     built_for = int(onnxruntime.cuda_version.partition(".")[0])
     if built_for >= 13 and card.capability < MIN_CAPABILITY_FOR_13:
-        raise ModelComputeUnsupportedError(f"{card.name} is older than CUDA {built_for} supports. Run: {FOR_CUDA_12}")
+        raise ModelComputeUnsupportedError(
+            f"{card.name} is older than CUDA {built_for} supports. Run: {_reinstall(FOR_CUDA_12)}"
+        )
     if card.max_cuda // 1000 < built_for:
         raise DriverVersionUnsupportedError(
             f"NVIDIA's driver {card.driver} runs CUDA {card.max_cuda // 1000}, and this onnxruntime-gpu needs "
-            f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: {FOR_CUDA_12}"
+            f"{built_for}. Upgrade the driver. For CUDA 12, you can instead run: {_reinstall(FOR_CUDA_12)}"
         )
     # It would warn at every session that it has no plug-in. Errors still show.
     onnxruntime.set_default_logger_severity(ERRORS_ONLY)
@@ -94,4 +100,9 @@ def _check_libraries(options: dict[str, str]) -> None:
     except Exception as error:  # Its errors share no narrower base class.
         raise DeviceError(f"CUDA does not start ({' '.join(str(error).split()):.500}). {DRIVER_REMEDY}") from None
     if session.get_providers()[0] != PROVIDER:
-        raise RuntimeMissingError(f"{PROVIDER} cannot load its CUDA and cuDNN libraries. Run: {INSTALL}")
+        raise RuntimeMissingError(f"{PROVIDER} cannot load its CUDA and cuDNN libraries. Run: {_reinstall()}")
+
+
+def _reinstall(*pins: str) -> str:
+    # The two packages write the same folder.
+    return f"{uninstall_command('onnxruntime', 'onnxruntime-gpu')} && {install_command('cuda', *pins)}"

@@ -1,0 +1,54 @@
+"""The commands that add an extra to this installation, from any folder and without an active environment."""
+
+import json
+import shlex
+import sys
+from importlib.metadata import PackageNotFoundError, distribution
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+PROJECT = "ocrserve"
+
+
+def install_command(extra: str, *pins: str) -> str:
+    """The project is named too, so that pip keeps all of its requirements in step: `triton` holds NumPy back."""
+    return _pip("install", *_project_with(extra), *pins)
+
+
+def uninstall_command(*packages: str) -> str:
+    return _pip("uninstall", *([] if _uses_uv() else ["-y"]), *packages)
+
+
+def _project_with(extra: str) -> list[str]:
+    """ocrserve is not on PyPI, so it is asked for where it came from, which the installer recorded (PEP 610)."""
+    try:
+        installed = distribution(PROJECT)
+    except PackageNotFoundError:
+        return [f"{Path(__file__).parents[2]}[{extra}]"]
+    origin = json.loads(installed.read_text("direct_url.json") or "{}")
+    url = urlsplit(origin.get("url", ""))
+    path = Path(url2pathname(url.path)) if url.scheme == "file" else None
+    if not origin or (path and not path.exists()):
+        # The installed copy satisfies this.
+        return [f"{PROJECT}[{extra}]=={installed.version}"]
+    if vcs := origin.get("vcs_info"):
+        return [f"{PROJECT}[{extra}] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"]
+    if path:
+        return [*(["-e"] if origin.get("dir_info", {}).get("editable") else []), f"{path}[{extra}]"]
+    return [f"{PROJECT}[{extra}] @ {origin['url']}"]
+
+
+def _pip(action: str, *arguments: str) -> str:
+    if _uses_uv():
+        return shlex.join(["uv", "pip", action, "--python", sys.executable, *arguments])
+    pip = [sys.executable, "-m", "pip"] if find_spec("pip") else ["pip", "--python", sys.executable]
+    return shlex.join([*pip, action, *arguments])
+
+
+def _uses_uv() -> bool:
+    try:
+        return (distribution(PROJECT).read_text("INSTALLER") or "").strip() == "uv"
+    except PackageNotFoundError:
+        return False
