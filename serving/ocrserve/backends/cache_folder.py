@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
+from ocrserve.user_folders import user_folder
 
 
 def cache_folder() -> Path:
     given = os.environ.get("OCRSERVE_CACHE")
-    return Path(given).expanduser().absolute() if given else user_cache_path("ocrserve")
+    return Path(given).expanduser().absolute() if given else user_folder("cache")

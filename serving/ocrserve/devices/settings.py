@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 import yaml
-from platformdirs import user_config_path
 
 from ocrserve.atomic import write_atomically
 from ocrserve.backends.devices import check_name
 from ocrserve.errors import ConfigError
 from ocrserve.repository.yaml_files import VersionedFile, read_yaml
+from ocrserve.user_folders import user_folder
 
 StoredMode = Literal["auto", "gpu", "cpu"]
 
@@ -25,7 +25,7 @@ class Mode(NamedTuple):
 
 
 def settings_file() -> Path:
-    return user_config_path("ocrserve") / "device.yaml"
+    return user_folder("config") / "device.yaml"
 
 
 def mode_for(option: str | None) -> Mode:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import yaml
 from filelock import FileLock
-from platformdirs import user_data_path
 
 from ocrserve.atomic import staged
 from ocrserve.backends.engine import Engine
@@ -21,6 +20,7 @@ from ocrserve.repository.layout import MANIFEST_FILE, ModelFolder, scan, version
 from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile, StoredManifest
 from ocrserve.repository.presets import TIERS, WEIGHTS_FILE, preset_manifest
 from ocrserve.repository.yaml_files import FORMAT, validate
+from ocrserve.user_folders import user_folder
 
 # The hub and the runtimes are imported where they are used, so that `read` can refuse a file without them.
 if TYPE_CHECKING:
@@ -51,12 +51,18 @@ class Draft:
 
 def default_repository() -> Path:
     """Return the per-user repository, which is written on first use."""
-    root = user_data_path("ocrserve") / "model_repository"
-    if not root.exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(root.with_suffix(".lock")):
-            if not root.exists():
-                write_repository(root, {})
+    root = user_folder("data") / "model_repository"
+    try:
+        if not root.exists():
+            root.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(root.with_suffix(".lock")):
+                if not root.exists():
+                    write_repository(root, {})
+    except OSError as error:
+        raise ConfigError(
+            f"The default repository cannot be written to {root} ({error.strerror}). "
+            "Make one elsewhere with `ocrserve init DIR`, and give --repository DIR."
+        ) from None
     return root
 
 

@@ -1,6 +1,7 @@
 """The files that a manifest names: fetched if need be, and checked against their hash."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from ocrserve.errors import ModelError, NotPulledError
@@ -16,6 +17,11 @@ def read_stored(folder: Path, key: str, stored: StoredFile, hub: Hub | None) -> 
         if stored.hub and not path.exists():
             if hub is None:
                 raise NotPulledError(f"{path} is not downloaded yet. Run `ocrserve pull`. {OWN_FILES_REMEDY}")
+            if not os.access(folder, os.W_OK):
+                raise NotPulledError(
+                    f"{path} is not downloaded yet, and its folder is read-only. "
+                    "Run `ocrserve pull` where the repository can be written."
+                )
             hub.download(stored.hub, stored.sha256, path)
         content = path.read_bytes()
     except OSError as error:
