@@ -34,7 +34,9 @@ def _project_with(extra: str) -> list[str]:
         # The installed copy satisfies this.
         return [f"{PROJECT}[{extra}]=={installed.version}"]
     if vcs := origin.get("vcs_info"):
-        return [f"{PROJECT}[{extra}] @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"]
+        # The pip that comes with Python 3.11 and 3.12 refuses a URL without a host here.
+        remote = origin["url"].replace("file:///", "file://localhost/")
+        return [f"{PROJECT}[{extra}] @ {vcs['vcs']}+{remote}@{vcs['commit_id']}"]
     if path:
         return [*(["-e"] if origin.get("dir_info", {}).get("editable") else []), f"{path}[{extra}]"]
     return [f"{PROJECT}[{extra}] @ {origin['url']}"]

@@ -35,6 +35,7 @@ def install_from(tmp_path, monkeypatch):
         (GIT, "ocrserve[ray] @ git+https://git.example/ocrserve.git@abc123"),
         ({"url": "https://files.example/o.whl", "archive_info": {}}, "ocrserve[ray] @ https://files.example/o.whl"),
         ({"url": "file:///deleted/clone", "dir_info": {}}, "ocrserve[ray]==1.2.3"),
+        (GIT | {"url": "file:///usr"}, "ocrserve[ray] @ git+file://localhost/usr@abc123"),
         (None, "ocrserve[ray]==1.2.3"),
     ],
 )
