@@ -12,11 +12,11 @@ from ocrserve.atomic import remove_drafts
 from ocrserve.batch.destinations import Destination, say_skipped
 from ocrserve.batch.jobs import CHANGED, Job, Reading, Stamp, attempt
 from ocrserve.batch.ledger import STATE_FOLDER, Entry, Ledger, Outputs
-from ocrserve.batch.naming import STALE
+from ocrserve.batch.naming import OVERLAY_SUFFIX, STALE, format_of, suffixes_of
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
 from ocrserve.batch.writing import FolderWriter, cannot_write
-from ocrserve.documents.formats import FORMATS
+from ocrserve.documents.formats import FORMATS, TEXT_FORMATS
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 
 logger = logging.getLogger(__name__)
@@ -59,12 +59,17 @@ class OutputFolder(Destination):
         ignores_case = (self.folder / STATE_FOLDER.upper()).exists()
         self._writer = FolderWriter(self.folder, self._formats, jobs, self._selection, ignores_case=ignores_case)
         # Through a link, an input of any name can be where an output would go.
-        at_risk = (job.path for job in jobs if job.path.suffix[1:].lower() in FORMATS or _is_link(job.path))
+        at_risk = (job.path for job in jobs if _is_named_like_a_result(job.path) or _is_link(job.path))
         self._inputs = set(map(_identity, at_risk)) - {None}
 
     def is_done(self, job: Job, recipe: Recipe) -> bool:
         entry = self._entry_if_unchanged(job)
-        return bool(entry and not self._missing(job, entry.outputs, recipe))
+        if not entry:
+            return False
+        # All of an overlay's pages are recorded before the first is written.
+        suffixes = [suffix for suffix in entry.outputs if format_of(suffix) in self._formats]
+        all_begun = set(map(format_of, suffixes)) == set(self._formats)
+        return all_begun and not self._missing(job, suffixes, entry.outputs, recipe)
 
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:
         return attempt(lambda job: self._write(job, reading), job)
@@ -73,8 +78,8 @@ class OutputFolder(Destination):
         stamp, entry = job.stamp_now(), self._ledger.entries.get(str(job.relative))
         if not stamp or self._entry_if_unchanged(job):
             return
-        # A folder without state tells only by its files' times.
-        stale = entry.outputs if entry else [name for name in FORMATS if self._is_older(job, name, stamp)]
+        # A folder without state tells only by its files' times, and holds no PDF or picture of ours.
+        stale = entry.outputs if entry else [name for name in TEXT_FORMATS if self._is_older(job, name, stamp)]
         if stale:
             self._record(job, Entry(stamp, "", dict.fromkeys(stale)))
             self._set_aside(job, list(stale))
@@ -92,22 +97,27 @@ class OutputFolder(Destination):
         known = earlier.outputs if earlier else {}
         unchanged = earlier and earlier.sha256 == sha256
         outputs = dict(known) if unchanged else dict.fromkeys(known)
-        missing = self._missing(job, outputs, reading.recipe)
+        due = [suffix for name in self._formats for suffix in suffixes_of(name, reading.document.pages)]
+        missing = self._missing(job, due, outputs, reading.recipe)
+        dropped = {suffix for suffix in known if format_of(suffix) in self._formats}.difference(due)
         for name in missing:
             if _identity(target := self._target(job, name)) in self._inputs:
                 raise InputError(f"{job.source}: its result would overwrite the input {target}. Choose another --out.")
-        outputs |= dict.fromkeys(missing)
+        outputs |= dict.fromkeys([*missing, *dropped])
         # First, so that a run that is killed leaves no file that the ledger is wrong about.
         self._record(job, Entry(job.stamp, sha256, outputs), durably=True)
         try:
-            for name in missing:
-                self._writer.write(job, reading.document, [name])
-                outputs[name] = reading.recipe
-                if name in known:
-                    self._target(job, name + STALE).unlink(missing_ok=True)
+            for name in self._formats:
+                for suffix in self._writer.write(job, reading.document, name, set(missing)):
+                    outputs[suffix] = reading.recipe
+                    if suffix in known:
+                        self._target(job, suffix + STALE).unlink(missing_ok=True)
+            for suffix in dropped:
+                self._remove(job, suffix)
+                del outputs[suffix]
         finally:
             if not unchanged:
-                self._set_aside(job, [name for name in known if not outputs[name]])
+                self._set_aside(job, [name for name in known if not outputs.get(name)])
             self._record(job, Entry(job.stamp, sha256, outputs))
 
     def _record(self, job: Job, entry: Entry, *, durably: bool = False) -> None:
@@ -128,18 +138,23 @@ class OutputFolder(Destination):
             self._record(job, entry._replace(stamp=stamp))
         return entry
 
-    def _missing(self, job: Job, outputs: Outputs, recipe: Recipe) -> list[str]:
+    def _missing(self, job: Job, suffixes: Sequence[str], outputs: Outputs, recipe: Recipe) -> list[str]:
         return [
             name
-            for name in self._formats
+            for name in suffixes
             if not ((made := outputs.get(name)) and made.matches(recipe) and self._target(job, name).is_file())
         ]
 
     def _is_older(self, job: Job, name: str, stamp: Stamp) -> bool:
-        # A folder without state holds no PDF of ours.
         with suppress(OSError):
-            return name != "pdf" and self._target(job, name).stat().st_mtime_ns < stamp.modified
+            return self._target(job, name).stat().st_mtime_ns < stamp.modified
         return False
+
+    def _remove(self, job: Job, suffix: str) -> None:
+        """For the picture of a page that is no longer read, which would pass for a part of the new result."""
+        for path in (self._target(job, suffix), self._target(job, suffix + STALE)):
+            if _identity(path) not in self._inputs:
+                path.unlink(missing_ok=True)
 
     def _set_aside(self, job: Job, names: Sequence[str]) -> None:
         for name in names:
@@ -169,6 +184,10 @@ class OutputFolder(Destination):
 
 def _add(listing: TextIO, **fields: str) -> None:
     listing.write(json.dumps({"version": LIST_VERSION, **fields}) + "\n")
+
+
+def _is_named_like_a_result(path: Path) -> bool:
+    return path.suffix[1:].lower() in FORMATS or bool(OVERLAY_SUFFIX.search(path.name))
 
 
 def _is_link(path: Path) -> bool:

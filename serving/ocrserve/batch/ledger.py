@@ -21,7 +21,7 @@ VERSION = 1
 HEADER = json.dumps({"version": VERSION}).encode() + b"\n"
 
 Outputs = Mapping[str, Recipe | None]
-"""By format. One without a recipe may be there, but is not known to be complete and current."""
+"""By suffix. One without a recipe may be there, but is not known to be complete and current."""
 
 
 class Entry(NamedTuple):

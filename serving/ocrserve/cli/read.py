@@ -25,7 +25,7 @@ INTERRUPTED = 130
 def read(
     inputs: Annotated[list[Path], typer.Argument(help="Images and PDFs, or folders of them.", readable=False)],
     format_: Annotated[
-        str, option("format", "txt, json, hocr or pdf; with --out several, like txt,pdf.", metavar="LIST")
+        str, option("format", "txt, json, hocr, pdf or overlay; with --out several, like txt,pdf.", metavar="LIST")
     ] = "txt",
     out: Annotated[
         Path | None, option("out", "Write NAME.txt here for each file NAME. A rerun resumes.", metavar="DIR")

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from ocrserve.backends.engine import Engine
 from ocrserve.dataplane.admission import Ticket
@@ -31,6 +31,15 @@ CHECK_SECONDS = 0.1
 STAGES = ("decode", "det", "rec")
 
 Seconds = dict[str, float]
+
+
+class Progress(NamedTuple):
+    """Is told of a file's pages as they are read, in order, on the caller's thread."""
+
+    opened: Callable[[int], None]
+    """Takes the number of pages to read."""
+    finished: Callable[[Page], None]
+    """Takes over the page's picture, which the document then lacks."""
 
 
 class Reader:
@@ -56,19 +65,33 @@ class Reader:
         self._unfinished: set[Future[tuple[Page, Seconds]]] = set()
 
     def read(
-        self, model: Model, file: BinaryIO, source: str, options: PageOptions, ticket: Ticket | None = None
+        self,
+        model: Model,
+        file: BinaryIO,
+        source: str,
+        options: PageOptions,
+        ticket: Ticket | None = None,
+        progress: Progress | None = None,
     ) -> Document:
         """Read a whole file. Errors name it by `source`."""
         started = time.perf_counter()
         with blamed_on(source), open_pages(file, options, self.limits) as selected:
-            results = self.read_pages(model, selected, ticket, pictures=options.pictures)
+            if progress:
+                progress.opened(len(selected))
+            results = self.read_pages(model, selected, ticket, pictures=options.pictures, progress=progress)
         stages = (*STAGES, "ser") if model.extractor else STAGES
         seconds = {stage: sum(spent[stage] for _, spent in results) for stage in stages}
         seconds["all"] = time.perf_counter() - started
         return Document(source, self.engine.device, model.versions_used, seconds, [page for page, _ in results])
 
     def read_pages(
-        self, model: Model, pages: Iterable[SourcePage], ticket: Ticket | None = None, *, pictures: bool = False
+        self,
+        model: Model,
+        pages: Iterable[SourcePage],
+        ticket: Ticket | None = None,
+        *,
+        pictures: bool = False,
+        progress: Progress | None = None,
     ) -> list[tuple[Page, Seconds]]:
         ticket = ticket or Ticket()
         # Only a few are queued at a time, so that other documents get their turn in between.
@@ -77,9 +100,12 @@ class Reader:
         pool, places = (self._pages, self.open_pages) if model.pipeline.detector else self._lone_lines
 
         def collect() -> None:
-            results.append(result := _first_result(window, ticket))
+            page, seconds = _first_result(window, ticket)
+            results.append((replace(page, picture=None) if progress else page, seconds))
             ticket.pages += bool(model.pipeline.detector)
-            ticket.lines += len(result[0].lines)
+            ticket.lines += len(page.lines)
+            if progress:
+                progress.finished(page)
 
         try:
             for page in pages:

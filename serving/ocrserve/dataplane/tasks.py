@@ -12,7 +12,7 @@ from typing import Any
 
 from ocrserve.backends.edits import TRAINED_HEIGHT
 from ocrserve.dataplane.admission import Ticket
-from ocrserve.dataplane.reader import Reader
+from ocrserve.dataplane.reader import Progress, Reader
 from ocrserve.dataplane.tensors import ANY, Array, TensorSpec
 from ocrserve.documents.decode import is_document, open_pages
 from ocrserve.documents.document import Document
@@ -43,10 +43,10 @@ class Call:
     model: Model
     ticket: Ticket
 
-    def read(self, content: bytes, source: str, options: PageOptions) -> Document:
+    def read(self, content: bytes, source: str, options: PageOptions, progress: Progress | None = None) -> Document:
         self.ticket.items += 1
         file = io.BytesIO(_file_bytes(content, source))
-        return self.reader.read(self.model, file, source, options, self.ticket)
+        return self.reader.read(self.model, file, source, options, self.ticket, progress)
 
     def read_all(self, files: Sequence[tuple[str, bytes]], options: PageOptions) -> list[Document]:
         """The limit on pages is for all files together, and a file that does not open is found before any work."""

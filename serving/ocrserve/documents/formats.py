@@ -20,13 +20,14 @@ from ocrserve.limits import Limits
 from ocrserve.ocr.results import Line, Word, Words
 
 PAGE_BREAK = b"\f"
+OVERLAY = "overlay"
 NO_TEXT = "its lines were found but not read, so the PDF got no text. Use the task sys."
 
 
 def render(name: str, document: Document, file: BinaryIO, options: PageOptions, limits: Limits) -> Rendered:
     """`file` is the seekable original. A document and its copy through JSON give the same bytes."""
-    if write := FORMATS[name]:
-        return Rendered(write(document))
+    if name != "pdf":
+        return Rendered(TEXT_FORMATS[name](document))
     pages = document.pages
     pdf = run_isolated(_to_pdf, file, pages, options, limits, limits=limits, pages=len(pages))
     unread = any(page.lines for page in pages) and not any(page.text for page in pages)
@@ -34,8 +35,12 @@ def render(name: str, document: Document, file: BinaryIO, options: PageOptions, 
 
 
 def to_txt(document: Document) -> bytes:
-    texts = (fields_text(page.fields) if page.fields else page.text for page in document.pages)
-    return PAGE_BREAK.join(f"{text}\n".encode() if text else b"" for text in texts)
+    return PAGE_BREAK.join(page_txt(page).encode() for page in document.pages)
+
+
+def page_txt(page: Page) -> str:
+    text = fields_text(page.fields) if page.fields else page.text
+    return f"{text}\n" if text else ""
 
 
 def to_hocr(document: Document) -> bytes:
@@ -69,8 +74,9 @@ def times(document: Document) -> dict[str, float]:
     return {stage: round(seconds, 4) for stage, seconds in document.time_profile.items()}
 
 
-# Each name is also the suffix of its files. A PDF needs the original too, so only `render` makes one.
-FORMATS: dict[str, Callable[[Document], bytes] | None] = {"txt": to_txt, "json": to_json, "hocr": to_hocr, "pdf": None}
+TEXT_FORMATS: dict[str, Callable[[Document], bytes]] = {"txt": to_txt, "json": to_json, "hocr": to_hocr}
+# `render` makes all but the overlay, which is a picture for each page. Those names are also their files' suffixes.
+FORMATS = (*TEXT_FORMATS, "pdf", OVERLAY)
 
 
 def _to_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions, limits: Limits) -> Rendered:
@@ -101,11 +107,11 @@ def _json_parts(document: Document) -> Iterator[bytes]:
     }
     yield json_bytes(head).removesuffix(b"]}")
     for index, page in enumerate(document.pages):
-        yield (b", " if index else b"") + json_bytes(_page(page))
+        yield (b", " if index else b"") + json_bytes(page_json(page))
     yield b"]}\n"
 
 
-def _page(page: Page) -> dict[str, Any]:
+def page_json(page: Page) -> dict[str, Any]:
     return {
         "page": page.number,
         "width": page.width,

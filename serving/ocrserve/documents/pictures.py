@@ -15,9 +15,13 @@ QUALITY = 80
 
 
 def picture_of(image: Pixels) -> bytes:
+    return _jpeg(fitted(image, MAX_SIDE))
+
+
+def fitted(image: Pixels, max_side: int) -> Image.Image:
     height, width = image.shape[:2]
-    scale = min(1, MAX_SIDE / max(height, width))
-    return _jpeg(Image.fromarray(resize(image, max(1, round(width * scale)), max(1, round(height * scale)))))
+    scale = min(1, max_side / max(height, width))
+    return Image.fromarray(resize(image, max(1, round(width * scale)), max(1, round(height * scale))))
 
 
 def with_boxes(picture: bytes, page_width: int, boxes: Iterable[Quad]) -> bytes:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 
@@ -44,8 +44,10 @@ class HttpDoor:
     def __init__(self, plane: DataPlane, access: Access, workers: Executor) -> None:
         self.plane, self._access, self._workers = plane, access, workers
 
-    def app(self, routes: Sequence[Route], error_bodies: Mapping[str, ErrorBody] | None = None) -> Starlette:
-        """`error_bodies` is for the paths whose errors have a form of their own."""
+    def app(
+        self, routes: Sequence[Route], error_bodies: Mapping[str, ErrorBody] | None = None, public: Collection[str] = ()
+    ) -> Starlette:
+        """`error_bodies` is for the paths whose errors have a form of their own. `public` paths need no key."""
 
         async def refusal(request: Request, error: Exception) -> Response:
             status, message, headers = _explained(error)
@@ -55,7 +57,7 @@ class HttpDoor:
         def guard(app: ASGIApp) -> ASGIApp:
             async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
                 try:
-                    self._check_access(scope)
+                    self._check_access(scope, public)
                 except OcrServeError as error:
                     await (await refusal(Request(scope), error))(scope, receive, send)
                 else:
@@ -75,21 +77,27 @@ class HttpDoor:
     async def answer(self, request: Request, model: Model, work: Callable[[Call, bytearray], Response]) -> Response:
         """Take a place in the queue, read the body, and do the work on a thread until the client leaves."""
         with self.plane.call(model) as call:
-            account = partial(self.plane.queue.account, call.ticket)
-            body = await receive_body(request, self.plane.limits, account)
-            call.ticket.received = time.monotonic()
-            watching = asyncio.create_task(_cancel_on_disconnect(request, call.ticket))
-            try:
-                job = self._workers.submit(lambda: work(call, decompressed(request, body, account)))
-                return await asyncio.wrap_future(job)
-            finally:
-                watching.cancel()
+            return await self._work_on(request, call.ticket, partial(work, call))
 
-    def _check_access(self, scope: Scope) -> None:
+    async def answer_without_model(self, request: Request, work: Callable[[bytearray], Response]) -> Response:
+        with self.plane.queue.holding(ticket := Ticket()):
+            return await self._work_on(request, ticket, work)
+
+    async def _work_on(self, request: Request, ticket: Ticket, work: Callable[[bytearray], Response]) -> Response:
+        account = partial(self.plane.queue.account, ticket)
+        body = await receive_body(request, self.plane.limits, account)
+        ticket.received = time.monotonic()
+        watching = asyncio.create_task(_cancel_on_disconnect(request, ticket))
+        try:
+            return await asyncio.wrap_future(self._workers.submit(lambda: work(decompressed(request, body, account))))
+        finally:
+            watching.cancel()
+
+    def _check_access(self, scope: Scope, public: Collection[str]) -> None:
         headers, reads_only = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
         if not reads_only:
             self._access.check_origin(headers)
-        if not (reads_only and HEALTH_CHECKS.fullmatch(scope["path"])):
+        if not (reads_only and (scope["path"] in public or HEALTH_CHECKS.fullmatch(scope["path"]))):
             self._access.check_key(headers)
 
 

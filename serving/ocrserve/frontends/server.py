@@ -6,10 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
+from ocrserve import __version__
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.devices.live import LiveDevice
 from ocrserve.frontends.access import Access, is_loopback
+from ocrserve.frontends.app import schemas
 from ocrserve.frontends.app.routes import app_for
 from ocrserve.frontends.http_door import HttpDoor
 from ocrserve.frontends.kserve_grpc import KServeGrpc
@@ -51,7 +54,9 @@ def run(
         bound_host, ports = sockets["app"].getsockname()[0], {key: s.getsockname()[1] for key, s in sockets.items()}
         workers = stack.enter_context(ThreadPoolExecutor(plane.limits.max_queue, "request"))
         door = HttpDoor(plane, settings.access, workers)
-        stack.enter_context(serve_http(app_for(door, device), sockets["app"], tls))
+        # Asked each time, as gRPC's port is known only later.
+        about = partial(_about, plane, settings, ports)
+        stack.enter_context(serve_http(app_for(door, device, about), sockets["app"], tls))
         if settings.triton:
             from ocrserve.frontends.triton.server import TritonFrontend
 
@@ -78,6 +83,17 @@ def run(
             while True:
                 time.sleep(CHECK_SECONDS)
                 check()
+
+
+def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> schemas.Server:
+    return schemas.Server(
+        version=__version__,
+        frontend="triton" if settings.triton else "lite",
+        ports=ports,
+        tls=bool(settings.tls),
+        needs_key=bool(settings.access.key),
+        max_upload_mib=plane.limits.max_upload_mib,
+    )
 
 
 def _finish(plane: DataPlane) -> None:

@@ -12,7 +12,7 @@ from starlette.types import Message
 
 from ocrserve.errors import InputError
 
-FILE_FIELD = "file"
+FILE_FIELD, DOCUMENT_FIELD = "file", "document"
 UPLOAD_EXAMPLE = "curl -F file=@scan.png"
 MAX_FILES = 100_000
 
@@ -25,6 +25,8 @@ class Form:
     fields: dict[str, Any]
     uploads: list[tuple[str, bytes]] = field(default_factory=list)
     """Each file's name and content."""
+    document: bytes | None = None
+    """The JSON of an earlier reading."""
 
     @property
     def files(self) -> list[tuple[str, bytes]]:
@@ -72,3 +74,5 @@ async def _read_parts(request: Request, body: bytes, form: Form) -> None:
                 form.fields[key] = value
             elif key == FILE_FIELD:
                 form.uploads.append((value.filename or FILE_FIELD, value.file.read()))
+            elif key == DOCUMENT_FIELD:
+                form.document = value.file.read()

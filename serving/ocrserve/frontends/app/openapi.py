@@ -28,8 +28,8 @@ class Operation:
     form: Schema = None
     json: Schema = None
     media_type: str = "application/json"
-    formats: bool = False
-    """Whether the reply comes in any of the output formats."""
+    formats: Sequence[str] = ()
+    """The media types of a reply that is a document in one of the output formats."""
 
 
 def describe(operations: Sequence[Operation]) -> dict[str, Any]:
@@ -72,7 +72,7 @@ def _success(operation: Operation) -> dict[str, Any]:
     warning = {"description": "Only with a warning, such as of a signature that is lost.", "schema": {"type": "string"}}
     return {
         "description": "The document, in the format that was asked for.",
-        "content": dict.fromkeys(schemas.MEDIA_TYPES.values(), _content(None)) | content,
+        "content": dict.fromkeys(operation.formats, _content(None)) | content,
         "headers": {schemas.WARNING_HEADER: warning},
     }
 

@@ -1,10 +1,9 @@
 """The routes for curl and browsers. Each docstring is its summary in /openapi.json."""
 
 import asyncio
-import io
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from functools import partial
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -16,45 +15,58 @@ from ocrserve.dataplane.tasks import Call
 from ocrserve.devices.live import LiveDevice
 from ocrserve.documents.document import Document, corners, score
 from ocrserve.documents.fields import fields_json
-from ocrserve.documents.formats import FORMATS, render, times, versions
-from ocrserve.errors import InputError, blamed_on
-from ocrserve.frontends.app import paddlex, schemas
+from ocrserve.documents.formats import times, versions
+from ocrserve.errors import InputError
+from ocrserve.frontends.app import paddlex, reading, schemas
 from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.app.device import DeviceRoutes
 from ocrserve.frontends.app.forms import Form, parse_form
 from ocrserve.frontends.app.metrics import METRICS_TYPE, exposition
 from ocrserve.frontends.app.openapi import Operation, describe
+from ocrserve.frontends.app.page import page_routes
 from ocrserve.frontends.http_bodies import receive_settings
 from ocrserve.frontends.http_door import HttpDoor, json_reply, reply_of
+from ocrserve.frontends.http_streams import StreamedReply
 from ocrserve.frontends.kserve_http import KServeHttp
 from ocrserve.ocr.results import Line
 from ocrserve.repository.states import version_states
 
-SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
+READ_TYPES = (*schemas.MEDIA_TYPES.values(), schemas.ARCHIVE_TYPE, schemas.EVENTS_TYPE)
+PDF_TYPE = schemas.MEDIA_TYPES["pdf"]
 
 
-def app_for(door: HttpDoor, device: LiveDevice) -> Starlette:
-    app = AppRoutes(door, device)
+def app_for(door: HttpDoor, device: LiveDevice, about: Callable[[], schemas.Server]) -> Starlette:
+    app, page = AppRoutes(door, device, about), page_routes()
     routes = [Route(operation.path, operation.handler, methods=[operation.method]) for operation in app.operations]
     # Many clients would not follow a redirect with the body.
     routes.append(Route("/set_task_model", app.set_task_model, methods=["POST"]))
-    return door.app([*routes, *KServeHttp(door).operator_routes()], {"/ocr": paddlex.envelope})
+    routes += [*KServeHttp(door).operator_routes(), *page]
+    return door.app(routes, {"/ocr": paddlex.envelope}, public={route.path for route in page})
 
 
 class AppRoutes:
-    def __init__(self, door: HttpDoor, device: LiveDevice) -> None:
-        self._door, self._plane, self._choices = door, door.plane, Choices()
+    def __init__(self, door: HttpDoor, device: LiveDevice, about: Callable[[], schemas.Server]) -> None:
+        self._door, self._plane, self._choices, self._about = door, door.plane, Choices(), about
         self.operations = [
             Operation("POST", "/detect", self.detect, schemas.Boxes, schemas.ModelQuery, form=schemas.Upload),
             Operation("POST", "/rec", self.rec, schemas.Texts, schemas.ModelQuery, form=schemas.Uploads),
             Operation("POST", "/sys", self.sys, schemas.Lines, schemas.ModelQuery, form=schemas.Upload),
             Operation("POST", "/ser", self.ser, schemas.Fields, schemas.ModelQuery, form=schemas.Uploads),
             Operation(
-                "POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload, formats=True
+                "POST", "/read", self.read, schemas.Document, schemas.ReadQuery, form=schemas.Upload, formats=READ_TYPES
+            ),
+            Operation(
+                "POST",
+                "/searchable",
+                self.searchable,
+                form=schemas.UploadAndDocument,
+                media_type=PDF_TYPE,
+                formats=[PDF_TYPE],
             ),
             Operation("POST", "/set_task_model/", self.set_task_model, form=schemas.Choice, json=schemas.Choice),
             Operation("GET", "/get_status", self.get_status, schemas.Choice),
             Operation("GET", "/models", self.models, schemas.Models),
+            Operation("GET", "/server", self.server, schemas.Server),
             Operation("POST", "/ocr", self.ocr, schemas.PaddleXReply, json=paddlex.OcrRequest),
             Operation("GET", "/health", self.health, schemas.PaddleXReply),
             *DeviceRoutes(device, door.plane.limits).operations,
@@ -104,23 +116,14 @@ class AppRoutes:
 
     async def read(self, request: Request) -> Response:
         """Read a file as `ocrserve read` does."""
+        task = request.query_params.get("task") or "sys"
+        return StreamedReply(lambda outlet: self._upload(request, task, partial(reading.read, outlet)))
 
-        def work(call: Call, form: Form) -> Response:
-            format_, pictures = (str(form.fields.get(*key)).lower() for key in (("format", "json"), ("pictures", "0")))
-            if format_ not in FORMATS:
-                raise InputError(f"There is no format {format_!r:.40}. Choose from: {', '.join(FORMATS)}.")
-            if pictures not in SWITCH:
-                raise InputError(f"pictures is {pictures!r:.40}. Send true or false.")
-            name, content = form.only_file
-            options = replace(page_options(form.fields), pictures=SWITCH[pictures])
-            document = call.read(content, name, options)
-            call.ticket.check()
-            with blamed_on(name):
-                rendered = render(format_, document, io.BytesIO(content), options, self._plane.limits)
-            headers = {schemas.WARNING_HEADER: " ".join(rendered.warnings)} if rendered.warnings else {}
-            return reply_of(rendered.content, schemas.MEDIA_TYPES[format_], headers=headers)
-
-        return await self._upload(request, request.query_params.get("task") or "sys", work)
+    async def searchable(self, request: Request) -> Response:
+        """Make the searchable PDF of a file that has been read, without reading it again."""
+        return await self._door.answer_without_model(
+            request, lambda body: reading.searchable(parse_form(request, body), self._plane.limits)
+        )
 
     async def set_task_model(self, request: Request) -> Response:
         """Choose the model that a task's route uses from now on."""
@@ -151,6 +154,10 @@ class AppRoutes:
             for entry in version_states(snapshot)
         ]
         return json_reply(schemas.Models(device=self._plane.device, models=entries).model_dump())
+
+    async def server(self, _: Request) -> Response:
+        """The release, the ports and what a client needs to call them."""
+        return json_reply(self._about().model_dump())
 
     async def ocr(self, request: Request) -> Response:
         """PaddleX's OCR call."""

@@ -8,7 +8,14 @@ from ocrserve.documents.decode import KINDS
 from ocrserve.documents.selection import DEFAULT_DPI
 from ocrserve.repository.states import State
 
-MEDIA_TYPES = {"json": "application/json", "txt": "text/plain", "hocr": "text/html", "pdf": "application/pdf"}
+MEDIA_TYPES = {
+    "json": "application/json",
+    "txt": "text/plain",
+    "hocr": "text/html",
+    "pdf": "application/pdf",
+    "overlay": "image/png",
+}
+ARCHIVE_TYPE, EVENTS_TYPE = "application/zip", "application/x-ndjson"
 WARNING_HEADER = "OCRServe-Warning"
 
 File = Annotated[bytes, Field(description=f"A {KINDS} file.")]
@@ -23,8 +30,9 @@ class ModelQuery(BaseModel):
 
 class ReadQuery(ModelQuery):
     task: Literal["sys", "det", "rec", "ser"] = "sys"
-    format: Literal["json", "txt", "hocr", "pdf"] = "json"
+    format: Literal["json", "txt", "hocr", "pdf", "overlay"] = "json"
     pictures: bool = Field(False, description="Add each page's picture to the JSON.")
+    stream: bool = Field(False, description="Send a line of JSON for each page as soon as it is read.")
 
 
 class PdfFields(BaseModel):
@@ -39,6 +47,19 @@ class Upload(PdfFields):
 
 class Uploads(PdfFields):
     file: list[File]
+
+
+class UploadAndDocument(Upload):
+    document: bytes = Field(description="The JSON that /read gave for this file.")
+
+
+class Server(BaseModel):
+    version: str
+    frontend: Literal["lite", "triton"]
+    ports: dict[str, int] = Field(description="http, grpc and app.")
+    tls: bool
+    needs_key: bool
+    max_upload_mib: int
 
 
 class Choice(BaseModel):

@@ -1,0 +1,43 @@
+"""The web page's files, which are the same for everyone and need no key."""
+
+from importlib.resources import files
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ocrserve.frontends.http_door import reply_of
+
+INDEX = "index.html"
+MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self' blob:",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    # With these two the browser refuses to parse any string as HTML.
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+)
+# Without no-cache, a browser could mix the modules of two releases.
+HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "Cache-Control": "no-cache"}
+
+
+def page_routes() -> list[Route]:
+    """One route for each file, so that no request can name a path."""
+    return [
+        _route("/" if file.name == INDEX else f"/static/{file.name}", file.read_bytes(), media_type)
+        for file in files(__package__).joinpath("static").iterdir()
+        if (media_type := MEDIA_TYPES.get(file.name.rpartition(".")[2]))
+    ]
+
+
+def _route(path: str, content: bytes, media_type: str) -> Route:
+    async def serve(_: Request) -> Response:
+        return reply_of(content, media_type, headers=HEADERS)
+
+    return Route(path, serve)
