@@ -47,10 +47,10 @@ def serving() -> Iterator[str]:
 
 if __name__ == "__main__":
     with serving() as address, chromium() as browser:
-        page = browser.new_page(viewport={"width": 1280, "height": 960})
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(address)
         page.select_option("#task", "ser")
         page.set_input_files("#file", {"name": "application.png", "mimeType": "image/png", "buffer": form()})
         page.get_by_text("Total", exact=True).wait_for()
         page.locator("#pairs tr").nth(1).hover()
-        Image.open(io.BytesIO(page.screenshot())).save(sys.argv[1], optimize=True)
+        Image.open(io.BytesIO(page.screenshot(full_page=True))).save(sys.argv[1], optimize=True)

@@ -11,7 +11,7 @@ from tests.support.batches import counts, failures, numbered_pdf, outputs, pictu
 from tests.support.commands import Server, eventually
 
 BATCH = ("scans", "--out", "out")
-FORMATS = "--format=txt,json,hocr,pdf"
+FORMATS = "--format=txt,json,hocr,pdf,overlay"
 
 
 def test_every_port_gives_the_outputs_of_a_local_run_and_resumes_it(read, scans, server, tmp_path):

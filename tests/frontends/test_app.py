@@ -38,6 +38,13 @@ def test_the_task_routes_agree_beside_either_front_end(server):
     assert (found["polys"], read["models"]) == (read["boxes"], {"sys": "1", "det": "1", "rec": "1"})
 
 
+def test_the_server_tells_its_ports(server):
+    about = schemas.Server.model_validate(httpx.get(f"{server.app}/server").json())
+    addresses = {"http": server.url, "grpc": server.grpc, "app": server.app}
+    assert about.ports == {name: int(address.rpartition(":")[2]) for name, address in addresses.items()}
+    assert (about.frontend, about.needs_key) == (server.frontend, False)
+
+
 def test_read_takes_pages_formats_and_tasks(app):
     files = {"file": ("<b>März</b>.pdf", pdf(page("One"), page("Two"), page("Three")))}
     text = app.post("/read?format=txt", files=files, data={"pages": "2-3", "password": "", "dpi": ""})
@@ -55,7 +62,7 @@ def test_read_serves_every_format_as_described(app, name):
     operation = app.get("/openapi.json").json()["paths"]["/read"]["post"]
     assert name in next(entry["schema"]["enum"] for entry in operation["parameters"] if entry["name"] == "format")
     assert reply.headers["Content-Type"].partition(";")[0] in operation["responses"]["200"]["content"]
-    assert (b"/Glyphless" if name == "pdf" else b"Harbour") in reply.content
+    assert {"pdf": b"/Glyphless", "overlay": b"\x89PNG"}.get(name, b"Harbour") in reply.content
     assert schemas.WARNING_HEADER not in reply.headers
 
 

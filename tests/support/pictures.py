@@ -35,6 +35,28 @@ def pdf(*images):
     return encoded(images[0], "PDF", save_all=True, append_images=images[1:], resolution=200, quality=95)
 
 
+def changed_pdf(content, change=lambda _: None, **saving):
+    with pikepdf.open(io.BytesIO(content)) as document:
+        change(document)
+        document.save(buffer := io.BytesIO(), **saving)
+    return buffer.getvalue()
+
+
+def long_pdf(count):
+    """Its pages share one image, so it is small."""
+    return changed_pdf(pdf(page("Again")), lambda document: document.pages.extend([document.pages[0]] * (count - 1)))
+
+
+def failing_pdf():
+    """It opens, and its first page can be read. The second declares an image that is past the limit."""
+
+    def enlarge(document):
+        for image in document.pages[1].Resources.XObject.as_dict().values():
+            image.Width = image.Height = 60_000
+
+    return changed_pdf(pdf(page("One"), page("Two")), enlarge)
+
+
 def endless_pdf(pages=1):
     """Each page is covered with a shading 100,000 times, which takes PDFium most of an hour."""
     document, buffer = pikepdf.new(), io.BytesIO()

@@ -118,12 +118,10 @@ class _Pen:
             ((a, b) for a in self._middles(question) for b in self._middles(answer)), key=lambda ends: math.dist(*ends)
         )
         self._draw.line(ends, PAIR_COLOUR, self._stroke)
-        for end in ends:
-            self._draw.circle(end, 1.5 * self._stroke, PAIR_COLOUR)
 
     def _middles(self, box: Quad) -> list[Point]:
         points = self._points(box)
-        return [((x + u) / 2, (y + v) / 2) for (x, y), (u, v) in pairwise([*points, points[0]])]
+        return [((x + u) // 2, (y + v) // 2) for (x, y), (u, v) in pairwise([*points, points[0]])]
 
     def _points(self, box: Quad) -> list[Point]:
         return [(x * self._scale, y * self._scale) for x, y in corners(box)]

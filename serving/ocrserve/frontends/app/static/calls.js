@@ -17,7 +17,7 @@ export function curlCall({ file, task, model, fields }, server) {
   // Credentials for a proxy may be in the address bar.
   url.username = url.password = "";
   return [
-    "curl -s",
+    "curl -sS",
     ...(server.needs_key ? ['-H "Authorization: Bearer $OCRSERVE_API_KEY"'] : []),
     `-F ${shellWord(`file=@${curlPath(file.name)}`)}`,
     ...Object.entries(plain).map((field) => `--form-string ${shellWord(field.join("="))}`),

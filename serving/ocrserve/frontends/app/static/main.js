@@ -32,7 +32,7 @@ async function refresh() {
   try {
     // Asked each time, as a restarted server may have other ports and limits.
     const server = await getJson("server");
-    say("about", `${server.version} · ${server.frontend} front end`);
+    say("about", `ocrserve ${server.version} · ${server.frontend} front end`);
     byId("forget-key").hidden = !server.needs_key;
     byId("key-form").hidden = true;
     await VIEWS.get(currentView()).refresh(server);

@@ -5,6 +5,8 @@ import { badge, byId, element, say, update } from "./dom.js";
 import { counted, duration, figure } from "./words.js";
 
 const COLUMNS = 7;
+// At phone width these stand in for the table's head.
+const FIGURES = ["Requests", "Failed", "Mean", "Recent"];
 const NONE = "–";
 const TASKS = { sys: "reads text", ser: "extracts fields", det: "finds lines", rec: "reads lines", bucket: "width bucket" };
 
@@ -14,7 +16,7 @@ const history = new Map();
 export async function refresh() {
   const [{ device, models }, statistics] = await Promise.all([getJson("models"), getJson("v2/models/stats")]);
   const figures = new Map(statistics.model_stats.map((entry) => [addressOf(entry), entry.inference_stats]));
-  update(byId("models"), models.sort(inOrder).flatMap((entry) => rowsOf(entry, figures.get(addressOf(entry)))));
+  update(byId("versions"), models.sort(inOrder).flatMap((entry) => rowsOf(entry, figures.get(addressOf(entry)))));
   const live = models.filter((entry) => entry.state === "live").length;
   const faulty = models.filter((entry) => entry.reason).length;
   const faults = faulty ? `, ${figure(faulty)} with a fault` : "";
@@ -34,9 +36,9 @@ function rowsOf(entry, figures) {
     "tr",
     { "data-model": addressOf(entry) },
     element("th", { scope: "row" }, entry.name, element("span", { class: "quiet" }, TASKS[entry.task] ?? "")),
-    element("td", {}, entry.version ?? NONE),
-    element("td", {}, badge(entry.state), element("span", { class: "quiet" }, entry.note === entry.state ? "" : entry.note)),
-    ...figureTexts(addressOf(entry), figures).map((text) => element("td", { class: "figure" }, text)),
+    element("td", { class: "version" }, entry.version ?? NONE),
+    element("td", { class: "state" }, badge(entry.state), element("span", { class: "quiet" }, entry.note === entry.state ? "" : entry.note)),
+    ...figureTexts(addressOf(entry), figures).map((text, index) => element("td", { class: "figure", "data-name": FIGURES[index] }, text)),
   );
   if (!entry.reason) return [row];
   return [row, element("tr", { class: "reason" }, element("td", { colspan: COLUMNS }, element("p", {}, entry.reason)))];

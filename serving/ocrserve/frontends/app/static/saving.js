@@ -26,12 +26,16 @@ export function download(content, name) {
 
 /** A page that comes over plain HTTP from another host has no navigator.clipboard. */
 function copyByCommand(text) {
+  let copied = false;
   const fill = (event) => {
+    copied = true;
     event.clipboardData.setData("text/plain", text);
     event.preventDefault();
   };
+  // Nothing is copied while the caret is still in a password field.
+  getSelection().removeAllRanges();
   document.addEventListener("copy", fill);
-  const copied = document.execCommand("copy");
+  document.execCommand("copy");
   document.removeEventListener("copy", fill);
   if (!copied) throw new Problem("The browser does not let this page copy. Select the text, and copy it yourself.");
 }
