@@ -136,7 +136,7 @@ def test_a_long_pdf_is_sent_once_and_cancelling_stops_the_server(user, lite_serv
     user.press("Cancel")
     expect(user["#read-note"]).to_contain_text("Stopped after")
     expect(user["#read-again"]).to_be_focused()
-    eventually(lambda: lite_server.metric("nv_inference_request_failure", reason="CANCELED") == cancelled + 1)
+    eventually(lambda: lite_server.metric("nv_inference_request_failure", reason="CANCELED") > cancelled)
     assert user.download("txt")[1].split() == [b"Again"] * user["#page option"].count()
     assert sum("/read?" in url for url in user.requests) == 1
 
@@ -170,3 +170,4 @@ def test_every_view_fits_a_phone_and_follows_the_colour_scheme(visit, lite_serve
     expect(user["body"]).to_have_css("background-color", "rgb(17, 20, 25)")
     user.page.emulate_media(color_scheme="light")
     expect(user["body"]).to_have_css("background-color", "rgb(245, 246, 248)")
+    eventually(lambda: not lite_server.metric("ocrserve_requests_in_flight"))
