@@ -67,6 +67,10 @@ def test_funsds_own_folders(tmp_path):
         ("pages.jsonl", "[120, 10]", "[NaN, 10]", "line 1: segment 2: points: nan is not allowed"),
         ("pages.jsonl", '{"page"', FILES["pages.jsonl"] + '\n\n{"page"', "line 3: 'a.png' is on line 1 too"),
         ("Label.txt", "key_cls", "difficult", "line 1: segment 1: label: it is missing.*--kie"),
+        ("a.json", '{\n  "form"', '// Forms\n{"form"', "line 1: it is not valid JSON"),
+        ("a.json", '"form"', '"documents"', "line 1: it is one JSON document, not a page a line"),
+        ("pages.jsonl", FILES["pages.jsonl"], f"[{FILES['pages.jsonl']}]", "line 1: it is one JSON document"),
+        ("Label.txt", "\t[", "\t[,", "line 1: it is not valid JSON .*column 14"),
         ("Label.txt", "\t", " ", "line 1: it is neither"),
     ],
 )
@@ -74,6 +78,49 @@ def test_a_fault_has_its_file_line_and_cause(tmp_path, name, old, new, message):
     (tmp_path / name).write_text(FILES[name].replace(old, new), "utf-8")
     with pytest.raises(InputError, match=f"{name}: {message}"):
         read_labels(tmp_path)
+
+
+def written(folder, form, **before):
+    (folder / "a.json").write_text(json.dumps({**before, "form": form}))
+    return folder / "a.json"
+
+
+def test_a_form_may_hold_the_words_that_are_keys(tmp_path):
+    assert read_labels(written(tmp_path, [FORM[2] | {"text": "segments"}]))[0].texts == ["segments"]
+    with pytest.raises(InputError, match="segment 4: box: it is missing"):
+        read_labels(written(tmp_path, [*FORM, {}], kind="form", size=[1, 2]))
+
+
+@pytest.mark.parametrize("label", ["Total\0", "\u200btotal", "\uff54otal", "total\xa0"])
+def test_labels_that_look_alike_are_one(tmp_path, label):
+    assert read_labels(written(tmp_path, [FORM[2] | {"label": label}]))[0].labels == ["total"]
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        (lambda box: [*box[:2], box[2] - box[0], box[3] - box[1]], "segment 2: box: .* not a width and a height"),
+        (lambda box: [side / 200 for side in box], "segment 1: box: .* Give pixels"),
+    ],
+)
+def test_boxes_of_another_convention_are_named(tmp_path, changed, message):
+    with pytest.raises(InputError, match=message):
+        read_labels(written(tmp_path, [segment | {"box": changed(segment["box"])} for segment in FORM]))
+
+
+def test_one_box_may_be_drawn_backwards(tmp_path):
+    (page,) = read_labels(written(tmp_path, [*FORM[:2], FORM[2] | {"box": [60, 70, 10, 50]}]))
+    assert page.segments.boxes[2].tolist() == FORM[2]["box"]
+
+
+@pytest.mark.parametrize("name", ["a", "A.PNG", "{}/images/a.png", "C:\\scans\\a.png"])
+def test_an_image_is_found_however_it_is_named(tmp_path, name):
+    (tmp_path / "images").mkdir()
+    (image := tmp_path / "images/a.png").touch()
+    (tmp_path / "pages.jsonl").write_text(json.dumps({"page": name.format(tmp_path), "segments": FORM}))
+    assert read_labels(tmp_path)[0].image.samefile(image)
+    with pytest.raises(InputError, match=r"a\.png is an image"):
+        read_labels(image)
 
 
 def test_another_encoding_is_named(tmp_path):

@@ -74,6 +74,66 @@ def test_a_worse_model_waits_until_it_is_asked_for(root, tmp_path):
     assert train(root, data, "ser_own", force=True)["path"] == str(root / "ser_own/2")
 
 
+def rewrite(data, change):
+    pages = [json.loads(line) for line in data.read_text().splitlines()]
+    data.write_text("\n".join(json.dumps(page | {"segments": list(map(change, page["segments"]))}) for page in pages))
+    return data
+
+
+def test_labels_without_links_do_not_displace_a_model_that_pairs(root, tmp_path, caplog):
+    data = rewrite(write_questions(tmp_path / "pages.jsonl", 6), lambda segment: segment | {"linking": []})
+    report = train(root, data)
+    assert "No question is linked to an answer" in caplog.text
+    assert (report["live"], report["path"]) == (False, str(root / "ser/candidate-1"))
+    assert "cannot pair" in report["reason"]
+    assert report["reason"].endswith(f"to {root / 'ser/2'}.")
+    # The version in use loses nothing for the pairs that it finds.
+    before = report["before"]["scores"]["pages.jsonl"]["given_text"]
+    assert (before["pairs"], before["link_f1"], before["entity_f1"]) == (0, 0, report["before"]["merit"])
+
+
+def test_a_version_that_the_policy_leaves_out_is_not_called_live(root, tmp_path):
+    (root / "ser/config.yaml").write_text("version_policy: {specific: {versions: [1]}}")
+    report = train(root, write_questions(tmp_path / "pages.jsonl", 6, ("key", "value")))
+    assert (report["live"], report["path"]) == (False, str(root / "ser/2"))
+    assert "version_policy" in report["reason"]
+
+
+def test_pages_without_fields_are_not_held_out(tmp_path):
+    data = write_questions(tmp_path / "pages.jsonl", 5)
+    wanted = [page.name for page in held_out(read_labels(data), 0.2)]
+    with data.open("a") as lines:
+        lines.writelines(json.dumps({"page": f"blank{number}.png", "segments": []}) + "\n" for number in range(30))
+    assert [page.name for page in held_out(read_labels(data), 0.2)] == wanted
+
+
+def evaluate(root, data, given_text=True, share=None):
+    return running.evaluate(data, Start(Mode("cpu", "option"), root, 1, None), "ser", given_text, share, lambda *_: 0)
+
+
+def test_single_files_are_split_like_their_folder_beside_other_data(slim, tmp_path):
+    (forms := tmp_path / "forms").mkdir()
+    data = write_questions(tmp_path / "pages.jsonl", 10)
+    for number, line in enumerate(data.read_text().splitlines()):
+        (forms / f"{number}.json").write_text(json.dumps({"form": json.loads(line)["segments"]}))
+    assert evaluate(slim, [*forms.iterdir(), data], share=0.2)["pages"] == 4
+
+
+def test_a_misspelt_label_is_pointed_out(slim, tmp_path, caplog):
+    evaluate(slim, [data := write_questions(tmp_path / "pages.jsonl", 5)])
+    assert "rare label" not in caplog.text
+    data.write_text(data.read_text().replace('"answer"', '"anwser"', 1))
+    evaluate(slim, [data])
+    assert "0.png: the rare label 'anwser' counts as one of its own. If it means 'answer'" in caplog.text
+
+
+def test_an_image_that_was_scaled_after_labelling_is_pointed_out(slim, tmp_path, caplog):
+    data = write_slips(tmp_path / "slips", 2)
+    slip(1)[0].reduce(2).save(data / "1.png")
+    evaluate(slim, [data], given_text=False)
+    assert f"The boxes of 1 of 2 pages miss their image's text, as on {data / '1.png'}" in caplog.text
+
+
 def test_the_seed_decides_the_weights(root, tmp_path):
     data = write_questions(tmp_path / "pages.jsonl", 6)
     for seed in (0, 0, 1):

@@ -43,11 +43,7 @@ def train(
     if report["live"]:
         tell(f"Wrote {report['path']}. Its mean F1 on {report['held_out']} held-out pages is {report['merit']}.")
     else:
-        tell(
-            f"warning: The new model is not live: its mean F1 on {report['held_out']} held-out pages is "
-            f"{report['merit']}, and that of version {report['before']['version']} is {report['before']['merit']}. "
-            f"To use it all the same, rename {report['path']} to the next version's number."
-        )
+        tell(f"warning: The new model is not live: {report['reason']}")
 
 
 @eval_app.command("ser")

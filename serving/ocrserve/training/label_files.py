@@ -1,6 +1,7 @@
 """Reading FUNSD folders, XFUND-style JSON lines and PPOCRLabel's Label.txt."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -22,6 +23,8 @@ def read_labels(path: Path) -> list[LabelledPage]:
     below = sorted(path.rglob("*")) if path.is_dir() else []
     visible = (file for file in below if not any(part.startswith((".", "__")) for part in file.relative_to(path).parts))
     files = [file for file in visible if _holds_labels(file)] if path.is_dir() else [path]
+    if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file():
+        raise InputError(f"{path} is an image, which is found from its labels. Give only {KINDS}.")
     images = _Images()
     pages = [page for file in files for page in _pages(file, images)]
     if not pages:
@@ -43,14 +46,17 @@ class _Images:
         # PPOCRLabel writes the image's folder before its name, on Windows too.
         parts, folder = PureWindowsPath(name).parts, file.absolute().parent
         places = [
+            folder / name,
             folder.joinpath(*parts),
             folder.parent.joinpath(*parts),
             *(near / parts[-1] for near in self._near(file)),
         ]
-        return next(filter(Path.is_file, places), None)
+        return next(filter(Path.is_file, places), None) or self.like(file, parts[-1])
 
-    def like(self, file: Path) -> Path | None:
-        return next(filter(None, (self._listing(near).get(file.stem) for near in self._near(file))), None)
+    def like(self, file: Path, name: str) -> Path | None:
+        """The name may lack its suffix, or be in another case, which Windows and macOS let pass."""
+        listings = [self._listing(near) for near in self._near(file)]
+        return next((listing[key] for key in (name, name.lower()) for listing in listings if key in listing), None)
 
     def _near(self, file: Path) -> list[Path]:
         folder = file.absolute().parent
@@ -58,8 +64,9 @@ class _Images:
 
     def _listing(self, folder: Path) -> dict[str, Path]:
         if folder not in self._listings:
-            files = sorted(folder.glob("*"))
-            self._listings[folder] = {file.stem: file for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
+            files = [file for file in sorted(folder.glob("*")) if file.suffix.lower() in IMAGE_SUFFIXES]
+            loose = {key.lower(): file for file in files for key in (file.stem, file.name)}
+            self._listings[folder] = loose | {file.stem: file for file in files}
         return self._listings[folder]
 
 
@@ -74,7 +81,7 @@ def _pages(file: Path, images: _Images) -> Iterator[LabelledPage]:
         # Not splitlines(): a transcription may hold U+2028.
         lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if _is_one_document(file, lines):
-            yield replace(_funsd_page(file, "\n".join(lines)), image=images.like(file), file=file.resolve())
+            yield replace(_funsd_page(file, "\n".join(lines)), image=images.like(file, file.stem), file=file.resolve())
             return
         seen: dict[str, int] = {}
         for number, line in enumerate(lines, 1):
@@ -89,11 +96,19 @@ def _pages(file: Path, images: _Images) -> Iterator[LabelledPage]:
 def _is_one_document(file: Path, lines: Sequence[str]) -> bool:
     """PaddleOCR gives files of a page a line the suffix .json too."""
     first = next((line.strip() for line in lines if line.strip()), "{")
-    return file.suffix.lower() == ".json" and first.startswith(("{", "[")) and '"segments"' not in first
+    if first.startswith("[") and "\t" not in first:
+        return True
+    is_page = ("\t" in first and not first.startswith("{")) or re.search(r'"segments"\s*:', first)
+    return file.suffix.lower() == ".json" and not is_page
 
 
 def _funsd_page(file: Path, text: str) -> LabelledPage:
     content = _parsed(text, 1)
+    if isinstance(content, list) or (isinstance(content, dict) and {"documents", "segments"} & set(content)):
+        raise InputError(
+            "line 1: it is one JSON document, not a page a line. "
+            'Write each page on a line of its own, as {"page": "a.png", "segments": [...]}.'
+        )
     if not isinstance(content, dict) or "form" not in content:
         raise InputError(f'line 1: it has no key "form". Give {KINDS}, and keep other JSON files elsewhere.')
     try:
@@ -107,7 +122,7 @@ def _line_page(line: str, number: int) -> LabelledPage:
     if line.lstrip().startswith("{"):
         record = _parsed(line, number)
     elif tab:
-        record = {"page": name.strip(), "segments": _parsed(rest, number)}
+        record = {"page": name.strip(), "segments": _parsed(" " * len(name + tab) + rest, number)}
     else:
         raise InputError(
             f"line {number}: it is neither a JSON object nor an image's name, a tab and a list. Give {KINDS}."
@@ -132,9 +147,9 @@ def _parsed(text: str, first_line: int) -> Any:
 
 def _line_of(text: str, segment: int | None) -> int:
     """Return where a segment of a FUNSD file starts."""
-    if segment is None:
+    if segment is None or not (start := re.search(r'"form"\s*:\s*\[', text)):
         return 1
-    at = text.find("[", text.find('"form"')) + 1
+    at = start.end()
     for _ in range(segment):
         at += len(text[at:]) - len(text[at:].lstrip(", \t\n"))
         at = json.JSONDecoder().raw_decode(text, at)[1]

@@ -1,5 +1,6 @@
 """One page of a label file. The formats differ only in their keys."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
@@ -60,8 +61,9 @@ class Segment(Boxed):
 
     @model_validator(mode="after")
     def _one_spelling(self) -> Self:
-        label = " ".join(self.label.lower().split())
-        self.label = OTHER if label in NO_LABEL else label
+        spaced = " ".join(unicodedata.normalize("NFKC", self.label).lower().split())
+        label = "".join(filter(str.isprintable, spaced)).strip()
+        self.label = OTHER if label in NO_LABEL or not label else label
         return self
 
 
@@ -77,7 +79,7 @@ def page_of(content: object) -> LabelledPage:
         record = PageRecord.model_validate(content)
     except ValidationError as error:
         raise _explained(error) from None
-    segments = record.segments
+    _check_boxes(segments := record.segments)
     return LabelledPage(
         name=record.page,
         image=None,
@@ -88,6 +90,21 @@ def page_of(content: object) -> LabelledPage:
         links=_links(segments),
         size=(record.width, record.height) if record.width and record.height else None,
     )
+
+
+def _check_boxes(segments: Sequence[Segment]) -> None:
+    """Other tools write boxes in other ways. One box that was drawn backwards is no sign of that."""
+    if segments and 0 < max(np.max(segment.box) for segment in segments) <= 1:
+        raise RecordError("box: all are between 0 and 1. Give pixels of the image, not shares of its size.", 0)
+    backwards = [
+        at for at, segment in enumerate(segments) if len(segment.box) == 2 and np.diff(segment.box, axis=0).min() < 0
+    ]
+    if len(backwards) > max(len(segments) / 2, 1):
+        raise RecordError(
+            "box: it ends before it starts, as most on this page do. "
+            "Give [left, top, right, bottom], not a width and a height.",
+            backwards[0],
+        )
 
 
 def _links(segments: Sequence[Segment]) -> frozenset[tuple[int, int]]:

@@ -69,4 +69,6 @@ def shuffled(pages: Sequence[LabelledPage]) -> list[LabelledPage]:
 
 
 def held_out(pages: Sequence[LabelledPage], share: float) -> list[LabelledPage]:
+    """Only pages with a field are held out: where there is nothing to find, a model that finds nothing is perfect."""
+    pages = [page for page in pages if set(page.labels) - {OTHER}]
     return shuffled(pages)[: min(max(round(share * len(pages)), 1), len(pages) - 1)]

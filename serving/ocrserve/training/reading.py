@@ -14,6 +14,7 @@ from ocrserve.errors import InputError
 from ocrserve.limits import Limits
 from ocrserve.repository.loading import Loader
 from ocrserve.repository.manifest import Reference
+from ocrserve.training.doubts import warn_of_misplaced_boxes
 from ocrserve.training.pages import LabelledPage
 
 Progress = Callable[[str, int, int], None]
@@ -46,4 +47,5 @@ def read_images(
         for page, found in side_by_side(read, pictured, reader.open_pages, ordered=True):
             results[page] = found
             progress("Reading the images", len(results), len(pictured))
-        return results
+    warn_of_misplaced_boxes(results)
+    return results

@@ -9,19 +9,22 @@ from typing import Any
 
 from ocrserve.backends.cores import usable_cores
 from ocrserve.devices.selection import Start
-from ocrserve.documents.document import Page
+from ocrserve.documents.document import ANSWER, QUESTION, Page
 from ocrserve.errors import ConfigError, InputError, NotFoundError
 from ocrserve.extras import install_command
+from ocrserve.repository.creating import next_version
 from ocrserve.repository.extractors import load_extractor
-from ocrserve.repository.layout import no_such_model, scan
+from ocrserve.repository.layout import CONFIG_FILE, no_such_model, scan
 from ocrserve.repository.ser_versions import DEFAULT_PIPELINE, find_ser, load_version, version_in_use, write_version
 from ocrserve.ser.extractor import Extractor
+from ocrserve.ser.labelling import Schema
 from ocrserve.ser.steps import HEADS
 from ocrserve.training.baseline import ColonRule
+from ocrserve.training.doubts import warn_of_misspelt_labels
 from ocrserve.training.examples import as_labelled, as_read
 from ocrserve.training.imitation import imitated_lines
 from ocrserve.training.label_files import read_labels
-from ocrserve.training.pages import LabelledPage, held_out, schema_of
+from ocrserve.training.pages import LabelledPage, held_out, pairs_of, schema_of
 from ocrserve.training.reading import Progress, read_images
 from ocrserve.training.scoring import from_image, from_segments, scores
 
@@ -41,12 +44,19 @@ def train(
     validation = {source: held for source, pages in sets.items() if (held := held_out(pages, share))}
     every, unseen = [page for pages in sets.values() for page in pages], set().union(*validation.values())
     pages = [page for page in every if page not in unseen and page.texts]
+    if any(page.texts for page in every):
+        schema_of(every)
     if len(pages) < MIN_PAGES or not unseen:
         raise InputError(
             f"There are {len(pages)} labelled pages to train on, and {len(unseen)} to hold out. "
-            f"Give at least {MIN_PAGES + 1} in one DATA; 30 of each kind of form is a good start."
+            f"Give at least {MIN_PAGES + 1} in one DATA, or lower --validation. "
+            "30 of each kind of form is a good start."
         )
-    schema_of(pages)
+    if unlinked := _asks_without_pairs(schema_of(pages)):
+        logger.warning(
+            "No question is linked to an answer, so the model will find no pairs, and its txt output will have none. "
+            'Give the segments an "id" and "linking", or name each value by a label of its own, like total.'
+        )
     if missing := sum(not page.image for page in every):
         logger.warning(
             "%s of %s pages have no image, so OCR's lines are imitated from their labels.", missing, len(every)
@@ -59,11 +69,22 @@ def train(
     extractor = load_extractor(weights)
     new = _validated(validation, readings, extractor)
     old = _validated(validation, readings, current.extractor) if current else None
-    live = force or old is None or merit(new) >= merit(old)
+    reason = None
+    if current and old and not force:
+        if merit(new) < merit(old):
+            reason = f"its mean F1 on the held-out pages is {merit(new)}, and version {current.number} has {merit(old)}"
+        elif unlinked and (QUESTION, ANSWER) in current.extractor.schema.links:
+            reason = f"it cannot pair questions with answers, and version {current.number} can"
     training = {"seed": seed, "pages": len(pages), "held_out": len(unseen), "labels": list(extractor.schema.labels)}
-    path = write_version(start.root, name, weights, pipeline, {"training": training, "scores": new}, live=live)
+    path = write_version(start.root, name, weights, pipeline, {"training": training, "scores": new}, live=not reason)
+    pinned = folder and folder.config.version_policy.specific
+    if reason:
+        reason += f". To use it all the same, rename {path} to {next_version(path.parent)}"
+    elif pinned and int(path.name) not in pinned.versions:
+        reason = f"version_policy in {path.parent / CONFIG_FILE} names other versions. To use it, put {path.name} there"
     before = {"version": str(current.number), "merit": merit(old), "scores": old} if current and old else None
-    return {"path": str(path), "live": live, **training, "merit": merit(new), "scores": new, "before": before}
+    state = {"path": str(path), "live": not reason, "reason": reason and f"{reason}."}
+    return {**state, **training, "merit": merit(new), "scores": new, "before": before}
 
 
 def evaluate(
@@ -117,15 +138,23 @@ def score(pages: Sequence[LabelledPage], readings: Readings | None, extractor: E
             return scores((page, from_segments(page, model.label)) for page in pages)
         return scores((page, from_image(page, readings[page], model.fields)) for page in pages if page in readings)
 
-    count = sum(readings is None or page in readings for page in pages)
-    return {"pages": count, **of(extractor), "baseline": {k: v for k, v in of(ColonRule()).items() if k != "labels"}}
+    scored = [page for page in pages if readings is None or page in readings]
+    counts = {"pages": len(scored), "pairs": sum(len(pairs_of(page)) for page in scored)}
+    return {**counts, **of(extractor), "baseline": {k: v for k, v in of(ColonRule()).items() if k != "labels"}}
 
 
 def merit(validated: Json) -> float:
-    """The mean of all F1 figures, each weighted by its pages."""
+    """The mean of all F1 figures, each weighted by its pages.
+
+    Where no pair is labelled, link F1 is left out, as it would only reward a model that finds none.
+    """
     ways = [way for source in validated.values() for way in source.values()]
-    means = [(way["entity_f1"] + way["link_f1"]) / 2 for way in ways]
+    means = [(way["entity_f1"] + way["link_f1"]) / 2 if way["pairs"] else way["entity_f1"] for way in ways]
     return round(statistics.fmean(means, [way["pages"] for way in ways]), 4)
+
+
+def _asks_without_pairs(schema: Schema) -> bool:
+    return {QUESTION, ANSWER}.issubset(schema.labels) and (QUESTION, ANSWER) not in schema.links
 
 
 def _validated(validation: Mapping[Path, Sequence[LabelledPage]], readings: Readings, extractor: Extractor) -> Json:
@@ -141,15 +170,15 @@ def _validated(validation: Mapping[Path, Sequence[LabelledPage]], readings: Read
 
 def _sets(data: Sequence[Path]) -> dict[Path, list[LabelledPage]]:
     """A page that two arguments hold counts once, or it could be trained on and held out."""
-    sets, seen = {}, set[tuple[Path | None, int]]()
+    sets, seen = dict[Path, list[LabelledPage]](), set[tuple[Path | None, int]]()
     for path in data:
         pages = [page for page in read_labels(path.expanduser()) if (page.file, page.place) not in seen]
         seen.update((page.file, page.place) for page in pages)
+        source = path.expanduser().resolve()
         if pages:
-            sets[path.expanduser().resolve()] = pages
-    if len(sets) > 1 and all(len(pages) == 1 for pages in sets.values()):
-        # The shell has expanded forms/*.json.
-        return {next(iter(sets)).parent: [page for (page,) in sets.values()]}
+            # Single pages count as their folder's: the shell has expanded forms/*.json.
+            sets.setdefault(source.parent if len(pages) == 1 else source, []).extend(pages)
+    warn_of_misspelt_labels([page for pages in sets.values() for page in pages])
     return sets
 
 
