@@ -9,6 +9,7 @@ def test_it_prints_its_device_and_listens_on_loopback(server):
     assert server.banner[0].startswith("Ready on cpu (OpenVINO")
     assert f"{server.frontend} front end" in server.banner[0]
     assert all("127.0.0.1:" in address for address in (server.http, server.grpc, server.app))
+    assert "the web page" in server.banner[3]
     assert "warning" not in server.log
 
 
@@ -17,6 +18,17 @@ def test_a_port_in_use_names_its_option(pristine, option):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = ocrserve("serve", "--repository", pristine, *FREE_PORTS, option, taken.getsockname()[1], status=2)
     assert f"Choose another {option}" in done.stderr
+
+
+def test_every_port_in_use_is_named_at_once(pristine):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        options = ["--http-port", "--grpc-port", "--app-port"]
+        done = ocrserve("serve", "--repository", pristine, *(f"{option}={port}" for option in options), status=2)
+    assert done.stderr.removeprefix("error: ").splitlines() == [
+        f"Cannot listen on 127.0.0.1:{port}: Address already in use. Choose another {option} or --host."
+        for option in options
+    ]
 
 
 def test_a_wide_address_without_a_key_gets_a_warning(tmp_path):

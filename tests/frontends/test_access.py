@@ -58,6 +58,7 @@ def test_the_app_port_needs_the_key_for_all_but_health(guarded):
             reply = httpx.request(*operations, f"{guarded.app}{path}", headers=headers)
             assert reply.status_code == (200 if path == "/health" else 401)
     assert httpx.post(f"{guarded.app}/v2/repository/models/ready/unload").status_code == 401
+    assert "OCRSERVE_API_KEY" in httpx.get(f"{guarded.app}/models").json()["error"]
     assert "Harbour" in httpx.post(f"{guarded.app}/sys", files={"file": PNG}, headers=right).text
 
 

@@ -118,6 +118,12 @@ def test_other_errors_are_json_too(http, path, status):
     assert (reply.status_code, list(reply.json())) == (status, ["error"])
 
 
+def test_a_wrong_port_or_method_names_the_right_one(lite_server):
+    assert "The web page and uploads are on the app port" in httpx.get(lite_server.url).json()["error"]
+    assert "KServe calls go to the HTTP port" in httpx.post(f"{lite_server.app}/v2/models/sys/infer").json()["error"]
+    assert httpx.get(f"{lite_server.app}/read").json()["error"].endswith("Use POST.")
+
+
 def test_grpc_takes_typed_contents(stub):
     request = service_pb2.ModelInferRequest(model_name="sys", inputs=[IMAGE | {"contents": {"bytes_contents": [PNG]}}])
     assert b"Invoice 2041" in b"".join(stub.ModelInfer(request).raw_output_contents)

@@ -156,6 +156,15 @@ def test_mistakes_come_with_their_remedy(user, tmp_path):
     expect(user["#read-error"]).to_contain_text("has changed or moved. Choose a file again.")
 
 
+def test_tasks_that_read_no_text_offer_no_empty_files_in_silence(user):
+    user["#task"].select_option("det")
+    user.pick("sample.png", PNG)
+    user.sees([f"Line {number}, not read" for number in (1, 2, 3)])
+    expect(user["#outputs [aria-disabled=false]"]).to_have_text(["JSON"])
+    user["#task"].select_option("rec")
+    expect(user["#read-note"]).to_contain_text("for a page, choose Text (sys)")
+
+
 def test_every_view_fits_a_phone_and_follows_the_colour_scheme(visit, lite_server):
     user = visit(lite_server, viewport={"width": 320, "height": 640}, color_scheme="dark")
     overflow = "document.documentElement.scrollWidth - innerWidth"

@@ -87,7 +87,7 @@ def serve(
         scheme, name = "https" if tls else "http", "triton" if triton else "lite"
         print(f"Ready on {engine.device} ({engine.description}), {engine.threads} threads, {name} front end")
         print(f"  HTTP  {scheme}://{addresses['http']}\n  gRPC  {addresses['grpc']}")
-        print(f"  App   {scheme}://{addresses['app']}", flush=True)
+        print(f"  App   {scheme}://{addresses['app']}  (the web page)", flush=True)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)

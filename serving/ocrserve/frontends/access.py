@@ -37,7 +37,10 @@ class Access:
             headers.get(TRITON_METADATA),
         ]
         if not any(hmac.compare_digest((text or "").strip().encode(), self.key.encode()) for text in offered):
-            raise WrongKeyError("The API key is missing or wrong. Send the header `Authorization: Bearer KEY`.")
+            raise WrongKeyError(
+                "The API key is missing or wrong. Send the header `Authorization: Bearer KEY`, "
+                "with the OCRSERVE_API_KEY that the server was started with."
+            )
 
     def check_origin(self, headers: Mapping[str, str]) -> None:
         """Refuse what a browser sends for another site. Other clients send neither of these headers."""

@@ -111,5 +111,16 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
     if isinstance(error, OcrServeError):
         return error.http_status, str(error), HEADERS_BY_STATUS.get(error.http_status)
     if isinstance(error, HTTPException):
-        return error.status_code, error.detail, error.headers
+        return error.status_code, _routing_fault(error), error.headers
     return 500, INTERNAL_ERROR, None
+
+
+def _routing_fault(error: HTTPException) -> str:
+    if error.status_code == 404:
+        return (
+            "This port has no such route. KServe calls go to the HTTP port. "
+            "The web page and uploads are on the app port, which lists its routes at /openapi.json."
+        )
+    if allowed := (error.headers or {}).get("Allow"):
+        return f"This route does not take that method. Use {' or '.join(sorted(allowed.split(', ')))}."
+    return error.detail

@@ -3,9 +3,9 @@
 import socket
 import ssl
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import grpc
@@ -79,13 +79,26 @@ def serve_grpc(service: KServeGrpc, limits: Limits, host: str, port: int, tls: T
         server.stop(CLOSING_SECONDS).wait()
 
 
-def listen(host: str, port: int, option: str) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise ConfigError(
-            f"Cannot listen on {address(host, port)}: {error.strerror}. Choose another {option} or --host."
-        ) from None
+@contextmanager
+def listening(host: str, ports: Mapping[str, int]) -> Iterator[dict[str, socket.socket]]:
+    """Every port that cannot be had is named at once, since another ocrserve holds all three."""
+    with ExitStack() as stack:
+        sockets, faults = {}, []
+        for name, port in ports.items():
+            try:
+                sockets[name] = stack.enter_context(_listen(host, port))
+            except OSError as error:
+                reason = (error.strerror or str(error)).partition(" (while attempting")[0]
+                faults.append(
+                    f"Cannot listen on {address(host, port)}: {reason}. Choose another --{name}-port or --host."
+                )
+        if faults:
+            raise ConfigError("\n".join(faults))
+        yield sockets
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     # Connections inherit this. Without it, a reply's body waits 40 ms for the client to acknowledge its head.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

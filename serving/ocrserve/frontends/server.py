@@ -17,7 +17,7 @@ from ocrserve.frontends.app.routes import app_for
 from ocrserve.frontends.http_door import HttpDoor
 from ocrserve.frontends.kserve_grpc import KServeGrpc
 from ocrserve.frontends.kserve_http import KServeHttp
-from ocrserve.frontends.listeners import address, listen, serve_grpc, serve_http
+from ocrserve.frontends.listeners import address, listening, serve_grpc, serve_http
 from ocrserve.frontends.tls import Tls
 from ocrserve.repository.watching import Watcher
 
@@ -48,9 +48,7 @@ def run(
         logger.warning("Anyone who can reach %s can use this server. Set OCRSERVE_API_KEY to ask for a key.", host)
     with ExitStack() as stack:
         # gRPC and Triton bind their own sockets, but would not say why that fails.
-        sockets = {
-            key: stack.enter_context(listen(host, port, f"--{key}-port")) for key, port in settings.ports.items()
-        }
+        sockets = stack.enter_context(listening(host, settings.ports))
         bound_host, ports = sockets["app"].getsockname()[0], {key: s.getsockname()[1] for key, s in sockets.items()}
         workers = stack.enter_context(ThreadPoolExecutor(plane.limits.max_queue, "request"))
         door = HttpDoor(plane, settings.access, workers)

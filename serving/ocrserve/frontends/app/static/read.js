@@ -10,6 +10,7 @@ import { copy, download } from "./saving.js";
 import { counted, figure, fileSize } from "./words.js";
 
 const PASSWORD_ERROR = /(the PDF is encrypted|the password is wrong)\. Give its password \([^()]*\)\.$/;
+const NO_LINE = "Nothing was read. Line (rec) takes a picture of one line; for a page, choose Text (sys).";
 
 let server, file, reading, work;
 let versions = [];
@@ -54,6 +55,7 @@ function read() {
   perform("Sending the file…", () => stoppedNote(started), async (signal) => {
     if (!started.model) throw new Problem(`No model for the task ${started.task} is live. The Models view says why.`);
     await started.run(server, signal, () => showReading(started));
+    if (started.task === "rec" && !started.txt.trim()) say("read-note", NO_LINE);
   });
 }
 
@@ -95,7 +97,9 @@ async function perform(title, cancelledNote, job) {
 function setBusy(busy) {
   if (!busy && document.activeElement === byId("cancel")) byId("read-again").focus();
   byId("working").hidden = !busy;
-  for (const button of byId("outputs").querySelectorAll("button")) setUsable(button, !busy);
+  // det finds boxes and no text, so only its JSON holds anything.
+  const offered = (button) => reading.task !== "det" || button.id === "save-json";
+  for (const button of byId("outputs").querySelectorAll("button")) setUsable(button, !busy && offered(button));
 }
 
 function showFailure(error) {
