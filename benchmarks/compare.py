@@ -9,7 +9,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.contenders import Figures, Ocrserve, RapidOcr, images_in
-from benchmarks.scoring import characters, f1, words
+from benchmarks.scoring import characters, f1, numbers, words
 from ocrserve.backends.cores import usable_cores
 from tools.weights import repository
 
@@ -55,7 +55,8 @@ def measure(contender: Contender, pages: Sequence[Path]) -> Figures:
 
 
 def scores(pairs: Sequence[tuple[str, str]]) -> Figures:
-    return {"word F1": f1(pairs, words), "character F1": f1(pairs, characters)} if pairs else {}
+    counters = {"word F1": words, "character F1": characters, "number F1": numbers}
+    return {name: f1(pairs, counter) for name, counter in counters.items()} if pairs else {}
 
 
 def report(ours: Sequence[Figures], theirs: Sequence[Figures]) -> None:

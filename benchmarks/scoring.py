@@ -16,6 +16,11 @@ def characters(text: str) -> Counter[str]:
     return Counter(c for c in unicodedata.normalize("NFKC", text).casefold() if not c.isspace())
 
 
+def numbers(text: str) -> Counter[str]:
+    """Count the runs of digits, each with its decimal and thousands marks: 1,250.00 is one."""
+    return Counter(re.findall(r"\d+(?:[.,]\d+)*", unicodedata.normalize("NFKC", text)))
+
+
 def f1(truths_and_readings: Iterable[tuple[str, str]], count: Callable[[str], Counter[str]]) -> float:
     """Return a percentage over all pages together."""
     counts = [(count(truth), count(reading)) for truth, reading in truths_and_readings]

@@ -2,13 +2,14 @@
 
 import pytest
 
-from benchmarks.scoring import characters, f1, words
+from benchmarks.scoring import characters, f1, numbers, words
 from tests.support.commands import ocrserve
 
 
 def test_the_score_counts_missing_and_surplus_words():
     assert f1([("Total due: 12", "total 12 12")], words) == pytest.approx(200 / 3)
     assert f1([("Ａ b", "ab")], characters) == 100  # noqa: RUF001
+    assert f1([("1,250.00 on 3 May", "1,250. 00 on 3 Mai")], numbers) == pytest.approx(40)
 
 
 @pytest.mark.parametrize(

@@ -1,64 +1,75 @@
-"""Measure the input ranges that INT8 needs, on generated lines: python -m tools.calibrate REC.onnx
+"""Measure the input ranges that INT8 needs, on generated text: python -m tools.calibrate det|rec FILE.onnx
 
 Prints the profile's `int8_ranges` and the weights' fingerprint. It needs the `reference` extra, and Debian's
 fonts-liberation, fonts-wqy-zenhei and fonts-arphic-uming.
 """
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
 import yaml
 
-from ocrserve.backends import edits
+from ocrserve.backends import edits, networks, recogniser_head
 from ocrserve.backends.devices import start_engine
 from ocrserve.backends.graph import Graph, parse_graph, tensor_hash
 from ocrserve.ocr import buckets
 from ocrserve.ocr.geometry import resize
+from ocrserve.ocr.network import Pixels
 from tools.synthetic import Scanner
 
 FONTS = Path("/usr/share/fonts/truetype")
-LINES = 300
+LINES, PAGES = 300, 24
 HEIGHT = 32
+PAGE_PART = (320, 480)
 # Narrower layers gain no time, and lose accuracy.
-MIN_CHANNELS = 96
-# Of each line's values. Clipping the rarest leaves finer steps for the rest.
+MIN_REC_CHANNELS, MIN_DET_CHANNELS = 96, 24
+# Of each picture's values. Clipping the rarest leaves finer steps for the rest.
 PERCENTILE = 99.99
 
+Ranges = dict[str, list[float]]
 
-def large_pointwise_convolutions(graph: Graph) -> list[onnx.NodeProto]:
-    """Return the backbone's heavy layers: not squeeze-excitation, which sees one pixel, and not the neck."""
+
+def dense_convolutions(graph: Graph, min_channels: int) -> list[onnx.NodeProto]:
+    """Return the heavy layers: not squeeze-excitation, which sees one pixel, and not a recogniser's neck."""
     pooled: set[str] = set()
     chosen = []
-    for node in graph.nodes:
+    for node in graph.needed_nodes():
         if node.op_type == "AveragePool":
             break
         varying = [name for name in node.input if name and name not in graph.constants]
         if node.op_type in ("GlobalAveragePool", "ReduceMean") or (varying and pooled.issuperset(varying)):
             pooled.update(node.output)
-        elif node in graph.weighted("Conv"):
-            outputs, inputs, *kernel = graph.constants[node.input[1]].shape
-            if kernel == [1, 1] and min(outputs, inputs) >= MIN_CHANNELS:
-                chosen.append(node)
+        elif node in graph.weighted("Conv") and min(graph.constants[node.input[1]].shape[:2]) >= min_channels:
+            chosen.append(node)
     return chosen
 
 
-def input_ranges(graph: Graph, scanner: Scanner) -> dict[str, list[float]]:
-    layers = large_pointwise_convolutions(graph)
-    edits.give_best_class(graph)
+def recogniser_ranges(graph: Graph, scanner: Scanner) -> Ranges:
+    layers = dense_convolutions(graph, MIN_REC_CHANNELS)
+    recogniser_head.give_best_class(graph)
     # The head, as that edit has just widened it.
     layers.append(graph.weighted("MatMul")[-1])
     edits.take_height(graph, HEIGHT)
-    edits.take_pixels(graph, [0.5] * 3, [0.5] * 3)
+    lines = (scanner.line() for _ in range(LINES))
+    scaled = (resize(line, max(8, HEIGHT * line.shape[1] // line.shape[0]), HEIGHT) for line in lines)
+    return input_ranges(graph, layers, (buckets.batch([line], line.shape[1] // 32 * 32 + 32) for line in scaled))
+
+
+def detector_ranges(graph: Graph, scanner: Scanner) -> Ranges:
+    networks.streamline_detector(graph)
+    pages = (scanner.page()[None, : PAGE_PART[0], : PAGE_PART[1]] for _ in range(PAGES))
+    return input_ranges(graph, dense_convolutions(graph, MIN_DET_CHANNELS), pages)
+
+
+def input_ranges(graph: Graph, layers: list[onnx.NodeProto], batches: Iterable[Pixels]) -> Ranges:
+    edits.take_pixels(graph, networks.HALVES, networks.HALVES)
     graph.outputs = [graph.add("Identity", layer.input[0]) for layer in layers]
     network = start_engine("reference").load(graph.serialise(), [])
-    extremes = []
-    for _ in range(LINES):
-        line = scanner.line()
-        line = resize(line, max(8, HEIGHT * line.shape[1] // line.shape[0]), HEIGHT)
-        inputs = network.run(buckets.batch([line], line.shape[1] // 32 * 32 + 32))
-        extremes.append([np.percentile(values, [100 - PERCENTILE, PERCENTILE]) for values in inputs])
+    bounds = [100 - PERCENTILE, PERCENTILE]
+    extremes = [[np.percentile(values, bounds) for values in network.run(batch)] for batch in batches]
     lows, highs = np.min(extremes, axis=0)[:, 0], np.max(extremes, axis=0)[:, 1]
     return {
         tensor_hash(graph.constants[layer.input[1]]): [round(float(low), 3), round(float(high), 3)]
@@ -66,16 +77,17 @@ def input_ranges(graph: Graph, scanner: Scanner) -> dict[str, list[float]]:
     }
 
 
-def main(weights: str) -> None:
+def main(task: str, weights: str) -> None:
     graph = parse_graph(Path(weights).read_bytes())
     scanner = Scanner(
         sorted(FONTS.glob("liberation/*.ttf")), [FONTS / "wqy/wqy-zenhei.ttc", FONTS / "arphic/uming.ttc"]
     )
-    profile = {"fingerprint": graph.fingerprint(), "int8_ranges": input_ranges(graph, scanner)}
+    measure = detector_ranges if task == "det" else recogniser_ranges
+    profile = {"fingerprint": graph.fingerprint(), "int8_ranges": measure(graph, scanner)}
     print(yaml.safe_dump(profile, default_flow_style=None, sort_keys=False), end="")
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3 or sys.argv[1] not in ("det", "rec"):
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -19,7 +19,7 @@ def folder(tmp_path, monkeypatch):
 def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weights, caplog):
     def detect():
         network = networks.load_detector(
-            start_engine("cpu"), parse_graph(weights.det.read_bytes()), [0.5] * 3, [0.2] * 3
+            start_engine("cpu"), parse_graph(weights.det.read_bytes()), [0.5] * 3, [0.2] * 3, {}, None
         )
         return network.run(np.asarray(pictures.page("Cache", size=(192, 96)))[None])[0]
 

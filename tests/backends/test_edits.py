@@ -2,7 +2,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from ocrserve.backends import networks
+from ocrserve.backends import int8, networks, pruning, recogniser_head
 from ocrserve.backends.graph import parse_graph
 from ocrserve.backends.tuning import Tuning, choose_tuning
 from ocrserve.errors import ModelError
@@ -31,18 +31,27 @@ def test_the_edited_detector_gives_the_original_map(export, reference, tuned, mo
     monkeypatch.setattr(reference, "tuned", tuned)
     pixels = tinted(pictures.page("Total 12.50", size=(320, 96)))
     graph = parse_graph(export.det.read_bytes())
-    (edited,) = networks.load_detector(reference, graph, MEAN, STD).run(pixels)
+    (edited,) = networks.load_detector(reference, graph, MEAN, STD, {}, None).run(pixels)
     assert (b"DepthToSpace" in graph.serialise()) == tuned
     assert edited.max() > 0.9
     np.testing.assert_allclose(edited, unedited(export.det, pixels, MEAN, STD)[:, 0], atol=1e-3)
 
 
+def test_pruning_narrows_the_detector(export):
+    def weight_count():
+        return sum(graph.constants[node.input[1]].size for node in graph.weighted("Conv"))
+
+    graph = parse_graph(export.det.read_bytes())
+    before = weight_count()
+    pruning.drop_unused_channels(graph)
+    assert weight_count() < 0.95 * before
+
+
 def test_the_edited_recogniser_gives_the_original_best_classes(export, reference):
     pixels = tinted(pictures.line("Total due 12.50").resize((320, 48)))
-    network, count = networks.load_recogniser(reference, parse_graph(export.rec.read_bytes()), Tuning(), [320])
+    (network,) = networks.load_recogniser(reference, parse_graph(export.rec.read_bytes()), Tuning(), (), [320], None)
     classes, probabilities, spaces = network.run(pixels)
     original = unedited(export.rec, pixels, 0.5, 0.5)
-    assert count == original.shape[2]
     np.testing.assert_array_equal(classes, original.argmax(axis=2))
     np.testing.assert_allclose(probabilities, original.max(axis=2), atol=1e-3)
     np.testing.assert_allclose(spaces, original[..., -1], atol=1e-3)
@@ -52,7 +61,8 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
     graph = parse_graph(export.rec.read_bytes())
     tuning, note = choose_tuning(cpu, graph, {})
     assert note.startswith("PP-OCRv6 small")
-    networks.load_recogniser(cpu, graph, tuning, [64])
+    recogniser_head.give_best_class(graph)
+    int8.quantise(graph, tuning.int8_ranges)
     assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (27 if cpu.gains_from_int8 else 0)
 
 

@@ -16,8 +16,7 @@ from ocrserve.backends.cuda.engine import CudaEngine
 from ocrserve.backends.cuda.half import MAX_HALF, in_half_precision
 from ocrserve.backends.engine import Facts
 from ocrserve.backends.graph import parse_graph, reopen_graph
-from ocrserve.backends.networks import HALVES, edited_detector, edited_recogniser
-from ocrserve.backends.tuning import Tuning
+from ocrserve.backends.networks import HALVES, edited_detector, stock_recogniser
 from ocrserve.dataplane.reader import Reader
 from ocrserve.devices.samples import canary, statement
 from ocrserve.documents.selection import PageOptions
@@ -35,7 +34,7 @@ FACTS = Facts("onnxruntime", "f16", "CPU", False)
 def half(weights):
     return {
         "det": in_half_precision(edited_detector(parse_graph(weights.det.read_bytes()), HALVES, HALVES)),
-        "rec": in_half_precision(edited_recogniser(parse_graph(weights.rec.read_bytes()), Tuning())[0]),
+        "rec": in_half_precision(stock_recogniser(parse_graph(weights.rec.read_bytes()))),
     }
 
 

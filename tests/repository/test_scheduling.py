@@ -70,7 +70,7 @@ def test_instance_group_limits_how_many_run_at_once(root, cpu, monkeypatch):
 
     monkeypatch.setattr(OpenVinoNetwork, "run", run_alone)
     edit(root / "rec/config.yaml", instance_group=[{"count": 1}, {"count": 4, "kind": "KIND_GPU"}])
-    assert read_together(root, cpu, "rec", [line("No 20")] * 16) == (["No 20"] * 16, {(160, 1): 16})
+    assert read_together(root, cpu, "rec", [line("No 20")] * 16) == (["No 20"] * 16, {(128, 1): 16})
 
 
 def test_keys_that_cannot_hold_say_so(root, cpu):

@@ -101,3 +101,10 @@ def test_a_manifest_can_lower_the_lines(repository, cpu):
 def test_the_detector_is_tuned_unless_its_manifest_says_otherwise(repository, cpu, keys, thresh):
     edit(repository / "det/1/model.yaml", **keys)
     assert Loader(repository, cpu, None).snapshot(["det"]).model("det").pipeline.detector.boxes.thresh == thresh
+
+
+@pytest.mark.parametrize("keys", [{}, {"int8": False}, {"tuning": "off"}, {"mean": [0.4, 0.4, 0.4]}])
+def test_the_detector_has_int8_only_as_it_was_calibrated(repository, cpu, keys):
+    edit(repository / "det/1/model.yaml", **keys)
+    note = Loader(repository, cpu, None).snapshot(["det"]).model("det").note
+    assert note.endswith(", INT8" if cpu.gains_from_int8 and not keys else ", no INT8")

@@ -11,10 +11,6 @@ from ocrserve.errors import ModelError
 TRAINED_HEIGHT = 48
 # Rows of a line for each row of the recogniser's last feature map.
 ROW_STRIDE = 16
-# Classes in each group of the arg-max: near the square root of a dictionary's size, and whole vector registers.
-GROUP = 128
-# The logit of the classes that fill up the last group; within FP16's range.
-NEVER = -1e4
 
 
 def take_pixels(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> None:
@@ -39,28 +35,7 @@ def give_map(graph: Graph) -> None:
     last = graph.producer(graph.outputs[0])
     if last is None or last.op_type == "Softmax":
         raise ModelError("it is not a detector: it gives classes, not a map of the text. Give the det model.")
-    graph.outputs = [_with_axes(graph, "Squeeze", graph.outputs[0], 1, input_from_opset=13)]
-
-
-def give_best_class(graph: Graph) -> int:
-    """Give each step's best class, its probability, and that of the last class, the space. Return the class count."""
-    logits, classes = _logits_in_groups(graph)
-    probabilities = graph.add("Softmax", logits, axis=2)
-    grouped = graph.add("Reshape", probabilities, graph.constant([0, 0, -1, GROUP], np.int64))
-    # A plain ArgMax over thousands of classes is a scalar loop, and a tenth of the whole network's time. The
-    # maximum of each group is vectorised, and leaves two short searches.
-    peaks = _with_axes(graph, "ReduceMax", grouped, 3, input_from_opset=18, keepdims=0)
-    group = graph.add("ArgMax", peaks, axis=2, keepdims=1)
-    group_index = _with_axes(graph, "Unsqueeze", group, 3, input_from_opset=13)
-    whole_group = graph.add("Expand", group_index, graph.constant([1, 1, 1, GROUP], np.int64))
-    member = graph.add("ArgMax", graph.add("GatherElements", grouped, whole_group, axis=2), axis=3, keepdims=0)
-    best = graph.add("Add", graph.add("Mul", group, graph.constant(GROUP, np.int64)), member)
-    graph.outputs = [
-        graph.add("Cast", _with_axes(graph, "Squeeze", best, 2, input_from_opset=13), to=TensorProto.INT32),
-        _with_axes(graph, "ReduceMax", peaks, 2, input_from_opset=18, keepdims=0),
-        graph.add("Gather", probabilities, graph.constant(classes - 1, np.int64), axis=2),
-    ]
-    return classes
+    graph.outputs = [graph.reduce("Squeeze", graph.outputs[0], 1)]
 
 
 def take_height(graph: Graph, height: int) -> None:
@@ -79,25 +54,3 @@ def take_height(graph: Graph, height: int) -> None:
         raise ModelError(f"it cannot be changed to read lines {height} pixels high. Remove tuning.line_height.")
     for window in windows:
         window.ints[0] = rows
-
-
-def _logits_in_groups(graph: Graph) -> tuple[str, int]:
-    """Match the head, Softmax(MatMul + bias), and widen it to whole groups."""
-    softmax = graph.producer(graph.outputs[0])
-    add = graph.producer(softmax.input[0]) if softmax and softmax.op_type == "Softmax" else None
-    if add and add.op_type == "Add":
-        product_name, bias_name = sorted(add.input, key=lambda name: name in graph.constants)
-        product, bias = graph.producer(product_name), graph.constants.get(bias_name)
-        if product and product.op_type == "MatMul" and product.input[1] in graph.constants and bias is not None:
-            weights = graph.constants[product.input[1]]
-            missing = -bias.size % GROUP
-            wide = graph.add("MatMul", product.input[0], graph.constant(np.pad(weights, [(0, 0), (0, missing)])))
-            wide_bias = graph.constant(np.pad(bias.ravel(), (0, missing), constant_values=NEVER))
-            return graph.add("Add", wide, wide_bias), bias.size
-    raise ModelError("it is not a recogniser: it does not end in a linear layer and a softmax. Give the rec model.")
-
-
-def _with_axes(graph: Graph, operator: str, tensor: str, axis: int, input_from_opset: int, **attributes: int) -> str:
-    if graph.opset >= input_from_opset:
-        return graph.add(operator, tensor, graph.constant([axis], np.int64), **attributes)
-    return graph.add(operator, tensor, axes=[axis], **attributes)

@@ -1,8 +1,9 @@
 """An ONNX model in a form that is easy to match and edit, whichever exporter wrote it."""
 
+import copy
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,9 @@ class Graph:
         """Return the nodes of those operators whose second input is a constant."""
         return [node for node in self.nodes if node.op_type in operators and node.input[1] in self.constants]
 
+    def copy(self) -> "Graph":
+        return replace(self, nodes=[copy.deepcopy(node) for node in self.nodes], constants=dict(self.constants))
+
     def producer(self, tensor: str) -> onnx.NodeProto | None:
         return next((node for node in self.nodes if tensor in node.output), None)
 
@@ -60,6 +64,22 @@ class Graph:
         name = self._new_name()
         self.nodes.append(helper.make_node(operator, inputs, [name], name=name, **attributes))
         return name
+
+    def reduce(self, operator: str, tensor: str, axis: int, **attributes: int) -> str:
+        """Add a node whose axes are an attribute in old opsets and an input in new ones."""
+        if self.opset >= (13 if operator in ("Squeeze", "Unsqueeze", "ReduceSum") else 18):
+            return self.add(operator, tensor, self.constant([axis], np.int64), **attributes)
+        return self.add(operator, tensor, axes=[axis], **attributes)
+
+    def axes(self, node: onnx.NodeProto) -> list[int]:
+        return list(self.constants[node.input[1]] if len(node.input) > 1 else attributes(node).get("axes", ()))
+
+    def users(self, tensor: str) -> list[onnx.NodeProto]:
+        return [node for node in self.nodes if tensor in node.input]
+
+    def reroute(self, tensor: str, new: str, users: Sequence[onnx.NodeProto]) -> None:
+        for node in users:
+            node.input[:] = [new if name == tensor else name for name in node.input]
 
     def serialise(self) -> bytes:
         """Return an ONNX file of the nodes that the outputs need, each after its inputs."""

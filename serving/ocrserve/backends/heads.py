@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.backends import telemetry
+from ocrserve.backends.openvino_core import shared_core
 from ocrserve.errors import ModelError
 
 ROWS_SUFFIX = "_rows"
@@ -26,10 +26,9 @@ class Heads:
     """The output `NAME` has a row for each row of the input `NAME_rows`."""
 
     def __init__(self, content: bytes) -> None:
-        telemetry.switch_off()
+        core = shared_core()
         import openvino as ov
 
-        core = ov.Core()
         try:
             whole = core.read_model(content)
             self._requests = {}

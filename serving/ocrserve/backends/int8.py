@@ -15,7 +15,7 @@ InputRanges = Mapping[str, tuple[float, float]]
 
 
 def quantise(graph: Graph, ranges: InputRanges) -> None:
-    for node in graph.weighted("Conv", "MatMul"):
+    for node in graph.weighted("Conv", "MatMul") if ranges else ():
         if measured := ranges.get(tensor_hash(graph.constants[node.input[1]])):
             _quantise_input(graph, node, min(measured[0], 0), max(measured[1], 0))
             _quantise_weights(graph, node)

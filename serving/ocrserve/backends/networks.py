@@ -5,37 +5,65 @@ from pathlib import Path
 
 import numpy as np
 
-from ocrserve.backends import detector_head, edits, int8
+from ocrserve.backends import detector_head, edits, int8, pruning, recogniser_head, strips
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import Graph
 from ocrserve.backends.tuning import Tuning
 from ocrserve.errors import ModelError
 from ocrserve.ocr.ctc import STEP_WIDTH
 from ocrserve.ocr.network import Shape
+from ocrserve.ocr.strips import PLACES
 
 DETECTOR_TRIAL = (64, 96)
 # Maps a line's bytes to -1..1.
 HALVES = (0.5, 0.5, 0.5)
+# Each costs start-up time and memory. A quick strip is long, so that little is lost at its end.
+STRIP_WIDTHS = (128, 320, 768)
+DRAFT_WIDTHS = (1536,)
 
 
 def load_detector(
-    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], home: Path | None = None
+    engine: Engine,
+    graph: Graph,
+    mean: Sequence[float],
+    std: Sequence[float],
+    ranges: int8.InputRanges,
+    home: Path | None,
 ) -> LoadedNetwork:
     if engine.tuned:
-        detector_head.enlarge_last(graph)
+        streamline_detector(graph)
+    int8.quantise(graph, ranges)
     network = engine.load(edited_detector(graph, mean, std), [], home)
     _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
     return network
 
 
 def load_recogniser(
-    engine: Engine, graph: Graph, tuning: Tuning, widths: Sequence[int], home: Path | None = None
-) -> tuple[LoadedNetwork, int]:
-    """Return the network and its class count. `widths` are those of lines at the trained height."""
-    model, classes = edited_recogniser(graph, tuning)
-    network = engine.load(model, sorted({line_shape(tuning.line_height, width) for width in widths}), home)
+    engine: Engine, graph: Graph, tuning: Tuning, alphabet: Sequence[str], widths: Sequence[int], home: Path | None
+) -> list[LoadedNetwork]:
+    """Return the network, then the quick one if there is one. `widths` are those of lines at the trained height."""
+    _edit_recogniser(graph, tuning, alphabet)
+    height = tuning.line_height
+    if tuning.draft_height:
+        network = _for_strips(engine, graph.copy(), height, STRIP_WIDTHS)
+        loaded = [network, _for_strips(engine, graph, tuning.draft_height, DRAFT_WIDTHS)]
+    else:
+        edits.take_height(graph, height)
+        loaded = [network := engine.load(graph.serialise(), sorted({line_shape(height, w) for w in widths}), home)]
     _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
-    return network, classes
+    return loaded
+
+
+def _for_strips(engine: Engine, graph: Graph, height: int, widths: Sequence[int]) -> LoadedNetwork:
+    edits.take_height(graph, height)
+    strips.keep_lines_apart(graph, height, PLACES + 1)
+    return engine.load(graph.serialise(), [(height + 1, width) for width in widths])
+
+
+def streamline_detector(graph: Graph) -> None:
+    """These edits keep the arithmetic."""
+    detector_head.enlarge_last(graph)
+    pruning.drop_unused_channels(graph)
 
 
 def edited_detector(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> bytes:
@@ -44,12 +72,18 @@ def edited_detector(graph: Graph, mean: Sequence[float], std: Sequence[float]) -
     return graph.serialise()
 
 
-def edited_recogniser(graph: Graph, tuning: Tuning) -> tuple[bytes, int]:
-    classes = edits.give_best_class(graph)
+def stock_recogniser(graph: Graph) -> bytes:
+    _edit_recogniser(graph, Tuning(), ())
+    return graph.serialise()
+
+
+def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> None:
+    if tuning.shortlist:
+        recogniser_head.give_best_class_by_shortlist(graph, alphabet, tuning.shortlist)
+    else:
+        recogniser_head.give_best_class(graph)
     int8.quantise(graph, tuning.int8_ranges)
-    edits.take_height(graph, tuning.line_height)
     edits.take_pixels(graph, HALVES, HALVES)
-    return graph.serialise(), classes
 
 
 def line_shape(height: int, bucket_width: int) -> Shape:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from ocrserve.backends.compiled_cache import CompiledCache, page_out
 from ocrserve.backends.engine import Engine, Facts
 from ocrserve.backends.memory import release_freed_memory
+from ocrserve.backends.openvino_core import shared_core
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
 
@@ -39,7 +40,7 @@ class OpenVinoEngine(Engine):
         self.threads = threads
         # On Arm, OpenVINO emulates INT8 in floating point.
         self.gains_from_int8 = is_x86 = platform.machine() == "x86_64"
-        self._core = ov.Core()
+        self._core = shared_core()
         self._cache = CompiledCache()
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if "BF16" in capabilities else "f32"

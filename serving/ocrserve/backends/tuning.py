@@ -25,6 +25,9 @@ class Tuning:
     line_height: int = TRAINED_HEIGHT
     int8_ranges: InputRanges = field(default_factory=dict)
     reading: Reading = field(default_factory=Reading)
+    draft_height: int = 0
+    """Of a quick first reading, in strips. With 0 there is none, and lines go to their buckets."""
+    shortlist: float = 0.0
 
 
 def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None) -> tuple[Tuning, str]:
@@ -35,21 +38,47 @@ def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None
     settings = {**profile.get("tuning", {}), **choice}
     if not settings:
         return Tuning(), f"{STOCK} (these weights have no tuning profile)"
-    if settings.get("int8") and not profile:
-        raise ModelError("these weights have no INT8 calibration. Remove tuning.int8 from the manifest.")
+    height, draft_height = settings.get("line_height", TRAINED_HEIGHT), settings.get("draft_height", 0)
     tuning = Tuning(
-        settings.get("line_height", TRAINED_HEIGHT),
-        profile["int8_ranges"] if settings.get("int8") and engine.gains_from_int8 else {},
+        height,
+        _int8_ranges(engine, profile, "tuning.int8") if settings.get("int8") else {},
         Reading(**{key.name: settings[key.name] for key in fields(Reading) if key.name in settings}),
+        draft_height if draft_height < height else 0,
+        settings.get("shortlist", 0.0),
     )
     arithmetic = "INT8" if tuning.int8_ranges else "no INT8"
-    return tuning, f"{profile.get('name', 'own tuning')}: lines {tuning.line_height} high, {arithmetic}"
+    heights = f"{tuning.draft_height}, then {tuning.line_height}" if tuning.draft_height else tuning.line_height
+    return tuning, f"{profile.get('name', 'own tuning')}: lines {heights} high, {arithmetic}"
 
 
-def detector_tuning(engine: Engine, graph: Graph) -> tuple[Mapping[str, Any], str]:
-    """Return the manifest keys that a detector's profile has other defaults for, and a note that says whose."""
-    profile = _profile(graph.fingerprint()) if engine.tuned else {}
-    return profile.get("tuning", {}), profile.get("name", STOCK)
+@dataclass(frozen=True)
+class DetectorProfile:
+    engine: Engine
+    content: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, engine: Engine, graph: Graph) -> "DetectorProfile":
+        return cls(engine, _profile(graph.fingerprint()) if engine.tuned else {})
+
+    @property
+    def name(self) -> str:
+        return str(self.content.get("name", STOCK))
+
+    @property
+    def defaults(self) -> Mapping[str, Any]:
+        """The manifest keys that it has other defaults for."""
+        return dict(self.content.get("tuning", {}))
+
+    def int8_ranges(self) -> InputRanges:
+        return _int8_ranges(self.engine, self.content, "int8")
+
+
+def _int8_ranges(engine: Engine, profile: Mapping[str, Any], key: str) -> InputRanges:
+    if not engine.gains_from_int8:
+        return {}
+    if not profile:
+        raise ModelError(f"these weights have no INT8 calibration. Remove {key} from the manifest.")
+    return dict(profile["int8_ranges"])
 
 
 def _profile(fingerprint: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """CTC decoding: from a class at every step to characters with positions."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -61,6 +62,10 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
         first = round(lone.centre / STEP_WIDTH - lone.steps / 2)
         return [lone._replace(probability=max(probabilities[first : first + lone.steps]))]
     return characters[inked[0] : inked[-1] + 1] if inked else []
+
+
+def score_of(characters: Sequence[Character]) -> float:
+    return min(statistics.fmean([character.probability for character in characters]), 1.0) if characters else 0.0
 
 
 def may_hide_a_digit(characters: Sequence[Character]) -> bool:

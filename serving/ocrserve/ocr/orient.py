@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -33,10 +32,13 @@ STACK_TRIAL_SIGNS = 6
 
 def read_boxes(recogniser: Recogniser, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> Iterator[Line]:
     """Read each as it stands, unless it surely says something in another direction."""
-    settle = partial(_settled, recogniser, image)
-    if recogniser.run_all:
-        return map(settle, boxes, recogniser.read_together(image, list(map(_likeliest, boxes))))
-    return iter(spread(lambda box: settle(box, recogniser.read(image, _likeliest(box))), boxes))
+    firsts = recogniser.read_each(image, list(map(_likeliest, boxes)), spread)
+
+    def settle(index: int) -> Line:
+        box = boxes[index]
+        return _settled(recogniser, image, box, firsts[index] or recogniser.read(image, _likeliest(box)))
+
+    return iter((map if recogniser.run_all else spread)(settle, range(len(boxes))))
 
 
 def _likeliest(box: Quad) -> Quad:

@@ -1,7 +1,6 @@
 """Reading the text inside a box."""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from ocrserve.ocr import buckets, ctc
 from ocrserve.ocr.geometry import Colour, crop, juts_out, papers_around, resize, sides
-from ocrserve.ocr.network import Network, Pixels
+from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.strokes import squeeze_for
 from ocrserve.ocr.words import find_words, with_likely_spaces
@@ -31,6 +30,8 @@ class Reading:
     """A line of wide letters may be narrowed to this share of its width to fit a smaller bucket."""
     space_thresh: float = 1.0
     """Two Latin letters or digits get a space between them if it is more probable than this."""
+    draft_sure: float = 0.7
+    """A word of a quick reading is read again if one of its characters is less probable than this."""
 
 
 class _Cut(NamedTuple):
@@ -51,11 +52,18 @@ class Recogniser:
     def read(self, image: Pixels, box: Quad) -> Line:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
         # On the wrong paper, the letters at the border merge with it and are lost.
-        cuts = (self._cut(image, box, paper) for paper in papers_around(box, image))
-        likelier, *other = (self._line(cut, self._steps(cut)) for cut in cuts)
+        likelier, *other = (self._read_on(image, box, paper) for paper in papers_around(box, image))
         return other[0] if other and other[0].score > likelier.score + OTHER_PAPER_LEAD else likelier
 
-    def read_together(self, image: Pixels, boxes: Sequence[Quad]) -> list[Line]:
+    def read_each(self, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> Sequence[Line | None]:
+        """Read those of a page's lines that gain from being read together. The others are left for `read`."""
+        return self._read_together(image, boxes) if self.run_all else [None] * len(boxes)
+
+    def _read_on(self, image: Pixels, box: Quad, paper: Colour | None) -> Line:
+        cut = self._cut(image, box, paper)
+        return self._line(cut, self._steps(cut))
+
+    def _read_together(self, image: Pixels, boxes: Sequence[Quad]) -> list[Line]:
         """Give what `read` gives for each, with one batch for each bucket."""
         lines: dict[int, Line] = {}
         waiting: dict[int, dict[int, _Cut]] = defaultdict(dict)
@@ -94,10 +102,13 @@ class Recogniser:
         if cut.fit.columns < cut.pixels.shape[1] and ctc.may_hide_a_digit(characters):
             cut = cut._replace(fit=self._fit(cut.pixels, squeeze=1))
             characters = ctc.decode(self._steps(cut), self.alphabet)
-        score = statistics.fmean([character.probability for character in characters]) if characters else 0.0
+        return self._written(characters, cut.box, cut.fit.columns)
+
+    def _written(self, characters: Sequence[ctc.Character], box: Quad, columns: int) -> Line:
+        score = ctc.score_of(characters)
         characters = with_likely_spaces(characters, self.reading.space_thresh)
         text = "".join([character.text for character in characters])
-        return Line(text, min(score, 1.0), cut.box, find_words(characters, cut.box, cut.fit.columns))
+        return Line(text, score, box, find_words(characters, box, columns))
 
     def _steps(self, cut: _Cut) -> ctc.Steps:
         line = _scaled(cut)

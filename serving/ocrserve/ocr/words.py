@@ -28,7 +28,7 @@ def with_likely_spaces(characters: Sequence[Character], threshold: float) -> lis
 
 def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:
     """Split a line that was read at `columns` wide. Chinese and Japanese have no spaces, so each sign is a word."""
-    groups = _groups(characters)
+    groups = word_groups(characters)
     if not groups:
         return Words()
     distances = [after.centre - before.centre for before, after in pairwise(c for group in groups for c in group)]
@@ -42,7 +42,7 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Word
     return Words.packed(["".join([c.text for c in group]) for group in groups], parts(box, spans))
 
 
-def _groups(characters: Sequence[Character]) -> list[list[Character]]:
+def word_groups(characters: Sequence[Character]) -> list[list[Character]]:
     groups: list[list[Character]] = [[]]
     for character in characters:
         if character.text.isspace():

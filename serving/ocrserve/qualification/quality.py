@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from ocrserve.devices.samples import canary, typeset
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.ocr.results import Line
+from ocrserve.ocr.strip_recogniser import StripRecogniser
 from ocrserve.qualification.trial import Figures, Trial
 
 MIN_IOU = 0.5
@@ -59,10 +60,13 @@ def tensors(trial: Trial) -> Figures:
     def pixels(shape: Shape) -> Pixels:
         return np.asarray(noise.normal(NOISE_MEAN, NOISE_SPREAD, (1, *shape, 3)).round().clip(0, 255), np.uint8)
 
-    page, shapes = pixels(NOISE_PAGE), ours.recogniser.network.shapes
+    # A strip has one more row, which puts all its columns in one line if it is zero.
+    extra = int(isinstance(ours.recogniser, StripRecogniser))
+    page, shapes = pixels(NOISE_PAGE), [(rows - extra, width) for rows, width in ours.recogniser.network.shapes]
     errors = np.abs(ours.detector.network.run(page)[0] - theirs.detector.network.run(page)[0])
     lines = [pixels(shapes[place]) for place in np.linspace(0, len(shapes) - 1, NOISE_WIDTHS).astype(int)]
-    changed = (ours.recogniser.network.run(line)[0] != theirs.recogniser.network.run(line)[0] for line in lines)
+    classes = (ours.recogniser.network.run(np.pad(line, [(0, 0), (0, extra), (0, 0), (0, 0)]))[0] for line in lines)
+    changed = (mine != theirs.recogniser.network.run(line)[0] for mine, line in zip(classes, lines, strict=True))
     return {
         "detector_max_error": float(errors.max()),
         "detector_mean_error": float(errors.mean()),

@@ -9,21 +9,23 @@ from ocrserve.backends import networks
 from ocrserve.backends.batching import BatchCounts
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import parse_graph
-from ocrserve.backends.tuning import STOCK, choose_tuning, detector_tuning
+from ocrserve.backends.recogniser_head import find_head
+from ocrserve.backends.tuning import DetectorProfile, choose_tuning
 from ocrserve.errors import ConfigError, ModelError, blamed_on
 from ocrserve.ocr.boxes import BoxSettings
 from ocrserve.ocr.ctc import alphabet_of
 from ocrserve.ocr.detect import Detector
 from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.ocr.recognise import Recogniser
+from ocrserve.ocr.strip_recogniser import StripRecogniser
 from ocrserve.repository.inference_yml import parse_inference_yml
-from ocrserve.repository.manifest import DetManifest, NetworkManifest, RecManifest
+from ocrserve.repository.manifest import NORMALISATION, DetManifest, NetworkManifest, RecManifest
 
 
 @dataclass(frozen=True)
 class Assembled:
     pipeline: Pipeline
-    network: LoadedNetwork
+    networks: tuple[LoadedNetwork, ...]
     note: str
     batches: BatchCounts = field(default_factory=Counter)
 
@@ -49,12 +51,17 @@ def assemble(
 
 def _detector(engine: Engine, manifest: DetManifest, weights: bytes, home: Path | None) -> Assembled:
     graph = parse_graph(weights)
-    defaults, note = detector_tuning(engine, graph) if manifest.tuning == "auto" else ({}, STOCK)
-    manifest = manifest.with_defaults(defaults)
-    network = networks.load_detector(engine, graph, manifest.mean, manifest.std, home)
+    tuned = manifest.tuning == "auto"
+    profile = DetectorProfile.of(engine, graph) if tuned else DetectorProfile(engine, {})
+    manifest = manifest.with_defaults(profile.defaults)
+    # The ranges were measured with the profile's normalisation.
+    as_measured = all(list(getattr(manifest, key)) == profile.defaults.get(key) for key in NORMALISATION)
+    ranges = profile.int8_ranges() if tuned and manifest.int8 and (as_measured or not profile.content) else {}
+    network = networks.load_detector(engine, graph, manifest.mean, manifest.std, ranges, home)
     boxes = BoxSettings(manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates)
     detector = Detector(network, manifest.long_side, boxes)
-    return Assembled(Pipeline(detector=detector), network, f"{note}: long side {manifest.long_side}")
+    note = f"{profile.name}: long side {manifest.long_side}, {'INT8' if ranges else 'no INT8'}"
+    return Assembled(Pipeline(detector=detector), (network,), note)
 
 
 def _recogniser(
@@ -68,7 +75,7 @@ def _recogniser(
     graph = parse_graph(weights)
     choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
     tuning, note = choose_tuning(engine, graph, choice)
-    network, classes = networks.load_recogniser(engine, graph, tuning, widths, home)
+    classes = find_head(graph).bias.size
     if dictionary is None:
         if "character" not in graph.metadata:
             raise ModelError(
@@ -83,7 +90,10 @@ def _recogniser(
             f"it needs a dictionary of {classes - 2:,} entries, but this one has {len(dictionary):,}. "
             "Use the inference.yml that came with these weights."
         )
-    return Assembled(Pipeline(recogniser=Recogniser(network, alphabet, tuning.reading)), network, note)
+    network, *drafts = networks.load_recogniser(engine, graph, tuning, alphabet, widths, home)
+    reading = network, alphabet, tuning.reading
+    recogniser = StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading)
+    return Assembled(Pipeline(recogniser=recogniser), (network, *drafts), note)
 
 
 def _dictionary_of(content: bytes) -> list[str]:

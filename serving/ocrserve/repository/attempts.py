@@ -53,7 +53,7 @@ def attempt(source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> A
         loaded = assemble(engine, source.manifest, contents, source.paths, source.widths, source.folder)
         if warm:
             with blamed_on(source.paths["weights"]), ThreadPoolExecutor(engine.threads, "warm") as pool:
-                list(pool.map(lambda job: job(), loaded.network.warm_ups()))
+                list(pool.map(lambda job: job(), [job for network in loaded.networks for job in network.warm_ups()]))
             if stamps != stamps_of(stamps):
                 raise ModelError(f"{source.folder} is still being written. It goes live once it is complete.")
         return Attempt(source, stamps, loaded)

@@ -16,8 +16,7 @@ def convert_for_coreml(folder: Path, manifest: NetworkManifest) -> None:
         return
     from ocrserve.backends.coreml.packages import packages_for
     from ocrserve.backends.graph import parse_graph
-    from ocrserve.backends.networks import edited_detector, edited_recogniser
-    from ocrserve.backends.tuning import Tuning
+    from ocrserve.backends.networks import edited_detector, stock_recogniser
 
     weights = folder / manifest.weights.file
     try:
@@ -25,6 +24,6 @@ def convert_for_coreml(folder: Path, manifest: NetworkManifest) -> None:
         if isinstance(manifest, DetManifest):
             packages_for(edited_detector(graph, manifest.mean, manifest.std), "detector", folder)
         else:
-            packages_for(edited_recogniser(graph, Tuning())[0], "recogniser", folder)
+            packages_for(stock_recogniser(graph), "recogniser", folder)
     except OcrServeError as error:
         logger.warning("%s will not run on Core ML: %s", weights, error)

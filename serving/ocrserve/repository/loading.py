@@ -120,7 +120,7 @@ class Loader:
         loaded = self._network((folder.name, version), source)
         assert isinstance(loaded, Assembled)
         pipeline = scheduled(self._engine, loaded, folder, buckets)
-        return Model(folder, version, pipeline, (loaded.network,), note=loaded.note + remark)
+        return Model(folder, version, pipeline, loaded.networks, note=loaded.note + remark)
 
     def _network(self, key: tuple[str, int], source: Source) -> Assembled | Extractor:
         known = self._previous.attempts.get(key)

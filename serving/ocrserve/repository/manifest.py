@@ -66,6 +66,7 @@ class DetManifest(VersionedFile):
     box_thresh: Share = 0.45
     unclip_ratio: Annotated[float, Field(ge=0, le=10)] = 1.4
     max_candidates: PositiveInt = 3000
+    int8: bool = False
     tuning: Literal["auto", "off"] = "auto"
 
     @field_validator("tuning", mode="before")
@@ -91,6 +92,9 @@ class TuningChoice(Section):
     squeeze: Annotated[float, Field(ge=0.5, le=1)] | None = None
     int8: bool | None = None
     space_thresh: Annotated[float, Field(gt=0, le=1)] | None = None
+    draft_height: Literal[0, 24, 28, 32] | None = None
+    draft_sure: Share | None = None
+    shortlist: Share | None = None
 
 
 class RecManifest(VersionedFile):

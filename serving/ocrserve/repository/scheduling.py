@@ -9,6 +9,7 @@ from ocrserve.backends.networks import line_shape
 from ocrserve.errors import ConfigError
 from ocrserve.ocr.network import Shape
 from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.ocr.strip_recogniser import StripRecogniser
 from ocrserve.repository.assembly import Assembled
 from ocrserve.repository.layout import CONFIG_FILE, ModelFolder
 
@@ -20,7 +21,9 @@ FILL_SECONDS = 0.002
 def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: Iterable[ModelFolder]) -> Pipeline:
     """A key in a bucket's config goes before the same key in the recogniser's."""
     detector, recogniser = loaded.pipeline.detector, loaded.pipeline.recogniser
-    height = loaded.network.shapes[0][0] if recogniser else 0
+    if isinstance(recogniser, StripRecogniser):
+        return Pipeline(recogniser=_in_strips(engine, recogniser, loaded, folder))
+    height = loaded.networks[0].shapes[0][0] if recogniser else 0
     sources: dict[Shape | None, list[ModelFolder]] = {None: [folder]} if detector else {}
     sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
     schedules = {
@@ -30,11 +33,20 @@ def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: I
     }
     if not schedules:
         return loaded.pipeline
-    network = ScheduledNetwork(loaded.network, schedules, loaded.batches)
+    network = ScheduledNetwork(loaded.networks[0], schedules, loaded.batches)
     return Pipeline(
         replace(detector, network=network) if detector else None,
         replace(recogniser, network=network) if recogniser else None,
     )
+
+
+def _in_strips(engine: Engine, recogniser: StripRecogniser, loaded: Assembled, folder: ModelFolder) -> StripRecogniser:
+    """A strip holds the lines of any bucket, so only the recogniser's own keys count."""
+    if not _keys(folder):
+        return recogniser
+    schedule = _schedule(engine, [folder], 1)
+    network, draft = (ScheduledNetwork(n, dict.fromkeys(n.shapes, schedule), loaded.batches) for n in loaded.networks)
+    return replace(recogniser, network=network, draft=draft)
 
 
 def unused_keys(engine: Engine, folder: ModelFolder) -> str:

@@ -75,13 +75,16 @@ def version_in_use(folder: ModelFolder, hub: Hub | None) -> Version | None:
 
 
 def add_ser_version(root: Path, name: str, source: str) -> Path:
-    """Write the next version from a file, or from the model that comes with the package."""
+    """Write the next version from a file, a version's folder, or the model that comes with the package."""
     folder, record = find_ser(root, name), {}
     if not (file := Path(source).expanduser()).is_file():
-        if source != PRESET:
-            raise ConfigError(f"There is no file {source}. Give a ser model's .onnx file, or the preset {PRESET}.")
-        file = TEMPLATE / "ser" / "1" / WEIGHTS_FILE
-        record = read_yaml(file.with_name(MANIFEST_FILE), SerManifest).model_dump(include={"training", "scores"})
+        home = TEMPLATE / "ser" / "1" if source == PRESET else file
+        if not (home / MANIFEST_FILE).is_file():
+            raise ConfigError(
+                f"There is no file {source}. Give a ser model's .onnx file or its folder, or the preset {PRESET}."
+            )
+        manifest = read_yaml(home / MANIFEST_FILE, SerManifest)
+        file, record = home / manifest.weights.file, manifest.model_dump(include={"training", "scores"})
     with blamed_on(file):
         load_extractor(weights := file.read_bytes())
     current = folder and version_in_use(folder, None)

@@ -18,8 +18,8 @@ from ocrserve.backends.coreml.compiling import compiled
 from ocrserve.backends.coreml.mac import Mac
 from ocrserve.backends.coreml.packages import Packages, packages_for
 from ocrserve.backends.coreml.process import WorkerProcess
-from ocrserve.backends.edits import GROUP
 from ocrserve.backends.engine import Engine, Facts, require_finite
+from ocrserve.backends.recogniser_head import GROUP
 from ocrserve.errors import AdapterUnavailableError, DeviceError, InferenceError
 from ocrserve.ocr.network import Pixels, Shape
 

@@ -1,0 +1,60 @@
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrserve.ocr.buckets import OVERLAP
+from ocrserve.ocr.ctc import STEP_WIDTH, Character
+from ocrserve.ocr.second_look import Stretch, corrected, doubtful_stretches
+from ocrserve.ocr.strips import GAP, PLACES, pack, used
+
+LENGTHS = st.lists((st.integers(3, 8) | st.integers(3, 600)).map(lambda steps: steps * STEP_WIDTH), max_size=80)
+
+
+@given(LENGTHS, st.sampled_from([768, 1536]))
+def test_every_column_of_every_line_gets_a_place_of_its_own(lengths, width):
+    strips = pack(lengths, width)
+    for strip in strips:
+        assert len(strip) <= PLACES
+        assert used(strip) <= width
+        assert all(after.left - before.left - before.columns >= GAP for before, after in pairwise(strip))
+    for line, length in enumerate(lengths):
+        slots = sorted(slot for strip in strips for slot in strip if slot.line == line)
+        assert (slots[0].start, slots[-1].start + slots[-1].columns) == (0, length)
+        assert all(before.start + before.columns - after.start == OVERLAP for before, after in pairwise(slots))
+
+
+def spelled(text, doubtful="", left=0):
+    return [Character(sign, 0.5 if sign in doubtful else 0.99, left + 16 * i + 8) for i, sign in enumerate(text)]
+
+
+def test_only_doubtful_words_are_looked_at_again():
+    assert doubtful_stretches(spelled("pay the bearer"), 0.7) == []
+    assert doubtful_stretches(spelled("pay tbe dealer", "b"), 0.7) == [Stretch(56, 120)]
+    assert doubtful_stretches(spelled("qay it bearer", "qb"), 0.7) == [Stretch(0, math.inf)]
+    assert doubtful_stretches([], 0.7) == [Stretch(0, math.inf)]
+
+
+def test_a_second_reading_replaces_its_word_and_not_the_context():
+    def after(again):
+        return "".join(c.text for c in corrected(spelled("pay tbe dealer"), Stretch(56, 120), again))
+
+    assert after(spelled("v the c", left=32)) == "pay the dealer"
+    assert after([]) == "pay tbe dealer"
+
+
+def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
+    wanted = [f"Item {row} of the ledger costs {1000 * row + 100:,}.00 in total" for row in range(1, 15)]
+    image = Image.new("RGB", (700, 620), "white")
+    for row, text in enumerate(wanted):
+        ImageDraw.Draw(image).text((20, 20 + 42 * row), text, "black", ImageFont.load_default(24))
+    pipeline, pixels = models.model("sys").pipeline, np.asarray(image)
+    found, recogniser = pipeline.find(pixels), pipeline.recogniser
+    assert recogniser.draft
+    for sure in (0, recogniser.reading.draft_sure, 1):
+        changed = replace(recogniser, reading=replace(recogniser.reading, draft_sure=sure))
+        assert [line.text for line in replace(pipeline, recogniser=changed).read(pixels, found).lines] == wanted
