@@ -3,10 +3,13 @@ import os
 import numpy as np
 import pytest
 
-from ocrserve.backends import networks
+from ocrserve.backends import networks, prepared
 from ocrserve.backends.compiled_cache import CompiledCache
 from ocrserve.backends.devices import start_engine
 from ocrserve.backends.graph import parse_graph
+from ocrserve.errors import ModelError
+from ocrserve.repository import assembly
+from ocrserve.repository.manifest import DetManifest, StoredFile
 from tests.support import pictures
 
 
@@ -17,10 +20,10 @@ def folder(tmp_path, monkeypatch):
 
 
 def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weights, caplog):
+    edited = networks.edited_detector(parse_graph(weights.det.read_bytes()), [0.5] * 3, [0.2] * 3)
+
     def detect():
-        network = networks.load_detector(
-            start_engine("cpu"), parse_graph(weights.det.read_bytes()), [0.5] * 3, [0.2] * 3, {}, None
-        )
+        network = start_engine("cpu").load(edited, [])
         return network.run(np.asarray(pictures.page("Cache", size=(192, 96)))[None])[0]
 
     first = detect()
@@ -35,6 +38,29 @@ def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weig
     np.testing.assert_array_equal(detect(), first)
     assert "damaged" in caplog.text
     assert entry.stat().st_size > 100_000
+
+
+def test_an_edited_graph_is_reused_only_for_its_weights_manifest_and_code(folder, weights, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(assembly, "parse_graph", lambda content: parsed.append(content) or parse_graph(content))
+    engine, content = start_engine("cpu"), weights.det.read_bytes()
+
+    def detector(content, **keys):
+        manifest = DetManifest(weights=StoredFile(file="model.onnx"), **keys)
+        return assembly.assemble(engine, manifest, {"weights": content}, {"weights": "det"}, [])
+
+    first, again = detector(content), detector(content)
+    assert len(parsed) == 1
+    assert again.note == first.note
+    pixels = np.asarray(pictures.page("Cache", size=(192, 96)))[None]
+    np.testing.assert_array_equal(again.networks[0].run(pixels)[0], first.networks[0].run(pixels)[0])
+
+    assert "long side 800" in detector(content, long_side=800).note
+    with pytest.raises(ModelError, match="not a whole ONNX model"):
+        detector(content[:-1000])
+    monkeypatch.setattr(prepared, "_code", lambda: "a later release")
+    detector(content)
+    assert len(parsed) == 4
 
 
 def test_a_cache_that_cannot_be_written_warns_once(folder, caplog):

@@ -31,7 +31,7 @@ def test_the_edited_detector_gives_the_original_map(export, reference, tuned, mo
     monkeypatch.setattr(reference, "tuned", tuned)
     pixels = tinted(pictures.page("Total 12.50", size=(320, 96)))
     graph = parse_graph(export.det.read_bytes())
-    (edited,) = networks.load_detector(reference, graph, MEAN, STD, {}, None).run(pixels)
+    (edited,) = reference.load(*networks.prepare_detector(reference, graph, MEAN, STD, {})).run(pixels)
     assert (b"DepthToSpace" in graph.serialise()) == tuned
     assert edited.max() > 0.9
     np.testing.assert_allclose(edited, unedited(export.det, pixels, MEAN, STD)[:, 0], atol=1e-3)
@@ -49,8 +49,8 @@ def test_pruning_narrows_the_detector(export):
 
 def test_the_edited_recogniser_gives_the_original_best_classes(export, reference):
     pixels = tinted(pictures.line("Total due 12.50").resize((320, 48)))
-    (network,) = networks.load_recogniser(reference, parse_graph(export.rec.read_bytes()), Tuning(), (), [320], None)
-    classes, probabilities, spaces = network.run(pixels)
+    (edited,) = networks.prepare_recogniser(parse_graph(export.rec.read_bytes()), Tuning(), (), [320])
+    classes, probabilities, spaces = reference.load(*edited).run(pixels)
     original = unedited(export.rec, pixels, 0.5, 0.5)
     np.testing.assert_array_equal(classes, original.argmax(axis=2))
     np.testing.assert_allclose(probabilities, original.max(axis=2), atol=1e-3)

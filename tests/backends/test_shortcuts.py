@@ -20,7 +20,8 @@ def alphabet(models):
 @pytest.fixture
 def load(weights, reference, alphabet):
     def run(tuning):
-        return networks.load_recogniser(reference, parse_graph(weights.rec.read_bytes()), tuning, alphabet, [320], None)
+        graphs = networks.prepare_recogniser(parse_graph(weights.rec.read_bytes()), tuning, alphabet, [320])
+        return [reference.load(*graph) for graph in graphs]
 
     return run
 

@@ -3,6 +3,7 @@ import socket
 import pytest
 
 from ocrserve.errors import ModelError
+from ocrserve.repository import download
 from ocrserve.repository import hub as hub_module
 from ocrserve.repository.presets import preset_manifest
 from tests.support.commands import FREE_PORTS, ocrserve
@@ -59,7 +60,7 @@ def test_an_unreachable_hub_gives_the_remedy_once(unpulled, monkeypatch, command
 
 
 def test_a_hub_that_never_answers_is_given_up(monkeypatch, tmp_path):
-    monkeypatch.setattr(hub_module, "ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr(download, "ANSWER_SECONDS", 0.2)
     stored = preset_manifest("small", "det").weights
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{silent.getsockname()[1]}")

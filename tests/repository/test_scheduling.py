@@ -76,6 +76,8 @@ def test_instance_group_limits_how_many_run_at_once(root, cpu, monkeypatch):
 def test_keys_that_cannot_hold_say_so(root, cpu):
     edit(root / "rec/config.yaml", max_batch_size=8, dynamic_batching=LONG_WAIT)
     edit(root / "det/config.yaml", instance_group=[{"kind": "KIND_GPU"}])
-    snapshot = Loader(root, cpu, None).snapshot(["det", "rec"])
+    edit(root / "rec_320/config.yaml", instance_group=[{"count": 1}])
+    snapshot = Loader(root, cpu, None).snapshot(["det", "rec", "rec_320"])
+    assert "instance_group: no effect, as its lines share strips" in snapshot.model("rec_320").note
     assert "dynamic_batching, max_batch_size: cpu runs one image at a time" in snapshot.model("rec").note
     assert "every group is KIND_GPU" in str(snapshot.failures[0].error)

@@ -7,6 +7,7 @@ import shutil
 import httpx
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 from ocrserve.documents.document import Page
@@ -131,3 +132,12 @@ def test_a_repository_without_ser_is_told_how_to_get_it(slim, form, tmp_path):
     assert "not a whole ser model" in wrong.stderr
     ocrserve("models", "add", "ser", "default", "--repository", root)
     assert ocrserve("read", form, "--task=ser", "--repository", root).stdout.startswith(APPLICATION_PAIRS[0])
+
+
+def test_a_version_added_from_its_folder_keeps_its_record(slim, tmp_path):
+    root = shutil.copytree(slim, tmp_path / "models")
+    trained = shutil.copytree(root / "ser/1", tmp_path / "trained")
+    ocrserve("models", "add", "ser", trained, "--repository", root)
+    before, after = (yaml.safe_load((folder / "model.yaml").read_text()) for folder in (trained, root / "ser/2"))
+    assert after["scores"] == before["scores"] != {}
+    assert (root / "ser/2/model.onnx").read_bytes() == (trained / "model.onnx").read_bytes()

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.backends.compiled_cache import CompiledCache
 from ocrserve.errors import NotANumberError
 from ocrserve.ocr.network import Network, Shape
 
@@ -39,6 +40,8 @@ class Engine(ABC):
     """Whether several lines in one call run as one batch."""
     outruns_threads = False
     """Whether it is too fast for one Python process to feed."""
+    cache: CompiledCache | None = None
+    """Where edited graphs may be kept."""
 
     @property
     @abstractmethod

@@ -1,13 +1,13 @@
-"""A PP-OCR graph, edited for the pipeline, loaded on an engine and tried once."""
+"""A PP-OCR graph, edited for the pipeline, and tried once it is loaded."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from ocrserve.backends import detector_head, edits, int8, pruning, recogniser_head, strips
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import Graph
+from ocrserve.backends.prepared import Edited
 from ocrserve.backends.tuning import Tuning
 from ocrserve.errors import ModelError
 from ocrserve.ocr.ctc import STEP_WIDTH
@@ -22,42 +22,37 @@ STRIP_WIDTHS = (128, 320, 768)
 DRAFT_WIDTHS = (1536,)
 
 
-def load_detector(
-    engine: Engine,
-    graph: Graph,
-    mean: Sequence[float],
-    std: Sequence[float],
-    ranges: int8.InputRanges,
-    home: Path | None,
-) -> LoadedNetwork:
+def prepare_detector(
+    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], ranges: int8.InputRanges
+) -> Edited:
     if engine.tuned:
         streamline_detector(graph)
     int8.quantise(graph, ranges)
-    network = engine.load(edited_detector(graph, mean, std), [], home)
-    _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
-    return network
+    return Edited(edited_detector(graph, mean, std))
 
 
-def load_recogniser(
-    engine: Engine, graph: Graph, tuning: Tuning, alphabet: Sequence[str], widths: Sequence[int], home: Path | None
-) -> list[LoadedNetwork]:
+def prepare_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str], widths: Sequence[int]) -> list[Edited]:
     """Return the network, then the quick one if there is one. `widths` are those of lines at the trained height."""
     _edit_recogniser(graph, tuning, alphabet)
     height = tuning.line_height
     if tuning.draft_height:
-        network = _for_strips(engine, graph.copy(), height, STRIP_WIDTHS)
-        loaded = [network, _for_strips(engine, graph, tuning.draft_height, DRAFT_WIDTHS)]
-    else:
-        edits.take_height(graph, height)
-        loaded = [network := engine.load(graph.serialise(), sorted({line_shape(height, w) for w in widths}), home)]
+        return [_for_strips(graph.copy(), height, STRIP_WIDTHS), _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)]
+    edits.take_height(graph, height)
+    return [Edited(graph.serialise(), sorted({line_shape(height, width) for width in widths}))]
+
+
+def try_detector(network: LoadedNetwork) -> None:
+    _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
+
+
+def try_recogniser(network: LoadedNetwork) -> None:
     _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
-    return loaded
 
 
-def _for_strips(engine: Engine, graph: Graph, height: int, widths: Sequence[int]) -> LoadedNetwork:
+def _for_strips(graph: Graph, height: int, widths: Sequence[int]) -> Edited:
     edits.take_height(graph, height)
     strips.keep_lines_apart(graph, height, PLACES + 1)
-    return engine.load(graph.serialise(), [(height + 1, width) for width in widths])
+    return Edited(graph.serialise(), [(height + 1, width) for width in widths])
 
 
 def streamline_detector(graph: Graph) -> None:

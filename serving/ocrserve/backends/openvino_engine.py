@@ -35,13 +35,14 @@ class OpenVinoEngine(Engine):
     tuned = True
     # Each compiled model has a fixed batch of one, which a core's cache suits.
     takes_batches = False
+    cache: CompiledCache
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
         # On Arm, OpenVINO emulates INT8 in floating point.
         self.gains_from_int8 = is_x86 = platform.machine() == "x86_64"
         self._core = shared_core()
-        self._cache = CompiledCache()
+        self.cache = CompiledCache()
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if "BF16" in capabilities else "f32"
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
@@ -74,7 +75,7 @@ class OpenVinoEngine(Engine):
             "ENABLE_HYPER_THREADING": "YES",
         } | ({} if shape else {"CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT)})
         key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
-        if (cached := self._cache.get(key)) is not None:
+        if (cached := self.cache.get(key)) is not None:
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
             imported = self._core.import_model(blob, "CPU", config)
             # Most weights are repacked by now. The few that are still read come back from the file.
@@ -85,7 +86,7 @@ class OpenVinoEngine(Engine):
         compiled = self._core.compile_model(source, "CPU", config)
         exported = io.BytesIO()
         compiled.export_model(exported)
-        self._cache.put(key, exported.getbuffer())
+        self.cache.put(key, exported.getbuffer())
         return compiled, None
 
 

@@ -79,7 +79,7 @@ def serve(
         raise ConfigError("Triton's HTTP port has no TLS. Use --frontend lite, or a proxy as in docs/security.md.")
 
     def load() -> Watcher:
-        tell(f"Loading {root}")
+        tell(f"Loading {root}. New weights are compiled first, which can take half a minute.")
         start_decoder()
         return Watcher(root, engine, start.hub, selection.take_loaded())
 

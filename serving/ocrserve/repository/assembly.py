@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ocrserve.backends import networks
 from ocrserve.backends.batching import BatchCounts
 from ocrserve.backends.engine import Engine, LoadedNetwork
 from ocrserve.backends.graph import parse_graph
+from ocrserve.backends.prepared import Prepared, keep, key_for, recall
 from ocrserve.backends.recogniser_head import find_head
 from ocrserve.backends.tuning import DetectorProfile, choose_tuning
 from ocrserve.errors import ConfigError, ModelError, blamed_on
@@ -16,7 +17,7 @@ from ocrserve.ocr.boxes import BoxSettings
 from ocrserve.ocr.ctc import alphabet_of
 from ocrserve.ocr.detect import Detector
 from ocrserve.ocr.pipeline import Pipeline
-from ocrserve.ocr.recognise import Recogniser
+from ocrserve.ocr.recognise import Reading, Recogniser
 from ocrserve.ocr.strip_recogniser import StripRecogniser
 from ocrserve.repository.inference_yml import parse_inference_yml
 from ocrserve.repository.manifest import NORMALISATION, DetManifest, NetworkManifest, RecManifest
@@ -39,17 +40,38 @@ def assemble(
     home: Path | None = None,
 ) -> Assembled:
     """`contents`, and the `labels` that errors call them by, have the keys of the manifest's files."""
+    key = key_for(engine, repr([type(manifest), manifest.model_dump(exclude_unset=True), widths]), contents.values())
+    if prepared := recall(engine, key):
+        return _loaded(engine, manifest, prepared, home)
     dictionary = None
     if "dictionary" in contents:
         with blamed_on(labels["dictionary"]):
             dictionary = _dictionary_of(contents["dictionary"])
     with blamed_on(labels["weights"]):
         if isinstance(manifest, DetManifest):
-            return _detector(engine, manifest, contents["weights"], home)
-        return _recogniser(engine, manifest, contents["weights"], dictionary, widths, home)
+            prepared, try_out = _detector(engine, manifest, contents["weights"]), networks.try_detector
+        else:
+            prepared = _recogniser(engine, manifest, contents["weights"], dictionary, widths)
+            try_out = networks.try_recogniser
+        assembled = _loaded(engine, manifest, prepared, home)
+        try_out(assembled.networks[0])
+    # Only now, so that what is recalled needs no trial.
+    keep(engine, key, prepared)
+    return assembled
 
 
-def _detector(engine: Engine, manifest: DetManifest, weights: bytes, home: Path | None) -> Assembled:
+def _loaded(engine: Engine, manifest: NetworkManifest, prepared: Prepared, home: Path | None) -> Assembled:
+    settings = prepared.settings
+    network, *drafts = (engine.load(model, shapes, home) for model, shapes in prepared.graphs)
+    if isinstance(manifest, DetManifest):
+        pipeline = Pipeline(detector=Detector(network, settings["long_side"], BoxSettings(*settings["boxes"])))
+    else:
+        reading = network, settings["alphabet"], Reading(**settings["reading"])
+        pipeline = Pipeline(recogniser=StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading))
+    return Assembled(pipeline, (network, *drafts), settings["note"])
+
+
+def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Prepared:
     graph = parse_graph(weights)
     tuned = manifest.tuning == "auto"
     profile = DetectorProfile.of(engine, graph) if tuned else DetectorProfile(engine, {})
@@ -57,21 +79,15 @@ def _detector(engine: Engine, manifest: DetManifest, weights: bytes, home: Path 
     # The ranges were measured with the profile's normalisation.
     as_measured = all(list(getattr(manifest, key)) == profile.defaults.get(key) for key in NORMALISATION)
     ranges = profile.int8_ranges() if tuned and manifest.int8 and (as_measured or not profile.content) else {}
-    network = networks.load_detector(engine, graph, manifest.mean, manifest.std, ranges, home)
-    boxes = BoxSettings(manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates)
-    detector = Detector(network, manifest.long_side, boxes)
+    edited = networks.prepare_detector(engine, graph, manifest.mean, manifest.std, ranges)
+    boxes = manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates
     note = f"{profile.name}: long side {manifest.long_side}, {'INT8' if ranges else 'no INT8'}"
-    return Assembled(Pipeline(detector=detector), (network,), note)
+    return Prepared([edited], {"long_side": manifest.long_side, "boxes": boxes, "note": note})
 
 
 def _recogniser(
-    engine: Engine,
-    manifest: RecManifest,
-    weights: bytes,
-    dictionary: Sequence[str] | None,
-    widths: Sequence[int],
-    home: Path | None,
-) -> Assembled:
+    engine: Engine, manifest: RecManifest, weights: bytes, dictionary: Sequence[str] | None, widths: Sequence[int]
+) -> Prepared:
     graph = parse_graph(weights)
     choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
     tuning, note = choose_tuning(engine, graph, choice)
@@ -90,10 +106,8 @@ def _recogniser(
             f"it needs a dictionary of {classes - 2:,} entries, but this one has {len(dictionary):,}. "
             "Use the inference.yml that came with these weights."
         )
-    network, *drafts = networks.load_recogniser(engine, graph, tuning, alphabet, widths, home)
-    reading = network, alphabet, tuning.reading
-    recogniser = StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading)
-    return Assembled(Pipeline(recogniser=recogniser), (network, *drafts), note)
+    edited = networks.prepare_recogniser(graph, tuning, alphabet, widths)
+    return Prepared(edited, {"alphabet": alphabet, "reading": asdict(tuning.reading), "note": note})
 
 
 def _dictionary_of(content: bytes) -> list[str]:

@@ -80,7 +80,8 @@ def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) 
 
 def no_such_model(name: str, names: Iterable[str]) -> str:
     remedy = " Add it with: ocrserve models add ser default" if name == "ser" else ""
-    return f"There is no model {name!r:.80}. The models are: {', '.join(names)}.{remedy}"
+    buckets_last = sorted(names, key=lambda other: task_by_name(other) == "bucket")
+    return f"There is no model {name!r:.80}. The models are: {', '.join(buckets_last)}.{remedy}"
 
 
 def versions_in(path: Path) -> tuple[int, ...]:

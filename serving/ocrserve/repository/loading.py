@@ -17,7 +17,7 @@ from ocrserve.repository.hub import Hub
 from ocrserve.repository.layout import CONFIG_FILE, ModelFolder, buckets_for, scan, versions_in
 from ocrserve.repository.manifest import LATEST, BucketManifest, Reference, SerManifest, SysManifest
 from ocrserve.repository.models import Failure, Model, Snapshot
-from ocrserve.repository.scheduling import scheduled, unused_keys
+from ocrserve.repository.scheduling import scheduled, unused_by_strips, unused_keys
 from ocrserve.ser.extractor import Extractor
 
 NOTHING = Snapshot({}, {}, [])
@@ -103,6 +103,7 @@ class Loader:
         manifest, remark = folder.manifest(version), unused_keys(self._engine, folder)
         if isinstance(manifest, BucketManifest):
             (rec,) = self._parts(path, weights=(manifest.weights, "rec"))
+            remark += unused_by_strips(folder, rec.pipeline)
             return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}{remark}")
         if isinstance(manifest, SysManifest):
             det, rec = self._parts(path, det=(manifest.det, "det"), rec=(manifest.rec, "rec"))

@@ -7,6 +7,7 @@ from ocrserve.backends.engine import LoadedNetwork
 from ocrserve.errors import NotFoundError, OcrServeError, UnavailableError
 from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.repository.attempts import Attempt
+from ocrserve.repository.hub import OWN_FILES_REMEDY
 from ocrserve.repository.layout import ModelFolder, no_such_model
 from ocrserve.ser.extractor import Extractor
 
@@ -84,4 +85,7 @@ class Snapshot:
         causes = [f.error for f in self.failures if not f.inherited and not self.live.get(f.name)]
         causes = causes or [failure.error for failure in self.failures]
         worst = max(causes, key=lambda error: error.exit_status)
-        raise type(worst)("\n".join(dict.fromkeys(map(str, causes))))
+        *messages, last = dict.fromkeys(map(str, causes))
+        if last.endswith(OWN_FILES_REMEDY):
+            messages = [message.removesuffix(f" {OWN_FILES_REMEDY}") for message in messages]
+        raise type(worst)("\n".join([*messages, last]))

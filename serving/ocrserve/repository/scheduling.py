@@ -60,6 +60,12 @@ def unused_keys(engine: Engine, folder: ModelFolder) -> str:
     return ""
 
 
+def unused_by_strips(bucket: ModelFolder, rec: Pipeline) -> str:
+    if "instance_group" in _keys(bucket) and isinstance(rec.recogniser, StripRecogniser):
+        return "; instance_group: no effect, as its lines share strips. Set it in the recogniser's config"
+    return ""
+
+
 def _keys(folder: ModelFolder) -> list[str]:
     return [key for key in KEYS if key in folder.config.model_fields_set]
 
