@@ -48,7 +48,7 @@ def measure(contender: Contender, pages: Sequence[Path]) -> Figures:
         for index, (name, page) in enumerate(names.items()):
             for folder in (every, few) if index < LATENCY_PAGES else (every,):
                 (folder / name).symlink_to(page.resolve())
-        figures = contender.batch(every, out) | contender.one_by_one(few, spare)
+        figures = contender.batch(every, out) | contender.served(few, every, spare)
         readings = {page.with_suffix(".txt"): (out / f"{name}.txt").read_text("utf-8") for name, page in names.items()}
     pairs = [(truth.read_text("utf-8-sig"), text) for truth, text in readings.items() if truth.exists()]
     return figures | scores(pairs)
@@ -62,8 +62,7 @@ def scores(pairs: Sequence[tuple[str, str]]) -> Figures:
 def report(ours: Sequence[Figures], theirs: Sequence[Figures]) -> None:
     print(f"{'':26}{Ocrserve.name:>10}{RapidOcr.name:>10}  ratio (lowest to highest round), or difference")
     for figure in theirs[0]:
-        # ocrserve's start is always counted.
-        mine = [run[figure if figure in run else "pages/s, whole command"] for run in ours]
+        mine = [run[figure] for run in ours]
         peer = [run[figure] for run in theirs]
         ratios = sorted(a / b if b else float("nan") for a, b in zip(mine, peer, strict=True))
         a, b = statistics.median(mine), statistics.median(peer)

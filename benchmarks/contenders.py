@@ -6,8 +6,11 @@ import subprocess
 import sys
 import time
 import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +19,9 @@ from tools.weights import CACHE, OCRSERVE
 
 SAMPLE = Path(__file__).parent.parent / "docs" / "sample.png"
 FREE_PORTS = ["--http-port=0", "--grpc-port=0", "--app-port=0"]
+CLIENTS = 8
+# Through the server, and for the peer without its start.
+RUNNING_RATE = "pages/s, once started"
 
 Figures = dict[str, float]
 # The clock before a page, after its rendering and after its OCR.
@@ -37,24 +43,38 @@ class Ocrserve:
         run.finish()
         return {"pages/s, whole command": _count(pages) / run.seconds, "peak MiB, batch": run.peak_mib}
 
-    def one_by_one(self, pages: Path, _: Path) -> Figures:
+    def served(self, few: Path, every: Path, _: Path) -> Figures:
+        with self._serving() as (url, figures):
+            figures["latency, s"] = statistics.median(_post(url, page) for page in sorted(few.iterdir()))
+            began = time.time()
+            with ThreadPoolExecutor(CLIENTS) as clients:
+                list(clients.map(partial(_post, url), sorted(every.iterdir())))
+            figures[RUNNING_RATE] = _count(every) / (time.time() - began)
+        return figures
+
+    @contextmanager
+    def _serving(self) -> Iterator[tuple[str, Figures]]:
+        """The figures are complete once the server has stopped."""
         run = Watched([*OCRSERVE, "serve", "--repository", self.repository, *FREE_PORTS])
         (server,) = run.processes
         try:
             url = next(line.split()[1] for line in server.stdout or [] if "HTTP" in line)
-            ready = time.time() - run.started
+            figures = {"start, s": time.time() - run.started}
             _post(url, SAMPLE)
-            latency = statistics.median(_post(url, page) for page in sorted(pages.iterdir()))
+            yield url, figures
         finally:
             server.terminate()
         run.finish()
-        return {"latency, s": latency, "start, s": ready, "peak MiB, one by one": run.peak_mib}
+        figures["peak MiB, serving"] = run.peak_mib
 
     def document(self, pdf: Path, _: Path) -> tuple[Figures, list[str]]:
         run = Watched([*OCRSERVE, "read", pdf, "--format=json", "--repository", self.repository])
         document = json.loads(run.finish()[0])
         seconds = document["time_profile"]
-        return _costs(run, seconds["decode"], seconds["all"]), [page["text"] for page in document["pages"]]
+        with self._serving() as (url, figures):
+            figures[RUNNING_RATE] = len(document["pages"]) / _post(url, pdf)
+        costs = _costs(run, len(document["pages"]), seconds["decode"], seconds["all"])
+        return costs | figures, [page["text"] for page in document["pages"]]
 
 
 @dataclass(frozen=True)
@@ -67,21 +87,21 @@ class RapidOcr:
         run, spans = self._run(self.cores, pages, out)
         return {
             "pages/s, whole command": _count(pages) / run.seconds,
-            "pages/s, after its start": _count(pages) / _first_to_last(spans),
+            RUNNING_RATE: _count(pages) / _first_to_last(spans),
             "peak MiB, batch": run.peak_mib,
         }
 
-    def one_by_one(self, pages: Path, out: Path) -> Figures:
-        run, spans = self._run(1, pages, out)
+    def served(self, few: Path, _: Path, out: Path) -> Figures:
+        """It has no server, so one process with all cores stands for one."""
+        run, spans = self._run(1, few, out)
         latency = statistics.median(end - start for start, _, end in spans)
-        return {"latency, s": latency, "start, s": spans[0][0] - run.started, "peak MiB, one by one": run.peak_mib}
+        return {"latency, s": latency, "start, s": spans[0][0] - run.started, "peak MiB, serving": run.peak_mib}
 
     def document(self, pdf: Path, out: Path) -> tuple[Figures, list[str]]:
         run, spans = self._run(self.cores, pdf, out)
         rendering = sum(rendered - start for start, rendered, _ in spans)
-        return _costs(run, rendering, _first_to_last(spans)), [
-            text.read_text("utf-8") for text in sorted(out.iterdir())
-        ]
+        costs = _costs(run, len(spans), rendering, reading := _first_to_last(spans))
+        return costs | {RUNNING_RATE: len(spans) / reading}, [text.read_text("utf-8") for text in sorted(out.iterdir())]
 
     def _run(self, workers: int, pages: Path, out: Path) -> tuple[Watched, list[Span]]:
         script = Path(__file__).with_name("rapidocr_worker.py")
@@ -105,9 +125,9 @@ def _peer_python(device: str) -> Path:
     return python
 
 
-def _costs(run: Watched, rendering: float, reading: float) -> Figures:
+def _costs(run: Watched, pages: int, rendering: float, reading: float) -> Figures:
     seconds = {"total, s": run.seconds, "rendering, s": rendering, "OCR, s": reading, "CPU, s": run.cpu_seconds}
-    return seconds | {"peak MiB": run.peak_mib}
+    return seconds | {"pages/s, whole command": pages / run.seconds, "peak MiB": run.peak_mib}
 
 
 def _first_to_last(spans: Sequence[Span]) -> float:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.contenders import RapidOcr, images_in
+from benchmarks.contenders import RUNNING_RATE, RapidOcr, images_in
 from benchmarks.servers import serving
 from ocrserve.backends.cores import usable_cores
 from tools.weights import OCRSERVE, repository
@@ -55,7 +55,7 @@ def peers_rate(peer: RapidOcr, images: Sequence[Path]) -> float:
     with tempfile.TemporaryDirectory() as pages, tempfile.TemporaryDirectory() as out:
         for image in images:
             Path(pages, image.name).symlink_to(image.resolve())
-        return peer.batch(Path(pages), Path(out))["pages/s, after its start"]
+        return peer.batch(Path(pages), Path(out))[RUNNING_RATE]
 
 
 if __name__ == "__main__":

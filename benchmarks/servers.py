@@ -10,12 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.contenders import FREE_PORTS
+from benchmarks.contenders import CLIENTS, FREE_PORTS
 from ocrserve_client import Client
 from tools.weights import OCRSERVE
 
 FRONTENDS = ("lite", "triton")
-CLIENTS = 8
 
 
 @dataclass(frozen=True)

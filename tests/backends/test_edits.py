@@ -4,7 +4,7 @@ import pytest
 
 from ocrserve.backends import int8, networks, pruning, recogniser_head
 from ocrserve.backends.graph import parse_graph
-from ocrserve.backends.tuning import Tuning, choose_tuning
+from ocrserve.backends.tuning import DetectorProfile, Tuning, choose_tuning
 from ocrserve.errors import ModelError
 from tests.support import pictures
 
@@ -64,6 +64,14 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
     recogniser_head.give_best_class(graph)
     int8.quantise(graph, tuning.int8_ranges)
     assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (27 if cpu.gains_from_int8 else 0)
+
+
+def test_every_calibrated_layer_of_the_detector_is_found_in_either_export(export, cpu, monkeypatch):
+    monkeypatch.setattr(cpu, "gains_from_int8", True)
+    graph = parse_graph(export.det.read_bytes())
+    ranges = DetectorProfile.of(cpu, graph).int8_ranges()
+    networks.prepare_detector(cpu, graph, MEAN, STD, ranges)
+    assert sum(node.op_type == "QuantizeLinear" for node in graph.needed_nodes()) == len(ranges) > 0
 
 
 def test_retrained_weights_get_no_borrowed_tuning(weights, cpu):

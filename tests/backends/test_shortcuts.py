@@ -39,9 +39,9 @@ def test_a_line_in_a_strip_is_read_as_if_it_were_alone(load, alphabet, quick):
     (strip,) = pack([line.shape[1] for line in lines], width)
     together = read_strips(network, [strip], lines.__getitem__)
     for slot, text in zip(strip, texts, strict=True):
-        alone = read_strips(network, [[slot._replace(left=0)]], lines.__getitem__)[slot.line]
+        alone = read_strips(network, [[slot]], lines.__getitem__)[slot.line]
         assert text_of(together[slot.line], alphabet) == text_of(alone, alphabet) == text
-        np.testing.assert_allclose(together[slot.line][1], alone[1], atol=0.05)
+        np.testing.assert_allclose(together[slot.line][1][:-1], alone[1][: slot.columns // ctc.STEP_WIDTH], atol=0.05)
 
 
 def test_the_shortlist_gives_the_classes_of_the_whole_dictionary(load, weights, cpu, alphabet, corpus):

@@ -17,7 +17,8 @@ def unpulled(tmp_path):
 
 
 def downloads(root):
-    return sorted(str(p.relative_to(root)) for p in root.rglob("*") if p.is_file() and p.suffix != ".yaml")
+    files = (path.relative_to(root) for path in root.rglob("*") if path.is_file() and path.suffix != ".yaml")
+    return sorted(str(file) for file in files if file.parts[0] != "ser")
 
 
 def test_a_pulled_repository_works_offline_from_another_place(hub, unpulled, tmp_path):

@@ -1,6 +1,7 @@
 """The CUDA engine's own code, on onnxruntime's CPU provider."""
 
 import io
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -24,6 +25,7 @@ from ocrserve.errors import InferenceError, OcrServeError
 from ocrserve.limits import Limits
 from ocrserve.ocr import buckets
 from ocrserve.repository.loading import Loader
+from tests.support.editing import edit
 from tests.support.pictures import encoded, line, page, pdf
 from tests.support.pretend_cards import on_the_cpu
 
@@ -102,7 +104,11 @@ def test_a_line_reads_the_same_in_a_full_a_partial_and_a_split_batch(loaded):
         np.testing.assert_allclose(output[2], alone[0], atol=1e-3)
 
 
-def test_pages_of_several_requests_share_batches_through_processes(loaded):
+def test_pages_of_several_requests_share_batches_through_processes(loaded, slim, tmp_path):
+    root = shutil.copytree(slim, tmp_path / "models")
+    # Long enough for another page to arrive on a busy host.
+    edit(root / "rec/config.yaml", dynamic_batching={"max_queue_delay_microseconds": 2_000_000})
+    loaded = loaded[0], Loader(root, loaded[0].engine, None).snapshot(["sys"])
     wanted = [[f"Sheet {number}", f"Total {number}.50"] for number in range(20, 26)]
     files = [encoded(page(*lines, size=(320, 160))) for lines in wanted]
     with ThreadPoolExecutor(len(files)) as pool:

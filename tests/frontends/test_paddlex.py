@@ -71,8 +71,8 @@ def test_options_hold_for_one_request(ocr):
 def test_words_and_pictures_on_request(ocr):
     reply = ocr(returnWordBox=True, visualize=True)
     assert pruned(reply)["text_word"][0] == ["Invoice", " ", "2041"]
-    lefts = [box[0] for box in pruned(reply)["text_word_boxes"][0]]
-    assert lefts == sorted(set(lefts))
+    first, space, second = pruned(reply)["text_word_boxes"][0]
+    assert first[0] < first[2] == space[0] <= space[2] == second[0] < second[2]
     drawn = Image.open(io.BytesIO(base64.b64decode(reply["result"]["ocrResults"][0]["ocrImage"])))
     assert any(red > green + 100 for _, (red, green, _) in drawn.getcolors(1 << 24))
 

@@ -11,6 +11,7 @@ from ocrserve.ocr.buckets import OVERLAP
 from ocrserve.ocr.ctc import STEP_WIDTH, Character
 from ocrserve.ocr.second_look import Stretch, corrected, doubtful_stretches
 from ocrserve.ocr.strips import GAP, PLACES, pack, used
+from tests.support.pictures import page
 
 LENGTHS = st.lists((st.integers(3, 8) | st.integers(3, 600)).map(lambda steps: steps * STEP_WIDTH), max_size=80)
 
@@ -58,3 +59,10 @@ def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
     for sure in (0, recogniser.reading.draft_sure, 1):
         changed = replace(recogniser, reading=replace(recogniser.reading, draft_sure=sure))
         assert [line.text for line in replace(pipeline, recogniser=changed).read(pixels, found).lines] == wanted
+
+
+def test_only_long_lines_need_the_higher_score(models):
+    pipeline, pixels = models.model("sys").pipeline, np.asarray(page("Harbour Books", "42"))
+    assert pipeline.min_long_score > pipeline.min_score
+    strict = replace(pipeline, min_long_score=1)
+    assert [line.text for line in strict.read(pixels, strict.find(pixels)).lines] == ["42"]

@@ -80,8 +80,8 @@ def test_a_form_has_coloured_entities_and_a_table_of_pairs(user):
     user["#task"].select_option("det")
     expect(user["#items .text"].first).to_have_text("Line 1, not read")
     expect(user["#pairs-part"]).to_be_hidden()
-    user.download("Searchable PDF")
-    expect(user["#read-warning"]).to_contain_text("form.png: its lines were found but not read")
+    expect(user["#save-json"]).to_be_enabled()
+    expect(user["#save-pdf"]).to_be_disabled()
 
 
 def test_a_locked_pdf_is_paged_and_downloaded_as_the_server_gives_it(user, lite_server):

@@ -1,5 +1,6 @@
 """The `ocrserve` command. Commands import the rest of the program when they run, so that `--help` is instant."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -46,3 +47,6 @@ def main() -> None:
     except OSError as error:
         complain(f"{error}. Check the path, its permissions and the disk's free space.")
         sys.exit(1)
+    finally:
+        # The interpreter would search every module for garbage on its way out.
+        gc.freeze()

@@ -52,6 +52,9 @@ def read(
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
+    from ocrserve.documents.isolation import start_decoder
+
+    start_decoder()
     from ocrserve.batch.destinations import Printout
     from ocrserve.batch.flow import Batch
     from ocrserve.batch.folder import OutputFolder

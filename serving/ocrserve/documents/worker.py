@@ -1,6 +1,7 @@
 """The program of a decoder process."""
 
 import fcntl
+import importlib
 import io
 import os
 import resource
@@ -124,6 +125,8 @@ def main() -> None:
     # When memory runs out, Linux is to end this process and not its parent.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+    # Nearly every first job needs these, and the parent is still busy with its own imports.
+    importlib.import_module("ocrserve.documents.decode")
     # Only now, so that a failure to start is seen: decoders print remarks on damaged files.
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
     warnings.simplefilter("ignore")

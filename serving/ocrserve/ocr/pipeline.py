@@ -16,6 +16,8 @@ from ocrserve.ocr.orient import is_stacked, read_boxes, survey
 from ocrserve.ocr.recognise import Recogniser
 from ocrserve.ocr.results import Line, Quad, boxes_of
 
+# Characters. One doubtful sign pulls a shorter line down, but a longer one with a low score is a stamp or a scrawl.
+LONG_LINE = 4
 CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -33,6 +35,7 @@ class Pipeline:
     detector: Detector | None = None
     recogniser: Recogniser | None = None
     min_score: float = 0.0
+    min_long_score: float = 0.0
 
     def find(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
         return self.detector.detect(image, spread, alone=alone) if self.detector else [Line("", 0.0, whole(image))]
@@ -65,7 +68,11 @@ class Pipeline:
         return PageText([line.moved(lambda box: origin + box @ axes) for line in lines], rotation)
 
     def _finished(self, lines: Sequence[Line], image: Pixels) -> list[Line]:
-        return _arranged([line for line in lines if line.text and line.score >= self.min_score], image)
+        return _arranged([line for line in lines if self._is_text(line)], image)
+
+    def _is_text(self, line: Line) -> bool:
+        least = max(self.min_score, self.min_long_score) if len(line.text) >= LONG_LINE else self.min_score
+        return bool(line.text) and line.score >= least
 
 
 def _arranged(lines: Sequence[Line], image: Pixels) -> list[Line]:

@@ -13,7 +13,7 @@ from ocrserve.ocr.geometry import Colour, crop, juts_out, papers_around, resize,
 from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.strokes import squeeze_for
-from ocrserve.ocr.words import find_words, with_likely_spaces
+from ocrserve.ocr.words import find_words, with_likely_spaces, with_whole_amounts
 
 OTHER_PAPER_LEAD = 0.08
 # Bounds the memory of a dense page's crops: 20 MB.
@@ -30,6 +30,8 @@ class Reading:
     """A line of wide letters may be narrowed to this share of its width to fit a smaller bucket."""
     space_thresh: float = 1.0
     """Two Latin letters or digits get a space between them if it is more probable than this."""
+    amount_space_sure: float = 0.0
+    """A space after the comma in an amount is taken out if it is less probable than this."""
     draft_sure: float = 0.7
     """A word of a quick reading is read again if one of its characters is less probable than this."""
 
@@ -107,6 +109,7 @@ class Recogniser:
     def _written(self, characters: Sequence[ctc.Character], box: Quad, columns: int) -> Line:
         score = ctc.score_of(characters)
         characters = with_likely_spaces(characters, self.reading.space_thresh)
+        characters = with_whole_amounts(characters, self.reading.amount_space_sure)
         text = "".join([character.text for character in characters])
         return Line(text, score, box, find_words(characters, box, columns))
 

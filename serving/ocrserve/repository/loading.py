@@ -107,7 +107,8 @@ class Loader:
             return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}{remark}")
         if isinstance(manifest, SysManifest):
             det, rec = self._parts(path, det=(manifest.det, "det"), rec=(manifest.rec, "rec"))
-            pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, manifest.min_score)
+            scores = manifest.min_score, manifest.min_long_score
+            pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, *scores)
             note = f"{det.name} {det.version}, then {rec.name} {rec.version}{remark}"
             return Model(folder, version, pipeline, det.networks + rec.networks, (det, rec), note)
         if isinstance(manifest, SerManifest):

@@ -59,7 +59,7 @@ def answer(call: Call, body: bytearray) -> Json:
     detector = _detector(pipeline.detector, asked)
     threshold = pipeline.min_score if asked.textRecScoreThresh is None else asked.textRecScoreThresh
     # dt_polys also lists the lines under the threshold.
-    model = replace(call.model, pipeline=replace(pipeline, detector=detector, min_score=0))
+    model = replace(call.model, pipeline=replace(pipeline, detector=detector, min_score=0, min_long_score=0))
     try:
         content = _content(asked)
         document = replace(call, model=model).read(
