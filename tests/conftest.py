@@ -36,13 +36,15 @@ def other_export():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_folders(tmp_path_factory):
+def _own_folders(tmp_path_factory, worker_id):
     """Keep the tests out of the developer's settings and data."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("OCRSERVE_", "HF_"))]:
             patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        # The workers' folders lie in the run's, and sharing a cache spares them compiling twice.
+        own = tmp_path_factory.getbasetemp()
+        patch.setenv("XDG_CACHE_HOME", str((own if worker_id == "master" else own.parent) / "cache"))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         # The same results on a host with an accelerator, and no conversions but where they are the subject.
         patch.setenv("OCRSERVE_DEVICE", "cpu")

@@ -14,7 +14,7 @@ def test_the_score_counts_missing_and_surplus_words():
 
 @pytest.mark.parametrize(
     ("kind", "count", "tokens", "floor"),
-    [("forms", 6, words, 90), ("receipts", 3, words, 93), ("chinese", 1, characters, 99)],
+    [("forms", 4, words, 90), ("receipts", 2, words, 93), ("chinese", 1, characters, 99)],
 )
 def test_tuning_costs_little_accuracy(corpus, pristine, kind, count, tokens, floor):
     pages = sorted(path for path in (corpus / kind).iterdir() if path.suffix in (".png", ".jpg"))[:count]

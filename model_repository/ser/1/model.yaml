@@ -1,7 +1,7 @@
 format: 1
 weights:
   file: model.onnx
-  sha256: ad860d2112c8fdc735020c58fc6079ccc7e66cea11c581e92ce795e6c68357fa
+  sha256: 2978a547b4a2d16f4456eaf0afed5bba268abadaa6e9919e0140b3db4171aba6
 sys:
   model: sys
 training:
@@ -17,46 +17,50 @@ scores:
   forms:
     given_text:
       pages: 22
-      entity_f1: 0.8692
-      link_f1: 0.747
+      pairs: 481
+      entity_f1: 0.8758
+      link_f1: 0.7386
       labels:
-        answer: 0.8677
-        header: 0.7018
-        question: 0.8896
+        answer: 0.875
+        header: 0.7321
+        question: 0.8924
       baseline:
         entity_f1: 0.3547
         link_f1: 0.3092
     images:
       pages: 22
-      entity_f1: 0.7277
-      link_f1: 0.5724
+      pairs: 481
+      entity_f1: 0.7259
+      link_f1: 0.5326
       labels:
-        answer: 0.7174
-        header: 0.656
-        question: 0.7454
+        answer: 0.7191
+        header: 0.6032
+        question: 0.7477
       baseline:
-        entity_f1: 0.3393
-        link_f1: 0.2492
+        entity_f1: 0.3463
+        link_f1: 0.2512
   entities.jsonl:
     given_text:
       pages: 22
-      entity_f1: 0.9238
-      link_f1: 0.8415
+      pairs: 640
+      entity_f1: 0.9299
+      link_f1: 0.8369
       labels:
-        answer: 0.929
-        header: 0.8286
-        question: 0.9237
+        answer: 0.9364
+        header: 0.8406
+        question: 0.9276
       baseline:
         entity_f1: 0.208
         link_f1: 0.1841
     images:
       pages: 2
-      entity_f1: 0.5263
-      link_f1: 0.2947
+      pairs: 40
+      entity_f1: 0.5359
+      link_f1: 0.2667
       labels:
-        answer: 0.7629
+        answer: 0.7525
         header: 1.0
-        question: 0.283
+        question: 0.2941
       baseline:
         entity_f1: 0.046
         link_f1: 0.0488
