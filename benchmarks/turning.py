@@ -54,7 +54,9 @@ def read_each_once(pipeline: Pipeline, image: Pixels, found: Sequence[Line]) -> 
     """As PaddleOCR does without its angle classifier: a tall box is read downwards."""
     assert pipeline.recogniser
     boxes = [turned(box) if sides(box)[1] >= MAYBE_VERTICAL * sides(box)[0] else box for box in boxes_of(found)]
-    return in_reading_order([pipeline.recogniser.read(image, box) for box in boxes], image)
+    boxes.sort(key=lambda box: sides(box)[0] / max(sides(box)[1], 1), reverse=True)
+    together = zip(pipeline.recogniser.read_each(image, boxes, map), boxes, strict=True)
+    return in_reading_order([line or pipeline.recogniser.read(image, box) for line, box in together], image)
 
 
 if __name__ == "__main__":
