@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ocrserve.ocr import buckets, ctc
-from ocrserve.ocr.words import find_words, with_likely_spaces, with_whole_amounts
+from ocrserve.ocr.words import find_words, with_likely_spaces
 
 ALPHABET = ctc.alphabet_of("abl.5中文")
 BOX = np.array([[0, 0], [800, 0], [800, 40], [0, 40]], np.float32)
@@ -53,20 +53,3 @@ def test_the_pieces_of_any_line_cover_it(natural, step_counts, squeeze):
         assert piece.start < reach or piece.start == reach == 0
         reach = piece.start + piece.bucket
     assert natural * squeeze <= fit.columns <= reach
-
-
-@pytest.mark.parametrize(
-    ("seen", "probability", "expected"),
-    [
-        ("costs 2, 100.00 net", 0.8, "costs 2,100.00 net"),
-        ("1, 117, 411.11", 0.8, "1,117,411.11"),
-        ("10, 000", 0.8, "10,000"),
-        ("2, 100.00", 0.99, "2, 100.00"),
-        ("rooms 100, 200, 300", 0.6, "rooms 100, 200, 300"),
-        ("June 1, 0800", 0.6, "June 1, 0800"),
-    ],
-)
-def test_a_doubtful_space_is_taken_out_of_an_amount_but_not_of_a_list(seen, probability, expected):
-    characters = [ctc.Character(sign, probability if sign == " " else 1, 8 * place) for place, sign in enumerate(seen)]
-    assert text(with_whole_amounts(characters, 0.97)) == expected
-    assert text(with_whole_amounts(characters, 0)) == seen

@@ -3,6 +3,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
@@ -49,7 +50,7 @@ def test_a_second_reading_replaces_its_word_and_not_the_context():
 
 
 def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
-    wanted = [f"Item {row} of the ledger costs {1000 * row + 100:,}.00 in total" for row in range(1, 15)]
+    wanted = [f"Item {row} of the ledger costs {1000 * row + 100}.00 in total" for row in range(1, 15)]
     image = Image.new("RGB", (700, 620), "white")
     for row, text in enumerate(wanted):
         ImageDraw.Draw(image).text((20, 20 + 42 * row), text, "black", ImageFont.load_default(24))
@@ -66,3 +67,15 @@ def test_only_long_lines_need_the_higher_score(models):
     assert pipeline.min_long_score > pipeline.min_score
     strict = replace(pipeline, min_long_score=1)
     assert [line.text for line in strict.read(pixels, strict.find(pixels)).lines] == ["42"]
+
+
+@pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])
+def test_thin_neighbours_get_a_second_look_however_sure(word, doubted):
+    characters = [Character(sign, 1, 8 * place) for place, sign in enumerate(word)]
+    assert bool(doubtful_stretches(characters, 0.7)) == doubted
+
+
+def test_neighbouring_numbers_stay_apart(models):
+    wanted = ["Jan 15, 250.00 and Feb 20, 310.50", "Items 001, 002, 003", "We will fill all the bills"]
+    pipeline, pixels = models.model("sys").pipeline, np.asarray(page(*wanted, size=(800, 300)))
+    assert [line.text for line in pipeline.read(pixels, pipeline.find(pixels)).lines] == wanted

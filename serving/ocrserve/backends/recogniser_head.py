@@ -72,7 +72,10 @@ def _with_look_alikes(plain: Sequence[int], weights: NDArray[Any]) -> list[int]:
     directions = weights / np.linalg.norm(weights, axis=0)
     likeness = (directions[:, plain].T @ directions).max(axis=0)
     likeness[plain] = -1
-    return [*plain, *sorted(np.argsort(-likeness, kind="stable")[: SHORTLIST - len(plain)].tolist())]
+    return [
+        *plain,
+        *sorted(np.argsort(-likeness, kind="stable")[: max(0, min(SHORTLIST, len(likeness)) - len(plain))].tolist()),
+    ]
 
 
 def _marked_steps(graph: Graph, marked: str) -> str:

@@ -1,6 +1,7 @@
 """CTC decoding: from a class at every step to characters with positions."""
 
 import math
+import re
 import statistics
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 BLANK = 0
 # Columns of the network's input for each step of its output.
 STEP_WIDTH = 8
+THIN_PAIR = re.compile("[fit]l|l[fit]")
+DOUBLED_THIN = frozenset("lft")
 
 
 class Steps(NamedTuple):
@@ -68,11 +71,16 @@ def score_of(characters: Sequence[Character]) -> float:
     return min(statistics.fmean([character.probability for character in characters]), 1.0) if characters else 0.0
 
 
-def may_hide_a_digit(characters: Sequence[Character]) -> bool:
+def may_hide_a_character(characters: Sequence[Character]) -> bool:
     """Equal characters need a blank step between them, so in a narrowed line 000000 can come out as 00000.
 
     The sign of it is a digit that takes two steps, or a run of one digit that takes three. The score stays high.
+    Thin letters are narrower than a step, so "will" can come out as "wil" with no sign but their being neighbours.
     """
+    if THIN_PAIR.search("".join([character.text for character in characters])):
+        return True
+    if any(character.steps >= 2 and character.text in DOUBLED_THIN for character in characters):
+        return True
     runs = groupby(characters, key=lambda character: character.text)
     digit_steps = ([character.steps for character in run] for text, run in runs if text.isdigit())
     return any(max(steps) >= 2 or len(steps) >= 3 for steps in digit_steps)

@@ -13,7 +13,7 @@ from ocrserve.ocr.geometry import Colour, crop, juts_out, papers_around, resize,
 from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.results import Line, Quad
 from ocrserve.ocr.strokes import squeeze_for
-from ocrserve.ocr.words import find_words, with_likely_spaces, with_whole_amounts
+from ocrserve.ocr.words import find_words, with_likely_spaces
 
 OTHER_PAPER_LEAD = 0.08
 # Bounds the memory of a dense page's crops: 20 MB.
@@ -30,8 +30,6 @@ class Reading:
     """A line of wide letters may be narrowed to this share of its width to fit a smaller bucket."""
     space_thresh: float = 1.0
     """Two Latin letters or digits get a space between them if it is more probable than this."""
-    amount_space_sure: float = 0.0
-    """A space after the comma in an amount is taken out if it is less probable than this."""
     draft_sure: float = 0.7
     """A word of a quick reading is read again if one of its characters is less probable than this."""
 
@@ -101,7 +99,7 @@ class Recogniser:
 
     def _line(self, cut: _Cut, steps: ctc.Steps) -> Line:
         characters = ctc.decode(steps, self.alphabet)
-        if cut.fit.columns < cut.pixels.shape[1] and ctc.may_hide_a_digit(characters):
+        if cut.fit.columns < cut.pixels.shape[1] and ctc.may_hide_a_character(characters):
             cut = cut._replace(fit=self._fit(cut.pixels, squeeze=1))
             characters = ctc.decode(self._steps(cut), self.alphabet)
         return self._written(characters, cut.box, cut.fit.columns)
@@ -109,7 +107,6 @@ class Recogniser:
     def _written(self, characters: Sequence[ctc.Character], box: Quad, columns: int) -> Line:
         score = ctc.score_of(characters)
         characters = with_likely_spaces(characters, self.reading.space_thresh)
-        characters = with_whole_amounts(characters, self.reading.amount_space_sure)
         text = "".join([character.text for character in characters])
         return Line(text, score, box, find_words(characters, box, columns))
 

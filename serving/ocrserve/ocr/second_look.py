@@ -13,6 +13,7 @@ from ocrserve.ocr.words import word_groups
 CONTEXT = 24
 # Stretches that are closer are read as one.
 NEAR = 64
+NO_SPACE, SURE_SPACE = 0.1, 0.9
 
 
 class Stretch(NamedTuple):
@@ -23,17 +24,30 @@ class Stretch(NamedTuple):
 
 
 def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Stretch]:
-    """Return the words with a character less probable than `sure`, or with a digit that may stand for two."""
+    """Return the words with a character less probable than `sure`, or with one that may stand for two."""
     words = word_groups(characters)
     if not words:
         return [Stretch(0, math.inf)]
     borders = [0, *((before[-1].centre + after[0].centre) / 2 for before, after in pairwise(words)), math.inf]
     stretches: list[Stretch] = []
+    beside_gaps = _digits_at_doubtful_gaps(characters)
     for word, (left, right) in zip(words, pairwise(borders), strict=True):
-        if min([character.probability for character in word]) < sure or ctc.may_hide_a_digit(word):
+        weak = min([character.probability for character in word]) < sure
+        if weak or ctc.may_hide_a_character(word) or beside_gaps.intersection(word):
             joins = stretches and left - stretches[-1].right < NEAR
             stretches.append(Stretch(stretches.pop().left if joins else left, right))
     return stretches
+
+
+def _digits_at_doubtful_gaps(characters: Sequence[Character]) -> set[Character]:
+    """A space that may or may not be there decides between one number and two."""
+    inked = [(place, character) for place, character in enumerate(characters) if not character.text.isspace()]
+    digits: set[Character] = set()
+    for (place, before), (next_place, after) in pairwise(inked):
+        space = after.space_before if next_place == place + 1 else characters[place + 1].probability
+        if before.text.isdigit() and after.text.isdigit() and NO_SPACE < space < SURE_SPACE:
+            digits |= {before, after}
+    return digits
 
 
 def with_context(stretch: Stretch, columns: int) -> Stretch:

@@ -45,7 +45,7 @@ class StripRecogniser(Recogniser):
     def _read_on(self, image: Pixels, box: Quad, paper: Colour | None) -> Line:
         patch = self._squeezed(image, box, paper)
         (characters,) = self._characters(image, [patch], map)
-        if (wide := self._patch(box, 1, paper)).columns > patch.columns and ctc.may_hide_a_digit(characters):
+        if (wide := self._patch(box, 1, paper)).columns > patch.columns and ctc.may_hide_a_character(characters):
             patch, (characters,) = wide, self._characters(image, [wide], map)
         return self._written(characters, box, patch.columns)
 

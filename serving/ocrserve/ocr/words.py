@@ -1,6 +1,5 @@
 """Words and their boxes, from where the recogniser saw each character."""
 
-import re
 import statistics
 import unicodedata
 from collections.abc import Sequence
@@ -12,8 +11,6 @@ from ocrserve.ocr.results import Quad, Words
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
-# Only where the rest cannot be the next number of a list: it starts with a zero, or ends in cents.
-SPLIT_AMOUNT = re.compile(r"(?<=\d,) (?=0\d\d(?!\d)|\d{3}(?:, ?\d{3})*\.\d\d(?!\d))")
 
 
 def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:
@@ -27,15 +24,6 @@ def with_likely_spaces(characters: Sequence[Character], threshold: float) -> lis
             spaced.append(Character(" ", after.space_before, (before.centre + after.centre) / 2))
         spaced.append(after)
     return spaced
-
-
-def with_whole_amounts(characters: Sequence[Character], sure: float) -> Sequence[Character]:
-    """Take out the space that the network sees after the comma of 2,100.00 in some fonts, unless it is sure of it."""
-    text = "".join([character.text[0] for character in characters])
-    doubtful = {match.start() for match in SPLIT_AMOUNT.finditer(text) if characters[match.start()].probability < sure}
-    return (
-        [character for place, character in enumerate(characters) if place not in doubtful] if doubtful else characters
-    )
 
 
 def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:

@@ -1,5 +1,5 @@
 name: PP-OCRv6 small
-tuning: {line_height: 48, squeeze: 0.6, int8: true, space_thresh: 0.15, amount_space_sure: 0.995, draft_height: 32, shortlist: 0.43}
+tuning: {line_height: 48, squeeze: 0.6, int8: true, space_thresh: 0.15, draft_height: 32, shortlist: 0.43}
 # From here on, the output of tools/calibrate.py.
 fingerprint: 712f6ae7dc2db39b24bbb53a03de17f78d1cafd38d403f9174b8174a075d94d9
 int8_ranges:
