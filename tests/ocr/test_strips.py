@@ -62,17 +62,23 @@ def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
         assert [line.text for line in replace(pipeline, recogniser=changed).read(pixels, found).lines] == wanted
 
 
-def test_only_long_lines_need_the_higher_score(models):
-    pipeline, pixels = models.model("sys").pipeline, np.asarray(page("Harbour Books", "42"))
+def test_short_lines_and_figures_do_not_need_the_higher_score(models):
+    kept = ["Sum", "Cash 10.00", "4/27/89"]
+    pipeline, pixels = models.model("sys").pipeline, np.asarray(page("Harbour Books 7", *kept, size=(800, 400)))
     assert pipeline.min_long_score > pipeline.min_score
     strict = replace(pipeline, min_long_score=1)
-    assert [line.text for line in strict.read(pixels, strict.find(pixels)).lines] == ["42"]
+    assert [line.text for line in strict.read(pixels, strict.find(pixels)).lines] == kept
 
 
 @pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])
 def test_thin_neighbours_get_a_second_look_however_sure(word, doubted):
     characters = [Character(sign, 1, 8 * place) for place, sign in enumerate(word)]
     assert bool(doubtful_stretches(characters, 0.7)) == doubted
+
+
+@pytest.mark.parametrize(("word", "doubted"), [("O.00", True), ("1l5", True), ("2,O00", True), ("No", False)])
+def test_a_letter_that_may_be_a_digit_gets_a_second_look_however_sure(word, doubted):
+    assert bool(doubtful_stretches(spelled(word), 0.7)) == doubted
 
 
 def test_neighbouring_numbers_stay_apart(models):

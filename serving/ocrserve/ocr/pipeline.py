@@ -1,5 +1,6 @@
 """From a page's pixels to its lines."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ from ocrserve.ocr.results import Line, Quad, boxes_of
 
 # Characters. One doubtful sign pulls a shorter line down, but a longer one with a low score is a stamp or a scrawl.
 LONG_LINE = 4
+AMOUNT = re.compile(r"\d[.,]\d\d")
 CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
@@ -71,8 +73,13 @@ class Pipeline:
         return _arranged([line for line in lines if self._is_text(line)], image)
 
     def _is_text(self, line: Line) -> bool:
-        least = max(self.min_score, self.min_long_score) if len(line.text) >= LONG_LINE else self.min_score
-        return bool(line.text) and line.score >= least
+        may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text)
+        return bool(line.text) and line.score >= max(self.min_score, self.min_long_score if may_be_scrawl else 0)
+
+
+def _is_figure(text: str) -> bool:
+    """A pen's tick across an amount lowers its score as much as a scrawl's, and losing it would be worse."""
+    return bool(AMOUNT.search(text)) or (any(map(str.isdigit, text)) and not any(map(str.isalpha, text)))
 
 
 def _arranged(lines: Sequence[Line], image: Pixels) -> list[Line]:

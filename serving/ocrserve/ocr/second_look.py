@@ -1,6 +1,7 @@
 """Which words of a quick reading are worth reading again, and putting the new reading in their place."""
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,6 +15,8 @@ CONTEXT = 24
 # Stretches that are closer are read as one.
 NEAR = 64
 NO_SPACE, SURE_SPACE = 0.1, 0.9
+# The quick reading can be sure of "O.00".
+LETTER_FOR_DIGIT = re.compile(r"[OoIl][.,]?\d|\d[.,]?[OoIl]")
 
 
 class Stretch(NamedTuple):
@@ -24,7 +27,7 @@ class Stretch(NamedTuple):
 
 
 def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Stretch]:
-    """Return the words with a character less probable than `sure`, or with one that may stand for two."""
+    """Return the words with a character less probable than `sure`, or with a mistake that scores do not show."""
     words = word_groups(characters)
     if not words:
         return [Stretch(0, math.inf)]
@@ -33,7 +36,8 @@ def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Str
     beside_gaps = _digits_at_doubtful_gaps(characters)
     for word, (left, right) in zip(words, pairwise(borders), strict=True):
         weak = min([character.probability for character in word]) < sure
-        if weak or ctc.may_hide_a_character(word) or beside_gaps.intersection(word):
+        mixed = LETTER_FOR_DIGIT.search("".join([character.text for character in word]))
+        if weak or mixed or ctc.may_hide_a_character(word) or beside_gaps.intersection(word):
             joins = stretches and left - stretches[-1].right < NEAR
             stretches.append(Stretch(stretches.pop().left if joins else left, right))
     return stretches
