@@ -5,10 +5,10 @@ import io
 import platform
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from queue import LifoQueue
+from queue import Empty, LifoQueue
 from typing import Any
 
 import numpy as np
@@ -98,6 +98,12 @@ class Variant:
         self._shape, self._streams = shape, streams
         self._lock = threading.Lock()
         self._idle: LifoQueue[Any] | None = None
+        self._has_run = False
+
+    @property
+    def nearly_full(self) -> bool:
+        """Whether one more call would take the last stream."""
+        return self._idle is not None and self._idle.qsize() <= 1
 
     def run(self, image: Pixels) -> list[NDArray[Any]]:
         with _failure_reported():
@@ -109,7 +115,19 @@ class Variant:
                 request.wait()
                 return [tensor.data[0].copy() for tensor in request.output_tensors]
             finally:
+                self._has_run = True
                 idle.put(request)
+
+    def release_working_memory(self) -> None:
+        """For a model of one stream, unless it is running. Its next run takes about half as long again."""
+        if self._has_run and self._idle:
+            with suppress(Empty):
+                request = self._idle.get_nowait()
+                try:
+                    request.get_compiled_model().release_memory()
+                finally:
+                    self._has_run = False
+                    self._idle.put(request)
 
     def warm_up(self) -> None:
         self.run(np.zeros((*(self._shape or WARM_UP_SHAPE), 3), np.uint8))
@@ -135,6 +153,9 @@ class OpenVinoNetwork:
         variant = self._variants[(batch.shape[1], batch.shape[2]) if self.shapes else None]
         if alone and self._on_all_cores:
             variant = self._on_all_cores
+        elif self._on_all_cores and variant.nearly_full:
+            # About 120 MiB that a busy server has no use for.
+            self._on_all_cores.release_working_memory()
         return [np.stack(output) for output in zip(*map(variant.run, batch), strict=True)]
 
     def warm_ups(self) -> Sequence[Callable[[], object]]:

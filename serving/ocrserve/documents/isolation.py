@@ -11,7 +11,7 @@ from ocrserve.documents.channel import Job, Opener, Read, Source
 from ocrserve.documents.workers import Pool, Worker, WorkerLostError
 from ocrserve.limits import Limits
 
-MAX_WORKERS = 8
+MIN_WORKERS, MAX_WORKERS = 2, 8
 START_BYTES = 1 << 16
 # PDFium keeps all that it has parsed, so memory would grow with the length of a document.
 JOBS_PER_OPENING = 16
@@ -20,7 +20,7 @@ BYTES_PER_PIXEL, BASE_BYTES = 24, 512 << 20
 
 Result = TypeVar("Result")
 
-_POOL = Pool(min((os.cpu_count() or 1) + 1, MAX_WORKERS))
+_POOL = Pool(min(max(os.cpu_count() or 1, MIN_WORKERS), MAX_WORKERS))
 
 
 def start_decoder() -> None:
