@@ -1,7 +1,7 @@
 format: 1
 weights:
   file: model.onnx
-  sha256: 2978a547b4a2d16f4456eaf0afed5bba268abadaa6e9919e0140b3db4171aba6
+  sha256: 160d0af97b5f2495d6741598ae71109da5ad272a94295f343cf8fe125f4c9cba
 sys:
   model: sys
 training:
@@ -18,49 +18,49 @@ scores:
     given_text:
       pages: 22
       pairs: 481
-      entity_f1: 0.8758
-      link_f1: 0.7386
+      entity_f1: 0.87
+      link_f1: 0.7383
       labels:
-        answer: 0.875
-        header: 0.7321
-        question: 0.8924
+        answer: 0.8764
+        header: 0.7193
+        question: 0.8818
       baseline:
         entity_f1: 0.3547
         link_f1: 0.3092
     images:
       pages: 22
       pairs: 481
-      entity_f1: 0.7259
-      link_f1: 0.5326
+      entity_f1: 0.7164
+      link_f1: 0.5193
       labels:
-        answer: 0.7191
-        header: 0.6032
-        question: 0.7477
+        answer: 0.7124
+        header: 0.637
+        question: 0.7308
       baseline:
-        entity_f1: 0.3463
-        link_f1: 0.2512
+        entity_f1: 0.3445
+        link_f1: 0.2508
   entities.jsonl:
     given_text:
       pages: 22
       pairs: 640
-      entity_f1: 0.9299
-      link_f1: 0.8369
+      entity_f1: 0.9273
+      link_f1: 0.847
       labels:
-        answer: 0.9364
+        answer: 0.9342
         header: 0.8406
-        question: 0.9276
+        question: 0.9244
       baseline:
         entity_f1: 0.208
         link_f1: 0.1841
     images:
       pages: 2
       pairs: 40
-      entity_f1: 0.5359
-      link_f1: 0.2667
+      entity_f1: 0.555
+      link_f1: 0.3366
       labels:
-        answer: 0.7525
+        answer: 0.7677
         header: 1.0
-        question: 0.2941
+        question: 0.3269
       baseline:
         entity_f1: 0.046
         link_f1: 0.0488
