@@ -11,6 +11,7 @@ from ocrserve.errors import ModelError
 from ocrserve.repository import assembly
 from ocrserve.repository.manifest import DetManifest, StoredFile
 from tests.support import pictures
+from tests.support.commands import ocrserve
 
 
 @pytest.fixture
@@ -38,6 +39,19 @@ def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weig
     np.testing.assert_array_equal(detect(), first)
     assert "damaged" in caplog.text
     assert entry.stat().st_size > 100_000
+
+    CompiledCache().put(entry.name, memoryview(b"whole, but made by something else" * 100))
+    np.testing.assert_array_equal(detect(), first)
+    assert "refuses a cached model" in caplog.text
+    assert entry.stat().st_size > 100_000
+
+
+def test_a_processor_limited_to_avx2_reads_the_same_beside_a_warm_cache(pristine):
+    command = ["read", pictures.SAMPLE, "--repository", pristine]
+    unlimited = ocrserve(*command)
+    limited = ocrserve(*command, env=os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"})
+    assert limited.stdout == unlimited.stdout != ""
+    assert "warning" not in limited.stderr
 
 
 def test_an_edited_graph_is_reused_only_for_its_weights_manifest_and_code(folder, weights, monkeypatch):

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import logging
+import os
 import platform
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -22,12 +24,15 @@ from ocrserve.backends.openvino_core import shared_core
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
 
+logger = logging.getLogger(__name__)
+
 # Every stream holds working memory, and lines spread over the widths, so one width seldom needs more.
 MAX_STREAMS_PER_SHAPE = 16
 # Large enough for every layer, for a model that takes any size.
 WARM_UP_SHAPE = (64, 64)
 # Such a model builds kernels for each size, in about 3 ms. OpenVINO's default keeps nearly a GiB of them.
 KERNELS_KEPT = 100
+INSTRUCTION_LIMITS = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA")
 
 
 class OpenVinoEngine(Engine):
@@ -77,10 +82,14 @@ class OpenVinoEngine(Engine):
         key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
         if (cached := self.cache.get(key)) is not None:
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
-            imported = self._core.import_model(blob, "CPU", config)
-            # Most weights are repacked by now. The few that are still read come back from the file.
-            page_out(cached)
-            return imported, blob
+            try:
+                imported = self._core.import_model(blob, "CPU", config)
+            except RuntimeError as error:
+                logger.warning("OpenVINO refuses a cached model (%s), so it is compiled again.", _cause(error))
+            else:
+                # Most weights are repacked by now. The few that are still read come back from the file.
+                page_out(cached)
+                return imported, blob
         source = self._core.read_model(model)
         source.reshape([1, *(shape or (-1, -1)), 3])
         compiled = self._core.compile_model(source, "CPU", config)
@@ -166,7 +175,8 @@ def _instruction_sets() -> list[str]:
     """Hosts that share a cache can have one processor name and different features."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    return sorted({line for line in lines if line.startswith(("flags", "Features"))})
+    features = sorted({line for line in lines if line.startswith(("flags", "Features"))})
+    return [*features, *(os.environ.get(name, "") for name in INSTRUCTION_LIMITS)]
 
 
 @contextmanager
@@ -174,6 +184,9 @@ def _failure_reported() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        # The cause comes last, after a list of OpenVINO's source files.
-        cause = [line for line in str(error).splitlines() if line.strip()][-1:]
-        raise ModelError(f"OpenVINO cannot run it ({''.join(cause).strip()})") from None
+        raise ModelError(f"OpenVINO cannot run it ({_cause(error)})") from None
+
+
+def _cause(error: RuntimeError) -> str:
+    """It comes last, after a list of OpenVINO's source files."""
+    return str(error).strip().rpartition("\n")[2].strip()
