@@ -3,7 +3,6 @@
 import hashlib
 import io
 import logging
-import os
 import platform
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,7 @@ from numpy.typing import NDArray
 from ocrserve.backends.compiled_cache import CompiledCache, page_out
 from ocrserve.backends.engine import Engine, Facts
 from ocrserve.backends.memory import release_freed_memory
-from ocrserve.backends.openvino_core import shared_core
+from ocrserve.backends.openvino_core import instruction_limits, shared_core
 from ocrserve.errors import ModelError
 from ocrserve.ocr.network import Pixels, Shape
 
@@ -32,7 +31,8 @@ MAX_STREAMS_PER_SHAPE = 16
 WARM_UP_SHAPE = (64, 64)
 # Such a model builds kernels for each size, in about 3 ms. OpenVINO's default keeps nearly a GiB of them.
 KERNELS_KEPT = 100
-INSTRUCTION_LIMITS = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA")
+# For a fixed shape they are those of the head, one set for each count of doubtful steps.
+HEAD_KERNELS_KEPT = 32
 
 
 class OpenVinoEngine(Engine):
@@ -52,7 +52,7 @@ class OpenVinoEngine(Engine):
         self._precision = "bf16" if "BF16" in capabilities else "f32"
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._facts = Facts(f"OpenVINO {ov.__version__.partition('-')[0]}", self._precision, processor, is_x86)
-        self._identity = [ov.__version__, processor, capabilities, _instruction_sets()]
+        self._identity = [ov.__version__, processor, capabilities, _instruction_sets(), instruction_limits()]
 
     @property
     def facts(self) -> Facts:
@@ -78,7 +78,8 @@ class OpenVinoEngine(Engine):
             # Every model would pin its streams to the same first cores.
             "ENABLE_CPU_PINNING": "NO",
             "ENABLE_HYPER_THREADING": "YES",
-        } | ({} if shape else {"CPU_RUNTIME_CACHE_CAPACITY": str(KERNELS_KEPT)})
+            "CPU_RUNTIME_CACHE_CAPACITY": str(HEAD_KERNELS_KEPT if shape else KERNELS_KEPT),
+        }
         key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
         if (cached := self.cache.get(key)) is not None:
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
@@ -175,8 +176,7 @@ def _instruction_sets() -> list[str]:
     """Hosts that share a cache can have one processor name and different features."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
-    features = sorted({line for line in lines if line.startswith(("flags", "Features"))})
-    return [*features, *(os.environ.get(name, "") for name in INSTRUCTION_LIMITS)]
+    return sorted({line for line in lines if line.startswith(("flags", "Features"))})
 
 
 @contextmanager
