@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.contenders import Figures, Ocrserve, RapidOcr, images_in
 from benchmarks.scoring import characters, f1, numbers, words
-from ocrserve.backends.cores import usable_cores
+from ocrserve.engines.cores import usable_cores
 from tools.weights import repository
 
 LATENCY_PAGES = 5

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from benchmarks.contenders import RUNNING_RATE, RapidOcr, images_in
 from benchmarks.servers import serving
-from ocrserve.backends.cores import usable_cores
+from ocrserve.engines.cores import usable_cores
 from tools.weights import OCRSERVE, repository
 
 CLIENTS = 64

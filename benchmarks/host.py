@@ -16,19 +16,19 @@ import psutil
 from numpy.typing import NDArray
 
 from benchmarks.contenders import images_in
-from ocrserve.backends.cores import usable_cores
-from ocrserve.backends.cuda.engine import MAX_BATCH_COLUMNS
-from ocrserve.backends.devices import start_engine
-from ocrserve.backends.engine import Engine, Facts, LoadedNetwork
 from ocrserve.batch.jobs import Job
-from ocrserve.batch.running import read_files
-from ocrserve.dataplane.reader import Reader
-from ocrserve.documents.selection import PageOptions
+from ocrserve.batch.runners.side_by_side import read_files
+from ocrserve.dataplane.scheduler import Reader
+from ocrserve.engines.base import Engine, Facts, LoadedNetwork
+from ocrserve.engines.cores import usable_cores
+from ocrserve.engines.cuda.engine import MAX_BATCH_COLUMNS
+from ocrserve.engines.starting import start_engine
 from ocrserve.errors import OcrServeError
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels, Shape
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.models import Model
+from ocrserve.repository.loading.loader import Loader
+from ocrserve.repository.loading.snapshot import Model
 from tools.weights import repository
 
 PASSES = 5

@@ -10,7 +10,7 @@ import pypdfium2 as pdfium
 from benchmarks.compare import Contender, report, scores
 from benchmarks.contenders import SAMPLE, Figures, Ocrserve, RapidOcr
 from benchmarks.processes import Watched
-from ocrserve.backends.cores import usable_cores
+from ocrserve.engines.cores import usable_cores
 from tools.weights import OCRSERVE, repository
 
 

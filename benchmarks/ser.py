@@ -10,11 +10,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.contenders import images_in
 from benchmarks.processes import Watched
-from ocrserve.backends.devices import start_engine
-from ocrserve.documents.document import Page
-from ocrserve.documents.formats import from_json
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.models import Model
+from ocrserve.document.tree import Page
+from ocrserve.engines.starting import start_engine
+from ocrserve.outputs.formats import from_json
+from ocrserve.repository.loading.loader import Loader
+from ocrserve.repository.loading.snapshot import Model
 from tools.weights import OCRSERVE, repository
 
 COLUMNS, ROWS = 16, 125

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from ocrserve.devices.selection import Start
 from ocrserve.devices.settings import Mode
-from ocrserve.repository.extractors import load_extractor
-from ocrserve.repository.ser_versions import DEFAULT_PIPELINE
+from ocrserve.repository.authoring.ser_versions import DEFAULT_PIPELINE
 from ocrserve.ser.extractor import Extractor
+from ocrserve.ser.stored import load_extractor
 from ocrserve.training.baseline import ColonRule
+from ocrserve.training.commands import fit_weights
 from ocrserve.training.label_files import read_labels
 from ocrserve.training.pages import LabelledPage, shuffled
 from ocrserve.training.reading import read_images
-from ocrserve.training.running import fit_weights
 from ocrserve.training.scoring import from_image, from_segments, scores
 from tools.weights import repository
 

@@ -15,15 +15,15 @@ from onnx import TensorProto, helper
 from PIL import Image
 
 from benchmarks.contenders import images_in
-from ocrserve.backends import int8
-from ocrserve.backends.devices import start_engine
-from ocrserve.backends.engine import Engine, Facts, LoadedNetwork
-from ocrserve.backends.graph import Graph, tensor_hash
-from ocrserve.backends.networks import DRAFT_WIDTHS
-from ocrserve.backends.openvino_core import shared_core
+from ocrserve.engines.base import Engine, Facts, LoadedNetwork
+from ocrserve.engines.openvino.core import shared_core
+from ocrserve.engines.starting import start_engine
+from ocrserve.graphs import int8
+from ocrserve.graphs.graph import Graph, tensor_hash
+from ocrserve.networks.editing import DRAFT_WIDTHS
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.ocr.pipeline import Pipeline
-from ocrserve.repository.loading import Loader
+from ocrserve.repository.loading.loader import Loader
 from tools.weights import repository
 
 PEAK_CHANNELS, PEAK_LAYERS, PEAK_SHAPE = 512, 8, (16, 64)

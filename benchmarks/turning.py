@@ -11,14 +11,14 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.contenders import images_in
-from ocrserve.backends.devices import start_engine
+from ocrserve.engines.starting import start_engine
 from ocrserve.ocr.geometry import sides, turned
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.order import in_reading_order
-from ocrserve.ocr.orient import MAYBE_VERTICAL
+from ocrserve.ocr.order.reading_order import in_reading_order
 from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.ocr.recognise.orient import MAYBE_VERTICAL
 from ocrserve.ocr.results import Line, boxes_of
-from ocrserve.repository.loading import Loader
+from ocrserve.repository.loading.loader import Loader
 from tools.weights import repository
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from ocrserve.backends import telemetry
-from ocrserve.backends.devices import start_engine
-from ocrserve.repository.loading import Loader
+from ocrserve.engines import telemetry
+from ocrserve.engines.starting import start_engine
+from ocrserve.repository.loading.loader import Loader
 from tests.support.commands import Server, ocrserve
 from tests.support.hub import StandInHub, official_files
 from tools import weights as test_weights

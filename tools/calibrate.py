@@ -12,12 +12,13 @@ import numpy as np
 import onnx
 import yaml
 
-from ocrserve.backends import edits, networks, recogniser_head
-from ocrserve.backends.devices import start_engine
-from ocrserve.backends.graph import Graph, parse_graph, tensor_hash
-from ocrserve.ocr import buckets
+from ocrserve.engines.starting import start_engine
+from ocrserve.graphs import edits, recogniser_head
+from ocrserve.graphs.graph import Graph, parse_graph, tensor_hash
+from ocrserve.networks import editing
 from ocrserve.ocr.geometry import resize
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.recognise import buckets
 from tools.synthetic import Scanner
 
 FONTS = Path("/usr/share/fonts/truetype")
@@ -59,13 +60,13 @@ def recogniser_ranges(graph: Graph, scanner: Scanner) -> Ranges:
 
 
 def detector_ranges(graph: Graph, scanner: Scanner) -> Ranges:
-    networks.streamline_detector(graph)
+    editing.streamline_detector(graph)
     pages = (scanner.page()[None, : PAGE_PART[0], : PAGE_PART[1]] for _ in range(PAGES))
     return input_ranges(graph, dense_convolutions(graph, MIN_DET_CHANNELS), pages)
 
 
 def input_ranges(graph: Graph, layers: list[onnx.NodeProto], batches: Iterable[Pixels]) -> Ranges:
-    edits.take_pixels(graph, networks.HALVES, networks.HALVES)
+    edits.take_pixels(graph, editing.HALVES, editing.HALVES)
     graph.outputs = [graph.add("Identity", layer.input[0]) for layer in layers]
     network = start_engine("reference").load(graph.serialise(), [])
     bounds = [100 - PERCENTILE, PERCENTILE]

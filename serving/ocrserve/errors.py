@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from typing import Self
 
 INTERNAL_ERROR = "Internal error. The server's log has the details."
+OWN_FILES_REMEDY = (
+    "Without hub access, use your own files: `ocrserve init DIR --det DET.onnx --rec REC.onnx`, then "
+    "`--repository DIR`. Or run `ocrserve pull` on a connected host, and copy its repository here."
+)
 
 
 class OcrServeError(Exception):
@@ -104,6 +108,14 @@ class NotANumberError(InferenceError):
 
 class NotPulledError(ModelError):
     """Weights that are still on the hub."""
+
+
+class HubError(ModelError):
+    """The hub does not hand out files to this host."""
+
+
+class HubUnreachableError(HubError):
+    pass
 
 
 class DeviceError(ConfigError):

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from ocrserve.batch import writing
 from ocrserve.batch.jobs import Job
+from ocrserve.batch.output import writing
 from ocrserve.batch.tally import Tally
 from ocrserve.cli import progress
 from tests.support.batches import counts, failures, listed, numbered_pdf, outputs, picture, reading

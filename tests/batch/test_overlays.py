@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from ocrserve.batch.writing import StreamWriter
+from ocrserve.batch.output.writing import StreamWriter
 from ocrserve.errors import ConfigError
 from tests.support.batches import counts, numbered_pdf, outputs, picture
 from tools.weights import OCRSERVE

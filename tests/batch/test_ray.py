@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ocrserve.batch import ray_cluster
-from ocrserve.batch.ray_data import pool_for, worker_device
+from ocrserve.batch.runners import ray_cluster
+from ocrserve.batch.runners.ray_data import pool_for, worker_device
 from tests.support.batches import counts, failures, numbered_pdf, picture, reading, untimed
 from tests.support.commands import eventually, ocrserve
 from tests.support.editing import copy_version, truncate

@@ -6,7 +6,7 @@ import shutil
 import pikepdf
 import pytest
 
-from ocrserve.batch import local
+from ocrserve.batch.runners import local
 from tests.support.batches import counts, failures, listed, numbered_pdf, outputs, picture, reading
 from tests.support.commands import eventually
 from tests.support.editing import copy_version, edit, reverse_digits

@@ -6,7 +6,7 @@ from http.client import HTTPConnection
 import pytest
 import trustme
 
-from ocrserve.batch import server as server_batch
+from ocrserve.batch.runners import server as server_batch
 from tests.support.batches import counts, failures, numbered_pdf, outputs, picture, untimed
 from tests.support.commands import Server, eventually
 

@@ -3,9 +3,9 @@ import socket
 import pytest
 
 from ocrserve.errors import ModelError
-from ocrserve.repository import download
-from ocrserve.repository import hub as hub_module
-from ocrserve.repository.presets import preset_manifest
+from ocrserve.repository.authoring.presets import preset_manifest
+from ocrserve.repository.hub import client as hub_module
+from ocrserve.repository.hub import download
 from tests.support.commands import FREE_PORTS, ocrserve
 from tests.support.pictures import SAMPLE, SAMPLE_LINES
 

@@ -8,9 +8,9 @@ import pytest
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.dataplane.reader import PixelBudget, Reader
-from ocrserve.documents.selection import PageOptions, SourcePage
+from ocrserve.dataplane.scheduler import PixelBudget, Reader
 from ocrserve.errors import InputError, TimedOutError, UnavailableError
+from ocrserve.inputs.selection import PageOptions, SourcePage
 from ocrserve.limits import Limits
 from tests.support.pictures import page, pdf
 

@@ -13,20 +13,20 @@ import pytest
 from PIL import Image
 
 from benchmarks.scoring import characters, f1
-from ocrserve.backends.coreml import packages, process, routes
-from ocrserve.backends.coreml.compiling import compiled
-from ocrserve.backends.coreml.mac import this_mac
-from ocrserve.backends.coreml.worker import CoreMl
-from ocrserve.backends.graph import parse_graph
-from ocrserve.backends.networks import HALVES, edited_detector
+from ocrserve.devices.qualification.placement import misplacement
+from ocrserve.devices.qualification.quality import matched
 from ocrserve.devices.selection import NoDeviceError
 from ocrserve.devices.status import status_of
+from ocrserve.engines.coreml import packages, process, routes
+from ocrserve.engines.coreml.compiling import compiled
+from ocrserve.engines.coreml.mac import this_mac
+from ocrserve.engines.coreml.worker import CoreMl
 from ocrserve.errors import DeviceError, InferenceError, ModelError
-from ocrserve.ocr import buckets
-from ocrserve.qualification.placement import misplacement
-from ocrserve.qualification.quality import matched
-from ocrserve.repository.layout import read_folder
-from ocrserve.repository.loading import Loader
+from ocrserve.graphs.graph import parse_graph
+from ocrserve.networks.editing import HALVES, edited_detector
+from ocrserve.ocr.recognise import buckets
+from ocrserve.repository.folders import read_folder
+from ocrserve.repository.loading.loader import Loader
 from tests.support import pretend_mac
 from tests.support.commands import ocrserve
 from tests.support.editing import truncate

@@ -12,19 +12,19 @@ import onnxruntime
 import psutil
 import pytest
 
-from ocrserve.backends.cuda import sessions
-from ocrserve.backends.cuda.engine import CudaEngine
-from ocrserve.backends.cuda.half import MAX_HALF, in_half_precision
-from ocrserve.backends.engine import Facts
-from ocrserve.backends.graph import parse_graph, reopen_graph
-from ocrserve.backends.networks import HALVES, edited_detector, stock_recogniser
-from ocrserve.dataplane.reader import Reader
+from ocrserve.dataplane.scheduler import Reader
 from ocrserve.devices.samples import canary, statement
-from ocrserve.documents.selection import PageOptions
+from ocrserve.engines.base import Facts
+from ocrserve.engines.cuda import sessions
+from ocrserve.engines.cuda.engine import CudaEngine
+from ocrserve.engines.cuda.half import MAX_HALF, in_half_precision
 from ocrserve.errors import InferenceError, OcrServeError
+from ocrserve.graphs.graph import parse_graph, reopen_graph
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
-from ocrserve.ocr import buckets
-from ocrserve.repository.loading import Loader
+from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
+from ocrserve.ocr.recognise import buckets
+from ocrserve.repository.loading.loader import Loader
 from tests.support.editing import edit
 from tests.support.pictures import encoded, line, page, pdf
 from tests.support.pretend_cards import on_the_cpu

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import yaml
 
-from ocrserve.backends.cuda import engine, sessions
 from ocrserve.batch.pages import pages_in
+from ocrserve.devices.qualification.acceptance import BUILT_IN, Acceptance
+from ocrserve.devices.qualification.gates import MEASUREMENTS, qualify
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Start
 from ocrserve.devices.settings import mode_for
-from ocrserve.qualification.acceptance import BUILT_IN, Acceptance
-from ocrserve.qualification.running import MEASUREMENTS, qualify
-from ocrserve.repository.yaml_files import read_yaml
+from ocrserve.engines.cuda import engine, sessions
+from ocrserve.schema.yaml_files import read_yaml
 from tests.support.commands import ocrserve
 from tests.support.pictures import SAMPLE
 from tests.support.pretend_cards import card, install_runtime, plug_in

@@ -3,13 +3,13 @@ import sys
 import pynvml
 import pytest
 
-from ocrserve.backends.cuda import sessions
-from ocrserve.backends.cuda.cards import choose_card
 from ocrserve.devices import calibration, records
 from ocrserve.devices.samples import canary
 from ocrserve.devices.selection import NoDeviceError, Start
 from ocrserve.devices.settings import mode_for, store_mode
 from ocrserve.devices.status import status_of
+from ocrserve.engines.cuda import sessions
+from ocrserve.engines.cuda.cards import choose_card
 from ocrserve.errors import DeviceError
 from tests.support.editing import copy_version, reverse_digits, truncate
 from tests.support.pretend_cards import card, install_runtime, plug_in

@@ -9,8 +9,8 @@ import pytest
 from openapi_pydantic import OpenAPI
 from PIL import Image
 
-from ocrserve.documents.formats import FORMATS
 from ocrserve.frontends.app import schemas
+from ocrserve.outputs.formats import FORMATS
 from tests.support.outputs import needs_poppler, poppler, poppler_text, poppler_words
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from ocrserve.ocr.boxes import BoxSettings, find_boxes
+from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 
 SETTINGS = BoxSettings(thresh=0.2, box_thresh=0.45, unclip_ratio=1.4, max_candidates=3000)
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocrserve.ocr import buckets, ctc
-from ocrserve.ocr.words import find_words, with_likely_spaces
+from ocrserve.ocr.recognise import buckets, ctc
+from ocrserve.ocr.recognise.words import find_words, with_likely_spaces
 
 ALPHABET = ctc.alphabet_of("abl.5中文")
 BOX = np.array([[0, 0], [800, 0], [800, 40], [0, 40]], np.float32)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageFilter, ImageOps
 
-from ocrserve.ocr.detect import MAX_SEEN_PIXELS, Detector, seen_shape
-from ocrserve.ocr.tiles import MAX_TILE_PIXELS, tiles_of
+from ocrserve.ocr.detect.detector import MAX_SEEN_PIXELS, Detector, seen_shape
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, tiles_of
 from tests.support.typesetting import column, sheet, tight
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrserve.ocr.buckets import OVERLAP
-from ocrserve.ocr.ctc import STEP_WIDTH, Character
-from ocrserve.ocr.second_look import Stretch, corrected, doubtful_stretches
-from ocrserve.ocr.strips import GAP, PLACES, pack, used
+from ocrserve.ocr.recognise.buckets import OVERLAP
+from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character
+from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
+from ocrserve.ocr.recognise.strips import GAP, PLACES, pack, used
 from tests.support.pictures import page
 
 LENGTHS = st.lists((st.integers(3, 8) | st.integers(3, 600)).map(lambda steps: steps * STEP_WIDTH), max_size=80)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ocrserve.ocr.strokes import squeeze_for
+from ocrserve.ocr.recognise.strokes import squeeze_for
 
 
 def strokes_every(columns):

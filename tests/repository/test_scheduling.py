@@ -8,11 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from ocrserve.backends.openvino_engine import OpenVinoNetwork
-from ocrserve.dataplane.reader import Reader
-from ocrserve.documents.selection import PageOptions
+from ocrserve.dataplane.scheduler import Reader
+from ocrserve.engines.openvino.engine import OpenVinoNetwork
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
-from ocrserve.repository.loading import Loader
+from ocrserve.repository.loading.loader import Loader
 from tests.support.editing import edit
 from tests.support.pictures import encoded, line, page
 

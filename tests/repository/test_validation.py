@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from ocrserve.errors import ConfigError
-from ocrserve.repository.creating import TEMPLATE
-from ocrserve.repository.layout import read_folder, scan
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.presets import preset_manifest
+from ocrserve.repository.authoring.creating import TEMPLATE
+from ocrserve.repository.authoring.presets import preset_manifest
+from ocrserve.repository.folders import read_folder, scan
+from ocrserve.repository.loading.loader import Loader
 
 WEIGHTS = "weights: {file: model.onnx}\n"
 

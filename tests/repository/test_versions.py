@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from ocrserve.errors import ModelError
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.states import version_states
+from ocrserve.repository.loading.loader import Loader
+from ocrserve.repository.loading.states import version_states
 from tests.support.editing import copy_version, edit, truncate
 
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from ocrserve.repository.creating import TEMPLATE
-from ocrserve.repository.states import version_states
-from ocrserve.repository.watching import Watcher
+from ocrserve.repository.authoring.creating import TEMPLATE
+from ocrserve.repository.loading.states import version_states
+from ocrserve.repository.loading.watching import Watcher
 from tests.support.commands import eventually
 from tests.support.editing import copy_version, edit, truncate
 

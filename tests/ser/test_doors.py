@@ -10,9 +10,9 @@ import pytest
 import yaml
 from PIL import Image
 
-from ocrserve.documents.document import Page
-from ocrserve.documents.fields import fields_text
+from ocrserve.document.tree import Page
 from ocrserve.ocr.results import Line, Word, Words
+from ocrserve.outputs.fields import fields_text
 from ocrserve_client import Client
 from tests.support.commands import ocrserve
 from tests.support.forms import APPLICATION_PAIRS, application

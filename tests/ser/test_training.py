@@ -8,14 +8,14 @@ import onnxruntime
 import pytest
 import yaml
 
-from ocrserve.backends.heads import Heads
 from ocrserve.devices.selection import Start
 from ocrserve.devices.settings import Mode
+from ocrserve.engines.openvino.heads import Heads
 from ocrserve.errors import InputError
-from ocrserve.repository.ser_versions import find_ser, version_in_use
+from ocrserve.repository.authoring.ser_versions import find_ser, version_in_use
 from ocrserve.ser.labelling import Labelled, Schema
 from ocrserve.ser.steps import table
-from ocrserve.training import running
+from ocrserve.training import commands as running
 from ocrserve.training.export import to_onnx
 from ocrserve.training.fitting import Fitted
 from ocrserve.training.label_files import read_labels

@@ -9,8 +9,8 @@ from importlib.metadata import PathDistribution
 import pytest
 
 from ocrserve import extras
-from ocrserve.backends.coreml import mac
 from ocrserve.cli import serve
+from ocrserve.engines.coreml import mac
 from ocrserve.errors import ConfigError, PackageCorruptError
 
 PIP = [sys.executable, "-m", "pip"]

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pillow_heif
 
-from ocrserve.documents.decode import open_pages
-from ocrserve.documents.selection import PageOptions
+from ocrserve.inputs.decode import open_pages
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from tests.support.pictures import encoded, page, pdf
 

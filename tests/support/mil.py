@@ -9,7 +9,7 @@ from coremltools.converters.mil.frontend.milproto.load import load
 from coremltools.converters.mil.mil import types
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ocrserve.backends.coreml.routes import SPECIFICATION
+from ocrserve.engines.coreml.routes import SPECIFICATION
 
 
 def specification_of(package):

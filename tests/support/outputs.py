@@ -10,11 +10,11 @@ import numpy as np
 import pypdfium2 as pdfium
 import pytest
 
-from ocrserve.documents.document import Document, Page
-from ocrserve.documents.formats import render
-from ocrserve.documents.selection import PageOptions
+from ocrserve.document.tree import Document, Page
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.ocr.results import Line, Word, Words
+from ocrserve.outputs.formats import render
 
 needs_poppler = pytest.mark.skipif(
     not shutil.which("pdftotext") and not os.environ.get("CI"), reason="Poppler is not installed (poppler-utils)"

@@ -9,8 +9,8 @@ import onnxruntime
 import psutil
 import pynvml
 
-from ocrserve.backends.cuda import cards, starting
-from ocrserve.backends.cuda.sessions import Provider
+from ocrserve.engines.cuda import cards, starting
+from ocrserve.engines.cuda.sessions import Provider
 
 GIB = 1 << 30
 

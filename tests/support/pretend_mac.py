@@ -20,7 +20,7 @@ def calls(kind):
 
 
 def be_a_mac(patch):
-    from ocrserve.backends.coreml import mac
+    from ocrserve.engines.coreml import mac
 
     patch(platform, "mac_ver", lambda: (setting("version", "15.4"), ("", "", ""), setting("machine", "arm64")))
     patch(mac, "_sysctl", lambda *_: [setting("build", "24E248"), "Mac16,5", "Apple M4 Max"])

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ocrserve.atomic import is_draft
 from ocrserve.batch.jobs import Job
-from ocrserve.batch.ledger import STATE_FOLDER, Ledger
-from ocrserve.batch.naming import STALE, output_name
-from ocrserve.documents.decode import HEAD_BYTES, is_document
+from ocrserve.batch.output.ledger import STATE_FOLDER, Ledger
+from ocrserve.batch.output.naming import STALE, output_name
 from ocrserve.errors import ConfigError
+from ocrserve.inputs.decode import HEAD_BYTES, is_document
 
 # A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
 DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf])", re.IGNORECASE)

@@ -10,14 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from ocrserve.batch.destinations import Destination
 from ocrserve.batch.finding import find_documents
 from ocrserve.batch.jobs import Job, Outcome, Reading, attempt
+from ocrserve.batch.output.destinations import Destination
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
 from ocrserve.batch.tally import Tally
-from ocrserve.documents.decode import KINDS
 from ocrserve.errors import InputError, OcrServeError
+from ocrserve.inputs.decode import KINDS
 
 logger = logging.getLogger(__name__)
 

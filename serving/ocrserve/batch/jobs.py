@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
 
 from ocrserve.batch.recipes import Recipe
-from ocrserve.documents.document import Document
+from ocrserve.document.tree import Document
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 
 Result = TypeVar("Result")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ocrserve.batch.finding import find_documents
 from ocrserve.batch.jobs import failures_of
-from ocrserve.documents.decode import KINDS, open_pages
-from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import InputError, blamed_on
+from ocrserve.inputs.decode import KINDS, open_pages
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ocrserve.batch.jobs import Job, Reading
-from ocrserve.documents.decode import HEAD_BYTES, is_pdf, open_pages
-from ocrserve.documents.selection import PageOptions
 from ocrserve.errors import blamed_on
+from ocrserve.inputs.decode import HEAD_BYTES, is_pdf, open_pages
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 
 TIFF_SIGNATURES = (b"II", b"MM")

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ocrserve.documents.selection import PageOptions
+from ocrserve.inputs.selection import PageOptions
 
 
 class Recipe(NamedTuple):

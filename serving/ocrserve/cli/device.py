@@ -28,7 +28,7 @@ def status(
     from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import NoDeviceError, select
     from ocrserve.devices.status import status_of, status_without_device
-    from ocrserve.repository.layout import scan
+    from ocrserve.repository.folders import scan
 
     start = start_for(repository, device, threads, offline)
     scan(start.root)

@@ -17,8 +17,8 @@ def init(
 
     Nothing is downloaded. An inference.yml beside a FILE is used.
     """
-    from ocrserve.backends.devices import start_engine
-    from ocrserve.repository.creating import check_vacant, draft_from_file, write_repository
+    from ocrserve.engines.starting import start_engine
+    from ocrserve.repository.authoring.creating import check_vacant, draft_from_file, write_repository
 
     check_vacant(directory)
     own = {task: file.expanduser() for task, file in (("det", det), ("rec", rec)) if file}

@@ -12,7 +12,7 @@ from ocrserve.cli.terminal import complain, printable, tell
 from ocrserve.errors import NotPulledError
 
 if TYPE_CHECKING:
-    from ocrserve.repository.models import Snapshot
+    from ocrserve.repository.loading.snapshot import Snapshot
 
 app = typer.Typer(no_args_is_help=True, help="List, check and add model versions.")
 
@@ -25,7 +25,7 @@ def list_(
     offline: options.Offline = False,
 ) -> None:
     """Show every version and its state. Nothing is downloaded."""
-    from ocrserve.repository.states import version_states
+    from ocrserve.repository.loading.states import version_states
 
     _, snapshot = _try_everything(repository, device, threads)
     rows = [("MODEL", "VERSION", "STATE", "DETAIL")]
@@ -70,8 +70,8 @@ def add(
     """Add a model's next version, once it has loaded and run."""
     from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import select
-    from ocrserve.repository.creating import add_version
-    from ocrserve.repository.ser_versions import add_ser_version, is_ser
+    from ocrserve.repository.authoring.creating import add_version
+    from ocrserve.repository.authoring.ser_versions import add_ser_version, is_ser
 
     start = start_for(repository, device, threads, offline)
     if is_ser(start.root, name):
@@ -88,7 +88,7 @@ def add(
 def _try_everything(repository: Path | None, device: str | None, threads: int | None) -> tuple[Path, "Snapshot"]:
     from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import select
-    from ocrserve.repository.loading import Loader
+    from ocrserve.repository.loading.loader import Loader
 
     selection = select(start := start_for(repository, device, threads, offline=True))
     with closing(selection.engine) as engine:

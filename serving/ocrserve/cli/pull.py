@@ -12,7 +12,7 @@ def pull(
 ) -> None:
     """Download and check the weights, so that the repository works offline."""
     from ocrserve.cli.startup import hub_unless, repository_root
-    from ocrserve.repository.pulling import pull
+    from ocrserve.repository.authoring.pulling import pull
 
     root = repository_root(repository)
     problems: dict[str, int] = {}

@@ -28,12 +28,12 @@ def qualify(
     from ocrserve.atomic import write_atomically
     from ocrserve.batch.pages import pages_in
     from ocrserve.cli.startup import start_for
+    from ocrserve.devices.qualification import gates
+    from ocrserve.devices.qualification.acceptance import BUILT_IN, QUICK, Acceptance
+    from ocrserve.devices.qualification.report import markdown
     from ocrserve.devices.samples import statement
     from ocrserve.errors import ConfigError
-    from ocrserve.qualification import running
-    from ocrserve.qualification.acceptance import BUILT_IN, QUICK, Acceptance
-    from ocrserve.qualification.report import markdown
-    from ocrserve.repository.yaml_files import read_yaml
+    from ocrserve.schema.yaml_files import read_yaml
 
     if thresholds and not thresholds.exists():
         raise ConfigError(f"There is no file {thresholds}. Start from a copy of {BUILT_IN}.")
@@ -43,7 +43,7 @@ def qualify(
     # Before minutes of measuring.
     out.mkdir(parents=True, exist_ok=True)
     start = start_for(repository, device, threads, offline)
-    report = running.qualify(
+    report = gates.qualify(
         start, acceptance, lambda: pages_in(pages) if pages else map(statement, range(BUILT_IN_PAGES))
     )
     stem, text = out / f"qualify-{report['status']['trace'][-1]['device'].replace(':', '-')}", markdown(report)

@@ -52,16 +52,16 @@ def read(
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
-    from ocrserve.documents.isolation import start_decoder
+    from ocrserve.inputs.isolation import start_decoder
 
     start_decoder()
-    from ocrserve.batch.destinations import Printout
     from ocrserve.batch.flow import Batch
-    from ocrserve.batch.folder import OutputFolder
+    from ocrserve.batch.output.destinations import Printout
+    from ocrserve.batch.output.folder import OutputFolder
+    from ocrserve.batch.output.writing import StreamWriter
     from ocrserve.batch.parts import Selection
-    from ocrserve.batch.writing import StreamWriter
     from ocrserve.cli.progress import showing_progress
-    from ocrserve.documents.selection import PageOptions
+    from ocrserve.inputs.selection import PageOptions
 
     formats = _formats(format_)
     limits = Limits(
@@ -83,14 +83,14 @@ def read(
 
     runner: Runner
     if server:
-        from ocrserve.batch.server import ServerRunner
-        from ocrserve.batch.server_ports import Address
+        from ocrserve.batch.runners.server import ServerRunner
+        from ocrserve.batch.runners.server_ports import Address
 
         key = os.environ.get("OCRSERVE_API_KEY", "").strip() or None
         runner = ServerRunner(Address(server, key, server_ca, client_cert, client_key), task, selection, requests)
     else:
-        from ocrserve.batch.local import LocalRunner, Setup
-        from ocrserve.batch.ray_data import RayRunner
+        from ocrserve.batch.runners.local import LocalRunner, Setup
+        from ocrserve.batch.runners.ray_data import RayRunner
         from ocrserve.cli.startup import repository_root
         from ocrserve.devices.settings import mode_for
 
@@ -112,7 +112,7 @@ def read(
 
 
 def _formats(text: str) -> list[str]:
-    from ocrserve.documents.formats import FORMATS
+    from ocrserve.outputs.formats import FORMATS
 
     names = list(dict.fromkeys(name.strip().lower() for name in text.split(",")))
     if unknown := [name for name in names if name not in FORMATS]:
@@ -121,7 +121,7 @@ def _formats(text: str) -> list[str]:
 
 
 def _summarise(tally: "Tally", out: Path, seconds: float) -> None:
-    from ocrserve.batch.folder import FAILURES_FILE
+    from ocrserve.batch.output.folder import FAILURES_FILE
 
     tell(
         f"{out}: {tally.read} read, {tally.already_done} already done, {tally.failed} failed, "

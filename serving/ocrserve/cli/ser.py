@@ -34,11 +34,11 @@ def train(
     """Train the next version of the key-information model, and print its scores as JSON."""
     from ocrserve.cli.progress import showing_steps
     from ocrserve.cli.startup import start_for
-    from ocrserve.training import running
+    from ocrserve.training import commands
 
     start = start_for(repository, device, threads, offline)
     with showing_steps() as progress:
-        report = running.train(data, start, model, validation, seed, force, progress)
+        report = commands.train(data, start, model, validation, seed, force, progress)
     print(json.dumps(report))
     if report["live"]:
         tell(f"Wrote {report['path']}. Its mean F1 on {report['held_out']} held-out pages is {report['merit']}.")
@@ -65,9 +65,9 @@ def evaluate(
     """Print the entity and link F1 of a key-information model as JSON, beside those of a simple rule."""
     from ocrserve.cli.progress import showing_steps
     from ocrserve.cli.startup import start_for
-    from ocrserve.training import running
+    from ocrserve.training import commands
 
     start = start_for(repository, device, threads, offline)
     with showing_steps() as progress:
-        report = running.evaluate(data, start, model, given_text, validation, progress)
+        report = commands.evaluate(data, start, model, given_text, validation, progress)
     print(json.dumps(report))

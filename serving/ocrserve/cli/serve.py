@@ -61,14 +61,14 @@ def serve(
     """
     from ocrserve.cli.startup import start_for
     from ocrserve.dataplane.plane import DataPlane
-    from ocrserve.dataplane.reader import Reader
+    from ocrserve.dataplane.scheduler import Reader
     from ocrserve.devices.live import LiveDevice
     from ocrserve.devices.selection import select
-    from ocrserve.documents.isolation import start_decoder
-    from ocrserve.frontends import server
+    from ocrserve.frontends import serving
     from ocrserve.frontends.access import Access
     from ocrserve.frontends.tls import tls_from
-    from ocrserve.repository.watching import Watcher
+    from ocrserve.inputs.isolation import start_decoder
+    from ocrserve.repository.loading.watching import Watcher
 
     access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
     start = replace(start_for(repository, device, threads, offline), warm=True)
@@ -91,12 +91,12 @@ def serve(
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    settings = server.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
+    settings = serving.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
     limits = Limits(
         max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib, max_decode_seconds
     )
     with closing(engine), closing(Reader(engine, limits)) as reader, closing(LiveDevice(selection)) as live:
-        server.run(DataPlane(reader), live, settings, load, announce)
+        serving.run(DataPlane(reader), live, settings, load, announce)
 
 
 def _api_key() -> str | None:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ocrserve.batch.local import load_models
-from ocrserve.repository.creating import default_repository
+from ocrserve.batch.runners.local import load_models
+from ocrserve.repository.authoring.creating import default_repository
 
 if TYPE_CHECKING:
     from ocrserve.devices.selection import Start
-    from ocrserve.repository.hub import Hub
+    from ocrserve.repository.hub.client import Hub
 
 __all__ = ["hub_unless", "load_models", "repository_root", "start_for"]
 
@@ -26,6 +26,6 @@ def start_for(repository: Path | None, device: str | None, threads: int | None, 
 
 
 def hub_unless(offline: bool) -> "Hub | None":
-    from ocrserve.repository.hub import Hub
+    from ocrserve.repository.hub.client import Hub
 
     return None if offline else Hub()

@@ -7,8 +7,8 @@ from ocrserve import __version__
 from ocrserve.dataplane.statistics import Durations, Tally
 from ocrserve.dataplane.tasks import task_of
 from ocrserve.dataplane.tensors import TensorSpec
-from ocrserve.repository.models import Model, Snapshot
-from ocrserve.repository.states import version_states
+from ocrserve.repository.loading.snapshot import Model, Snapshot
+from ocrserve.repository.loading.states import version_states
 
 Json = dict[str, Any]
 

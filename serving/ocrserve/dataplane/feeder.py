@@ -9,11 +9,11 @@ from typing import Any, ClassVar, NamedTuple
 import cv2
 from numpy.typing import NDArray
 
-from ocrserve.backends.memory import return_large_blocks_at_once
-from ocrserve.children import parent_socket
-from ocrserve.documents.channel import Channel, HungUpError
+from ocrserve.engines.memory import return_large_blocks_at_once
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.processes.channel import Channel, HungUpError
+from ocrserve.processes.child import parent_socket
 
 
 class Batches(NamedTuple):

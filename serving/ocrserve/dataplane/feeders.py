@@ -5,12 +5,12 @@ import weakref
 from collections.abc import Callable
 from concurrent.futures import Executor
 
-from ocrserve.children import Child
 from ocrserve.dataplane.feeder import Batches, portable
-from ocrserve.documents.channel import Channel, HungUpError
 from ocrserve.errors import OcrServeError
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.pipeline import PageText, Pipeline
+from ocrserve.processes.channel import Channel, HungUpError
+from ocrserve.processes.child import Child
 
 
 class _Feeder(Child):

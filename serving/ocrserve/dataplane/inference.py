@@ -6,8 +6,8 @@ from typing import Any
 
 from ocrserve.dataplane.tasks import Call, task_of
 from ocrserve.dataplane.tensors import Input, Output, to_array
-from ocrserve.documents.selection import DEFAULT_DPI, PageOptions
 from ocrserve.errors import InputError, blamed_on
+from ocrserve.inputs.selection import DEFAULT_DPI, PageOptions
 
 # What tritonclient adds to a streamed request when asked to.
 EMPTY_FINAL_RESPONSE = "triton_enable_empty_final_response"

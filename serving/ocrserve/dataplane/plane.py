@@ -7,12 +7,12 @@ from typing import Any
 from ocrserve.dataplane import descriptions
 from ocrserve.dataplane.admission import RequestQueue, Ticket
 from ocrserve.dataplane.descriptions import Json
-from ocrserve.dataplane.reader import Reader
+from ocrserve.dataplane.scheduler import Reader
 from ocrserve.dataplane.statistics import Statistics
 from ocrserve.dataplane.tasks import Call
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
-from ocrserve.repository.models import Model, Snapshot
-from ocrserve.repository.watching import Watcher
+from ocrserve.repository.loading.snapshot import Model, Snapshot
+from ocrserve.repository.loading.watching import Watcher
 
 LOADING = "The models are still loading. Wait until /v2/health/ready answers 200."
 

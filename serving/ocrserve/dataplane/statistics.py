@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.errors import CancelledError, InputError, TimedOutError, UnavailableError
-from ocrserve.repository.models import Model
+from ocrserve.repository.loading.snapshot import Model
 
 # Seconds: from one line to a long PDF.
 BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)

@@ -10,20 +10,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ocrserve.backends.edits import TRAINED_HEIGHT
 from ocrserve.dataplane.admission import Ticket
-from ocrserve.dataplane.reader import Progress, Reader
+from ocrserve.dataplane.scheduler import Progress, Reader
 from ocrserve.dataplane.tensors import ANY, Array, TensorSpec
-from ocrserve.documents.decode import is_document, open_pages
-from ocrserve.documents.document import Document
-from ocrserve.documents.formats import to_json
-from ocrserve.documents.selection import PageOptions, SourcePage
+from ocrserve.document.tree import Document
 from ocrserve.errors import InputError, blamed_on
+from ocrserve.graphs.edits import TRAINED_HEIGHT
+from ocrserve.inputs.decode import is_document, open_pages
+from ocrserve.inputs.selection import PageOptions, SourcePage
 from ocrserve.limits import Limits
-from ocrserve.ocr.buckets import unpadded
+from ocrserve.ocr.recognise.buckets import unpadded
 from ocrserve.ocr.results import Line
-from ocrserve.repository.layout import ModelFolder
-from ocrserve.repository.models import Model
+from ocrserve.outputs.formats import to_json
+from ocrserve.repository.folders import ModelFolder
+from ocrserve.repository.loading.snapshot import Model
 
 IMAGE = TensorSpec("image", "BYTES", (1,))
 TEXTS = TensorSpec("texts", "BYTES", (ANY,))

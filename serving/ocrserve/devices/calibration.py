@@ -7,17 +7,17 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ocrserve.dataplane.reader import Reader
+from ocrserve.dataplane.scheduler import Reader
 from ocrserve.devices import records
 from ocrserve.devices.policy import likely_device
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Selection, Start, select
 from ocrserve.devices.settings import Mode
-from ocrserve.documents.selection import SourcePage
 from ocrserve.errors import DeviceError
+from ocrserve.inputs.selection import SourcePage
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
-from ocrserve.repository.loading import Loader
+from ocrserve.repository.loading.loader import Loader
 
 PAGES = 3
 

@@ -3,9 +3,9 @@
 import platform
 from pathlib import Path
 
-from ocrserve.backends.coreml.mac import is_apple_silicon, this_mac
-from ocrserve.backends.cuda.cards import choose_card
 from ocrserve.devices.records import MIN_SPEEDUP, recall
+from ocrserve.engines.coreml.mac import is_apple_silicon, this_mac
+from ocrserve.engines.cuda.cards import choose_card
 from ocrserve.errors import AdapterUnavailableError, DeviceError
 
 POLICY = {"id": "accelerator-then-cpu", "version": 1}

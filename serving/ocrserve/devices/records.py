@@ -10,13 +10,13 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from ocrserve.backends.coreml.mac import is_apple_silicon, this_mac
-from ocrserve.backends.cores import usable_cores
-from ocrserve.backends.cuda.cards import choose_card
 from ocrserve.devices.settings import settings_file, store
+from ocrserve.engines.coreml.mac import is_apple_silicon, this_mac
+from ocrserve.engines.cores import usable_cores
+from ocrserve.engines.cuda.cards import choose_card
 from ocrserve.errors import ConfigError, DeviceError, OcrServeError
 from ocrserve.repository.identity import Identities
-from ocrserve.repository.yaml_files import VersionedFile, read_yaml
+from ocrserve.schema.yaml_files import VersionedFile, read_yaml
 
 logger = logging.getLogger(__name__)
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ocrserve.backends.devices import start_engine
-from ocrserve.backends.engine import Engine
 from ocrserve.devices import policy
 from ocrserve.devices.self_test import self_test
 from ocrserve.devices.settings import Mode
+from ocrserve.engines.base import Engine
+from ocrserve.engines.starting import start_engine
 from ocrserve.errors import DeviceError, InferenceError, ModelComputeUnsupportedError, NotANumberError
-from ocrserve.repository.hub import Hub
-from ocrserve.repository.loading import NOTHING, Loader
-from ocrserve.repository.models import Model, Snapshot
+from ocrserve.repository.hub.client import Hub
+from ocrserve.repository.loading.loader import NOTHING, Loader
+from ocrserve.repository.loading.snapshot import Model, Snapshot
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ocrserve.devices.samples import CANARY_TEXT, canary_line, canary_page
 from ocrserve.errors import ModelComputeUnsupportedError
-from ocrserve.repository.models import Model
+from ocrserve.repository.loading.snapshot import Model
 
 
 def self_test(model: Model, on_cpu: Callable[[Model], Model]) -> None:

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, get_args
 import yaml
 
 from ocrserve.atomic import write_atomically
-from ocrserve.backends.devices import check_name
+from ocrserve.engines.starting import check_name
 from ocrserve.errors import ConfigError
-from ocrserve.repository.yaml_files import VersionedFile, read_yaml
+from ocrserve.schema.yaml_files import VersionedFile, read_yaml
 from ocrserve.user_folders import user_folder
 
 StoredMode = Literal["auto", "gpu", "cpu"]

@@ -13,7 +13,7 @@ import uvicorn
 from starlette.applications import Starlette
 
 from ocrserve.errors import ConfigError
-from ocrserve.frontends.kserve_grpc import MAX_STREAMS, KServeGrpc
+from ocrserve.frontends.kserve.grpc_service import MAX_STREAMS, KServeGrpc
 from ocrserve.frontends.tls import Tls
 from ocrserve.limits import Limits
 

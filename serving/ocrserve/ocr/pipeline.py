@@ -9,12 +9,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ocrserve.ocr.detect import Detector
+from ocrserve.ocr.detect.detector import Detector
 from ocrserve.ocr.geometry import juts_out, sides, whole
 from ocrserve.ocr.network import Mapper, Pixels
-from ocrserve.ocr.order import in_reading_order
-from ocrserve.ocr.orient import is_stacked, read_boxes, survey
-from ocrserve.ocr.recognise import Recogniser
+from ocrserve.ocr.order.reading_order import in_reading_order
+from ocrserve.ocr.recognise.orient import is_stacked, read_boxes, survey
+from ocrserve.ocr.recognise.recogniser import Recogniser
 from ocrserve.ocr.results import Line, Quad, boxes_of
 
 # Characters. One doubtful sign pulls a shorter line down, but a longer one with a low score is a stamp or a scrawl.

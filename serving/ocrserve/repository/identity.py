@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ocrserve.errors import ConfigError, NotFoundError
-from ocrserve.repository.layout import ModelFolder, buckets_for, no_such_model, scan
-from ocrserve.repository.manifest import LATEST, BucketManifest, SerManifest, StoredManifest, SysManifest
+from ocrserve.repository.folders import ModelFolder, buckets_for, no_such_model, scan
+from ocrserve.schema.manifest import LATEST, BucketManifest, SerManifest, StoredManifest, SysManifest
 
 
 class Identities:

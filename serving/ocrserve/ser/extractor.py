@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrserve.documents.document import Entity, Fields, Page
-from ocrserve.ocr.layout import Frame
+from ocrserve.document.tree import Entity, Fields, Page
+from ocrserve.ocr.order.frame import Frame
 from ocrserve.ser.grouping import entities_of
 from ocrserve.ser.labelling import Labelled, Schema, labels_and_links
 from ocrserve.ser.segments import Segments, tokens_of

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.documents.document import spaced_words
+from ocrserve.document.tree import spaced_words
 from ocrserve.ocr.geometry import parts, sides
-from ocrserve.ocr.layout import Frame
+from ocrserve.ocr.order.frame import Frame
 from ocrserve.ocr.results import Line, Word
 
 Floats = NDArray[np.float32]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ocrserve.documents.document import ANSWER, OTHER, QUESTION, Entity, Fields, Page
-from ocrserve.ocr.layout import Frame
+from ocrserve.document.tree import ANSWER, OTHER, QUESTION, Entity, Fields, Page
+from ocrserve.ocr.order.frame import Frame
 from ocrserve.ser.labelling import Labelled
 from ocrserve.ser.layout import BELOW, NONE, RIGHT, Layout
 from ocrserve.ser.segments import Segments, tokens_of

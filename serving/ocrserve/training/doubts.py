@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ocrserve.documents.document import Page
+from ocrserve.document.tree import Page
 from ocrserve.training.overlap import intersections
 from ocrserve.training.pages import LabelledPage
 

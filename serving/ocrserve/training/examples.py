@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.documents.document import OTHER
-from ocrserve.ocr.layout import Frame
+from ocrserve.document.tree import OTHER
+from ocrserve.ocr.order.frame import Frame
 from ocrserve.ocr.results import Line
 from ocrserve.ser.grouping import entities_of, line_heights
 from ocrserve.ser.labelling import Labelled, Schema, labels_and_links

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from ocrserve.backends.heads import ROWS_SUFFIX
-from ocrserve.repository.extractors import FORMAT_KEY, SCHEMA, SCHEMA_KEY
+from ocrserve.engines.openvino.heads import ROWS_SUFFIX
 from ocrserve.ser.labelling import Schema
 from ocrserve.ser.steps import FORMAT, Head
+from ocrserve.ser.stored import FORMAT_KEY, SCHEMA, SCHEMA_KEY
 from ocrserve.training.fitting import Fitted
 from ocrserve.training.learners import MAX_DEPTH, Forest, Lexicon
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from ocrserve.documents.document import OTHER
+from ocrserve.document.tree import OTHER
 from ocrserve.ser.segments import Floats
 from ocrserve.training.pages import LabelledPage
 

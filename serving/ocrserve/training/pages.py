@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ocrserve.documents.document import ANSWER, HEADER, OTHER, QUESTION
+from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION
 from ocrserve.errors import InputError
 from ocrserve.ser.labelling import Schema
 from ocrserve.ser.segments import Floats, Segments

@@ -5,15 +5,15 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from ocrserve.batch.running import side_by_side
-from ocrserve.dataplane.reader import Reader
+from ocrserve.batch.runners.side_by_side import side_by_side
+from ocrserve.dataplane.scheduler import Reader
 from ocrserve.devices.selection import Start, select
-from ocrserve.documents.document import Page
-from ocrserve.documents.selection import PageOptions
+from ocrserve.document.tree import Page
 from ocrserve.errors import InputError
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
-from ocrserve.repository.loading import Loader
-from ocrserve.repository.manifest import Reference
+from ocrserve.repository.loading.loader import Loader
+from ocrserve.schema.manifest import Reference
 from ocrserve.training.doubts import warn_of_misplaced_boxes
 from ocrserve.training.pages import LabelledPage
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrserve.documents.document import OTHER, Fields, Page
+from ocrserve.document.tree import OTHER, Fields, Page
 from ocrserve.ser.labelling import Labelled
 from ocrserve.ser.segments import Segments
 from ocrserve.training.overlap import ious

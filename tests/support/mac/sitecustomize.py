@@ -5,7 +5,7 @@ import sys
 from tests.support import pretend_mac
 
 pretend_mac.be_a_mac(setattr)
-if "ocrserve.backends.coreml.worker" in sys.orig_argv:
+if "ocrserve.engines.coreml.worker" in sys.orig_argv:
     from tests.support import pretend_core_ml
 
     pretend_core_ml.install()

@@ -3,7 +3,7 @@
 import re
 
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
-from ocrserve.repository.models import Model, Snapshot
+from ocrserve.repository.loading.snapshot import Model, Snapshot
 
 TASKS = ("det", "rec", "sys", "ser")
 # /detect is the route of the task det.

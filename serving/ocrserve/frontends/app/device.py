@@ -10,8 +10,8 @@ from ocrserve.errors import InputError
 from ocrserve.frontends.app.forms import parse_form
 from ocrserve.frontends.app.openapi import Operation
 from ocrserve.frontends.app.schemas import DeviceMode, DeviceStatus
-from ocrserve.frontends.http_bodies import receive_settings
-from ocrserve.frontends.http_door import json_reply
+from ocrserve.frontends.http.bodies import receive_settings
+from ocrserve.frontends.http.door import json_reply
 from ocrserve.limits import Limits
 
 

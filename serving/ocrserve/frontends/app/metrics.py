@@ -15,9 +15,9 @@ from prometheus_client.registry import Collector
 
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.dataplane.statistics import BOUNDS, REASONS, Durations, Tally
-from ocrserve.repository.assembly import Assembled
-from ocrserve.repository.models import Snapshot
-from ocrserve.repository.states import version_states
+from ocrserve.networks.assembly import Assembled
+from ocrserve.repository.loading.snapshot import Snapshot
+from ocrserve.repository.loading.states import version_states
 
 METRICS_TYPE = "text/plain; version=0.0.4"
 LABELS = ["model", "version"]

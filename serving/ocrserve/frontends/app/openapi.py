@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from ocrserve import __version__
 from ocrserve.frontends.app import schemas
-from ocrserve.frontends.http_door import HEALTH_CHECKS
+from ocrserve.frontends.http.door import HEALTH_CHECKS
 
 REFERENCE = "#/components/schemas/{model}"
 

@@ -7,11 +7,18 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from ocrserve.dataplane.inference import page_options
-from ocrserve.dataplane.reader import Progress
+from ocrserve.dataplane.scheduler import Progress
 from ocrserve.dataplane.tasks import Call
-from ocrserve.documents.decode import open_pages
-from ocrserve.documents.document import Document, Page
-from ocrserve.documents.formats import (
+from ocrserve.document.tree import Document, Page
+from ocrserve.errors import InputError, OcrServeError, blamed_on
+from ocrserve.frontends.app import schemas
+from ocrserve.frontends.app.forms import DOCUMENT_FIELD, Form
+from ocrserve.frontends.http.door import reply_of
+from ocrserve.frontends.http.streams import Outlet
+from ocrserve.inputs.decode import open_pages
+from ocrserve.inputs.selection import PageOptions
+from ocrserve.limits import Limits
+from ocrserve.outputs.formats import (
     FORMATS,
     OVERLAY,
     from_json,
@@ -23,14 +30,7 @@ from ocrserve.documents.formats import (
     to_txt,
     versions,
 )
-from ocrserve.documents.overlay import overlays, write_overlays
-from ocrserve.documents.selection import PageOptions
-from ocrserve.errors import InputError, OcrServeError, blamed_on
-from ocrserve.frontends.app import schemas
-from ocrserve.frontends.app.forms import DOCUMENT_FIELD, Form
-from ocrserve.frontends.http_door import reply_of
-from ocrserve.frontends.http_streams import Outlet
-from ocrserve.limits import Limits
+from ocrserve.outputs.overlay import overlays, write_overlays
 
 SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 

@@ -13,23 +13,24 @@ from starlette.routing import Route
 from ocrserve.dataplane.inference import page_options
 from ocrserve.dataplane.tasks import Call
 from ocrserve.devices.live import LiveDevice
-from ocrserve.documents.document import Document, corners, score
-from ocrserve.documents.fields import fields_json
-from ocrserve.documents.formats import times, versions
+from ocrserve.document.tree import Document, corners, score
 from ocrserve.errors import InputError
-from ocrserve.frontends.app import paddlex, reading, schemas
+from ocrserve.frontends.app import reading, schemas
 from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.app.device import DeviceRoutes
 from ocrserve.frontends.app.forms import Form, parse_form
 from ocrserve.frontends.app.metrics import METRICS_TYPE, exposition
 from ocrserve.frontends.app.openapi import Operation, describe
 from ocrserve.frontends.app.page import page_routes
-from ocrserve.frontends.http_bodies import receive_settings
-from ocrserve.frontends.http_door import HttpDoor, json_reply, reply_of
-from ocrserve.frontends.http_streams import StreamedReply
-from ocrserve.frontends.kserve_http import KServeHttp
+from ocrserve.frontends.compat import paddlex
+from ocrserve.frontends.http.bodies import receive_settings
+from ocrserve.frontends.http.door import HttpDoor, json_reply, reply_of
+from ocrserve.frontends.http.streams import StreamedReply
+from ocrserve.frontends.kserve.http_routes import KServeHttp
 from ocrserve.ocr.results import Line
-from ocrserve.repository.states import version_states
+from ocrserve.outputs.fields import fields_json
+from ocrserve.outputs.formats import times, versions
+from ocrserve.repository.loading.states import version_states
 
 READ_TYPES = (*schemas.MEDIA_TYPES.values(), schemas.ARCHIVE_TYPE, schemas.EVENTS_TYPE)
 PDF_TYPE = schemas.MEDIA_TYPES["pdf"]

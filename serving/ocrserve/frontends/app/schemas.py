@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ocrserve.documents.decode import KINDS
-from ocrserve.documents.selection import DEFAULT_DPI
-from ocrserve.repository.states import State
+from ocrserve.inputs.decode import KINDS
+from ocrserve.inputs.selection import DEFAULT_DPI
+from ocrserve.repository.loading.states import State
 
 MEDIA_TYPES = {
     "json": "application/json",

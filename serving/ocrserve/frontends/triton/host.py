@@ -15,7 +15,7 @@ from ocrserve.dataplane.tasks import Call, task_of
 from ocrserve.dataplane.tensors import Array, Input
 from ocrserve.errors import InputError, OcrServeError, UnavailableError, unexpected_errors_logged
 from ocrserve.frontends.triton import envelope
-from ocrserve.repository.models import Model
+from ocrserve.repository.loading.snapshot import Model
 
 
 class Forwarded(BaseModel):

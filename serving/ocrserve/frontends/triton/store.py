@@ -14,7 +14,7 @@ from ocrserve.dataplane.descriptions import Json, configured
 from ocrserve.dataplane.tasks import Task, task_of
 from ocrserve.dataplane.tensors import ANY
 from ocrserve.limits import Limits
-from ocrserve.repository.models import Model, Snapshot
+from ocrserve.repository.loading.snapshot import Model, Snapshot
 
 SHARED_FORWARDER = "_crops"
 CODE = {"model.py": Path(__file__).with_name("forwarder.py"), "envelope.py": Path(__file__).with_name("envelope.py")}

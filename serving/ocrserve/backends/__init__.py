@@ -1,1 +1,0 @@
-"""Engines, and the graph edits that they share."""

@@ -1,0 +1,1 @@
+"""The places to read in: this process, a server, or Ray."""

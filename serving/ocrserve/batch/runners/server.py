@@ -1,0 +1,144 @@
+"""Reading files on a server."""
+
+import io
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from functools import partial
+from typing import TypeVar
+
+from PIL import Image
+
+from ocrserve.batch.jobs import Job, Outcome, Reading, StoppedError, attempt
+from ocrserve.batch.parts import PAGES_PER_PART, Selection, joined
+from ocrserve.batch.recipes import Recipe, recipe_of
+from ocrserve.batch.runners.server_ports import UPLOAD_NAME, Address, Port, open_port
+from ocrserve.batch.runners.side_by_side import side_by_side
+from ocrserve.batch.tally import Tally
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.errors import ConfigError, InputError, OcrServeError
+from ocrserve.inputs.selection import PageOptions
+from ocrserve.outputs.formats import from_json
+from ocrserve_client import OcrError, UnreachableError
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+# A full queue or a starting server, and what a proxy says for either.
+BUSY = (429, 502, 503, 504)
+WRONG_KEY = (401, 403)
+FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 5.0
+# How long a server may answer none of this run's requests while it is busy, and once it has gone away.
+BUSY_SECONDS, GONE_SECONDS = 600, 20
+TRIES = 3
+# Each part uploads the whole file, so a large file gets longer parts.
+UPLOAD_BYTES_PER_PAGE, MAX_PAGES_PER_PART = 4 << 20, 500
+
+
+class ServerRunner:
+    def __init__(self, address: Address, model: str, selection: Selection, requests: int) -> None:
+        self._address, self._model, self._selection, self._requests = address, model, selection, requests
+        self._in_flight = threading.Semaphore(requests)
+        self._port: Port | None = None
+        self._answered, self._gone_seconds, self._warned = time.monotonic(), 0, False
+
+    def expected(self) -> Recipe:
+        """Have a blank image read, which is the one way to learn the versions on every port."""
+        url = self._address.url
+        try:
+            self._port = self._patiently(partial(open_port, self._address, self._model))
+        except (ValueError, OSError) as error:
+            raise ConfigError(f"--server {url}: {error}") from None
+        except OcrError as error:
+            raise ConfigError(f"--server {url} does not answer as ocrserve does ({error}). Check the URL.") from None
+        try:
+            recipe = self._probe().recipe
+        except OcrError as error:
+            raise ConfigError(
+                f"--server {url} cannot read with the model {self._model!r}: {error} "
+                "On the KServe ports only a pipeline like sys gives a document; for det and rec, name the app port."
+            ) from None
+        self._gone_seconds = GONE_SECONDS
+        return recipe
+
+    def start(self) -> None:
+        self._answered = time.monotonic()
+
+    def read(self, jobs: Iterable[Job], tally: Tally, *, ordered: bool) -> Generator[tuple[Job, Outcome]]:
+        yield from side_by_side(
+            partial(attempt, partial(self._read_file, tally)), jobs, self._requests, ordered=ordered
+        )
+
+    def close(self) -> None:
+        if self._port:
+            self._port.close()
+
+    def _read_file(self, tally: Tally, job: Job) -> Reading:
+        # Opening it here saves the upload of a file that would be refused.
+        numbers, content = self._selection.opened(job), job.location.read_bytes()
+        size = min(max(PAGES_PER_PART, len(content) // UPLOAD_BYTES_PER_PAGE), MAX_PAGES_PER_PART)
+        for _ in range(TRIES):
+            read_part = partial(self._read_part, job, content, tally.begin(job, len(numbers)))
+            parts = side_by_side(read_part, self._selection.split(numbers, size), self._requests, ordered=False)
+            if whole := joined([part for _, part in parts], job.source):
+                return whole
+        raise OcrServeError(f"{job.source}: the server's model versions kept changing while it was read. Run again.")
+
+    def _read_part(self, job: Job, content: bytes, ticket: Ticket, options: PageOptions) -> Reading:
+        for _ in range(TRIES):
+            try:
+                with self._in_flight:
+                    ticket.check()
+                    reading = self._patiently(partial(self._request, content, options), reconnect=False)
+            except UnreachableError:
+                # Either the server is gone, which this finds out, or it hangs up on this file.
+                self._probe()
+            except OcrError as error:
+                if error.status == 404:
+                    raise StoppedError(f"{self._address.url} no longer serves {self._model!r}: {error}") from None
+                raise InputError(f"{job.source}: {str(error).removeprefix(f'{UPLOAD_NAME}: ')}") from None
+            else:
+                ticket.pages += len(reading.document.pages)
+                return reading
+        raise InputError(f"{job.source}: the server closed the connection. Check its --max-upload-mib, and its log.")
+
+    def _probe(self) -> Reading:
+        Image.new("L", (32, 32), "white").save(blank := io.BytesIO(), "PNG")
+        return self._patiently(partial(self._request, blank.getvalue(), PageOptions()))
+
+    def _request(self, content: bytes, options: PageOptions) -> Reading:
+        assert self._port
+        document = from_json(self._port.read(content, options))
+        return Reading(document, recipe_of(document.device, document.models, self._selection.options))
+
+    def _patiently(self, call: Callable[[], Result], *, reconnect: bool = True) -> Result:
+        url, pause, began = self._address.url, FIRST_PAUSE_SECONDS, time.monotonic()
+        while True:
+            try:
+                result = call()
+                self._answered = time.monotonic()
+                return result
+            except UnreachableError as error:
+                if not reconnect:
+                    raise
+                if time.monotonic() - began >= self._gone_seconds:
+                    raise (StoppedError if self._gone_seconds else ConfigError)(
+                        f"--server {url} cannot be reached ({error}). Check the URL, that the server runs, and "
+                        "for TLS --server-ca and --client-cert."
+                    ) from None
+            except OcrError as error:
+                if error.status in WRONG_KEY:
+                    raise ConfigError(f"--server {url} refuses the API key. Set OCRSERVE_API_KEY to its key.") from None
+                if error.status not in BUSY:
+                    raise
+                if time.monotonic() - max(self._answered, began) > BUSY_SECONDS:
+                    raise StoppedError(f"{url} has been unavailable for {BUSY_SECONDS} s: {error}") from None
+                if not self._warned:
+                    self._warned = True
+                    logger.warning("%s is busy, so requests are sent again. It says: %s", url, error)
+            # Uneven, so that refused requests do not all come back together.
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, MAX_PAUSE_SECONDS)

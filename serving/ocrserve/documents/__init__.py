@@ -1,1 +1,0 @@
-"""Bytes to pages, and results to text and JSON."""

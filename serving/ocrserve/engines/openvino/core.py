@@ -1,0 +1,30 @@
+"""OpenVINO's one entry point for the process."""
+
+import os
+from functools import cache
+from typing import Any
+
+from ocrserve.engines import telemetry
+
+ONEDNN_LIMITS = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA")
+OWN_LIMIT = "OV_CPU_MAX_ISA"
+
+
+@cache
+def shared_core() -> Any:
+    """Never freed: once a Core has been destroyed, the next signal crashes the process."""
+    telemetry.switch_off()
+    _limit_instructions_alike()
+    import openvino as ov
+
+    return ov.Core()
+
+
+def instruction_limits() -> list[str]:
+    return [os.environ.get(name, "") for name in (*ONEDNN_LIMITS, OWN_LIMIT)]
+
+
+def _limit_instructions_alike() -> None:
+    """With only oneDNN limited to AVX2, OpenVINO builds its layer norms half for AVX-512, and they crash."""
+    if limit := next(filter(None, map(os.environ.get, ONEDNN_LIMITS)), None):
+        os.environ.setdefault(OWN_LIMIT, limit)

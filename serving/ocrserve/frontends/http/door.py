@@ -1,0 +1,126 @@
+"""What every HTTP route shares: access, a place in the queue, cancellation, and errors as JSON."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.plane import DataPlane
+from ocrserve.dataplane.tasks import Call
+from ocrserve.errors import INTERNAL_ERROR, OcrServeError
+from ocrserve.frontends.access import Access
+from ocrserve.frontends.http.bodies import decompressed, receive_body
+from ocrserve.outputs.formats import json_bytes
+from ocrserve.repository.loading.snapshot import Model
+
+HEALTH_CHECKS = re.compile(r"/health|/v2/health/(live|ready)|/v2/models/[^/]+(/versions/[0-9]+)?/ready")
+HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+ErrorBody = Callable[[int, str], object]
+
+
+def json_reply(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return reply_of(json_bytes(content), "application/json", status, headers)
+
+
+def reply_of(body: bytes, media_type: str, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    # Recognised text can look like HTML, and a browser must not take it for that.
+    return Response(body, status, {"X-Content-Type-Options": "nosniff", **(headers or {})}, media_type)
+
+
+class HttpDoor:
+    def __init__(self, plane: DataPlane, access: Access, workers: Executor) -> None:
+        self.plane, self._access, self._workers = plane, access, workers
+
+    def app(
+        self, routes: Sequence[Route], error_bodies: Mapping[str, ErrorBody] | None = None, public: Collection[str] = ()
+    ) -> Starlette:
+        """`error_bodies` is for the paths whose errors have a form of their own. `public` paths need no key."""
+
+        async def refusal(request: Request, error: Exception) -> Response:
+            status, message, headers = _explained(error)
+            own = (error_bodies or {}).get(request.scope["path"])
+            return json_reply(own(status, message) if own else {"error": message}, status, headers)
+
+        def guard(app: ASGIApp) -> ASGIApp:
+            async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+                try:
+                    self._check_access(scope, public)
+                except OcrServeError as error:
+                    await (await refusal(Request(scope), error))(scope, receive, send)
+                else:
+                    await app(scope, receive, send)
+
+            return guarded
+
+        app = Starlette(
+            routes=routes,
+            middleware=[Middleware(guard)],
+            # Starlette raises an unexpected exception again after the reply, and so it is logged.
+            exception_handlers=dict.fromkeys((OcrServeError, HTTPException, Exception), refusal),
+        )
+        app.router.redirect_slashes = False
+        return app
+
+    async def answer(self, request: Request, model: Model, work: Callable[[Call, bytearray], Response]) -> Response:
+        """Take a place in the queue, read the body, and do the work on a thread until the client leaves."""
+        with self.plane.call(model) as call:
+            return await self._work_on(request, call.ticket, partial(work, call))
+
+    async def answer_without_model(self, request: Request, work: Callable[[bytearray], Response]) -> Response:
+        with self.plane.queue.holding(ticket := Ticket()):
+            return await self._work_on(request, ticket, work)
+
+    async def _work_on(self, request: Request, ticket: Ticket, work: Callable[[bytearray], Response]) -> Response:
+        account = partial(self.plane.queue.account, ticket)
+        body = await receive_body(request, self.plane.limits, account)
+        ticket.received = time.monotonic()
+        watching = asyncio.create_task(_cancel_on_disconnect(request, ticket))
+        try:
+            return await asyncio.wrap_future(self._workers.submit(lambda: work(decompressed(request, body, account))))
+        finally:
+            watching.cancel()
+
+    def _check_access(self, scope: Scope, public: Collection[str]) -> None:
+        headers, reads_only = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
+        if not reads_only:
+            self._access.check_origin(headers)
+        if not (reads_only and (scope["path"] in public or HEALTH_CHECKS.fullmatch(scope["path"]))):
+            self._access.check_key(headers)
+
+
+async def _cancel_on_disconnect(request: Request, ticket: Ticket) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    ticket.cancel()
+
+
+def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
+    if isinstance(error, OcrServeError):
+        return error.http_status, str(error), HEADERS_BY_STATUS.get(error.http_status)
+    if isinstance(error, HTTPException):
+        return error.status_code, _routing_fault(error), error.headers
+    return 500, INTERNAL_ERROR, None
+
+
+def _routing_fault(error: HTTPException) -> str:
+    if error.status_code == 404:
+        return (
+            "This port has no such route. KServe calls go to the HTTP port. "
+            "The web page and uploads are on the app port, which lists its routes at /openapi.json."
+        )
+    if allowed := (error.headers or {}).get("Allow"):
+        return f"This route does not take that method. Use {' or '.join(sorted(allowed.split(', ')))}."
+    return error.detail

@@ -1,0 +1,102 @@
+"""One server's life: open the ports, load, serve the repository as it changes, and finish what is in flight."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from ocrserve import __version__
+from ocrserve.dataplane.plane import DataPlane
+from ocrserve.devices.live import LiveDevice
+from ocrserve.frontends.access import Access, is_loopback
+from ocrserve.frontends.app import schemas
+from ocrserve.frontends.app.routes import app_for
+from ocrserve.frontends.http.door import HttpDoor
+from ocrserve.frontends.kserve.grpc_service import KServeGrpc
+from ocrserve.frontends.kserve.http_routes import KServeHttp
+from ocrserve.frontends.listeners import address, listening, serve_grpc, serve_http
+from ocrserve.frontends.tls import Tls
+from ocrserve.repository.loading.watching import Watcher
+
+logger = logging.getLogger(__name__)
+
+CHECK_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Settings:
+    triton: bool
+    access: Access
+    ports: dict[str, int]
+    """By name: http, grpc and app."""
+    tls: Tls | None
+
+
+def run(
+    plane: DataPlane,
+    device: LiveDevice,
+    settings: Settings,
+    load: Callable[[], Watcher],
+    announce: Callable[[dict[str, str]], None],
+) -> None:
+    """Serve until KeyboardInterrupt. `announce` is given the addresses once all is ready."""
+    host, tls = settings.access.host, settings.tls
+    if not settings.access.key and not is_loopback(host):
+        logger.warning("Anyone who can reach %s can use this server. Set OCRSERVE_API_KEY to ask for a key.", host)
+    with ExitStack() as stack:
+        # gRPC and Triton bind their own sockets, but would not say why that fails.
+        sockets = stack.enter_context(listening(host, settings.ports))
+        bound_host, ports = sockets["app"].getsockname()[0], {key: s.getsockname()[1] for key, s in sockets.items()}
+        workers = stack.enter_context(ThreadPoolExecutor(plane.limits.max_queue, "request"))
+        door = HttpDoor(plane, settings.access, workers)
+        # Asked each time, as gRPC's port is known only later.
+        about = partial(_about, plane, settings, ports)
+        stack.enter_context(serve_http(app_for(door, device, about), sockets["app"], tls))
+        if settings.triton:
+            from ocrserve.frontends.triton.supervisor import TritonFrontend
+
+            plane.watcher = load()
+            sockets["http"].close()
+            sockets["grpc"].close()
+            triton = TritonFrontend(plane, workers, bound_host, ports, settings.access.key)
+            stack.enter_context(triton.running(plane.watcher.snapshot))
+            publish, check = triton.publish, triton.check
+        else:
+            stack.enter_context(serve_http(door.app(KServeHttp(door).routes()), sockets["http"], tls))
+            sockets["grpc"].close()
+            service = KServeGrpc(plane, settings.access)
+            ports["grpc"] = stack.enter_context(
+                serve_grpc(service, plane.limits, bound_host, settings.ports["grpc"], tls)
+            )
+            plane.watcher = load()
+            publish, check = plane.publish, lambda: None
+        plane.publish(plane.watcher.snapshot)
+        stack.enter_context(plane.watcher.watching(publish))
+        stack.callback(_finish, plane)
+        with suppress(KeyboardInterrupt):
+            announce({key: address(host, port) for key, port in ports.items()})
+            while True:
+                time.sleep(CHECK_SECONDS)
+                check()
+
+
+def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> schemas.Server:
+    return schemas.Server(
+        version=__version__,
+        frontend="triton" if settings.triton else "lite",
+        ports=ports,
+        tls=bool(settings.tls),
+        needs_key=bool(settings.access.key),
+        max_upload_mib=plane.limits.max_upload_mib,
+    )
+
+
+def _finish(plane: DataPlane) -> None:
+    try:
+        logger.info("Stopping once the requests in flight are done. A second signal cancels them.")
+        plane.queue.drain()
+    except KeyboardInterrupt:
+        plane.queue.cancel_all()

@@ -1,0 +1,72 @@
+"""One decoder for paths and uploads. The content decides the format, never the name."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
+from typing import Any, BinaryIO
+
+from ocrserve.errors import InputError
+from ocrserve.inputs.isolation import IsolatedFile
+from ocrserve.inputs.selection import PageOptions, PagePlan, SourcePage
+from ocrserve.inputs.signatures import HEAD_BYTES, kind_of
+from ocrserve.limits import Limits
+from ocrserve.ocr.network import Pixels
+
+__all__ = ["HEAD_BYTES", "KINDS", "is_document", "is_pdf", "open_pages"]
+
+KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC or PDF"
+
+
+def is_document(head: bytes) -> bool:
+    return kind_of(head) is not None
+
+
+def is_pdf(head: bytes) -> bool:
+    return kind_of(head) == "PDF"
+
+
+@contextmanager
+def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[list[SourcePage]]:
+    """Yield the chosen pages of a seekable file; they can be decoded, from any thread, until the block ends."""
+    head = file.read(HEAD_BYTES)
+    if not head:
+        raise InputError("the file is empty. Copy or scan it again.")
+    if not (kind := kind_of(head)):
+        raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
+    with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
+        plans = isolated.call(plan_pages, kind, options, limits)
+        yield [SourcePage(plan.number, plan.pixel_count, partial(_decode, isolated, plan)) for plan in plans]
+
+
+def _decode(isolated: IsolatedFile, plan: PagePlan) -> Pixels:
+    pixels = isolated.call(plan.draw)
+    if pixels.ndim == 3:
+        return pixels
+    import cv2
+
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB).astype(pixels.dtype, copy=False)
+
+
+# These two run in a decoder process, which loads only the libraries that its files need.
+
+
+def _open(kind: str, options: PageOptions, file: BinaryIO) -> AbstractContextManager[Any]:
+    if kind != "PDF":
+        return nullcontext(file)
+    from ocrserve.inputs.pdf import open_pdf
+
+    return open_pdf(file, options.password)
+
+
+def plan_pages(opened: Any, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
+    if kind == "PDF":
+        from ocrserve.inputs.pdf import plan_pdf
+
+        return plan_pdf(opened, options, limits)
+    if kind == "TIFF":
+        from ocrserve.inputs.tiff import plan_tiff
+
+        return plan_tiff(opened, options, limits)
+    from ocrserve.inputs.images import plan_image
+
+    return plan_image(opened, kind, options, limits)

@@ -1,0 +1,177 @@
+"""PDF pages, rendered one at a time."""
+
+import ctypes
+import io
+import math
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any, BinaryIO
+
+import numpy as np
+import pypdfium2 as pdfium
+
+from ocrserve.errors import InputError
+from ocrserve.inputs.selection import PageOptions, PagePlan
+from ocrserve.limits import Limits
+from ocrserve.ocr.network import Pixels
+
+POINTS_PER_INCH = 72
+# How far from the end of its content a trailer is looked for.
+TAIL_BYTES = 1 << 16
+# Archives and transfers fill files up to a block size with these.
+PADDING = b"\0\x1a \r\n"
+# PDFium leaves out the paths that lie past pixel 32,767 of a bitmap.
+BAND_PIXELS = 32_000
+# PDFium scales a page's images down as it reads them, so they may be far larger than an image file. Past this
+# it takes seconds over one, or leaves it out in silence.
+EMBEDDED_PIXELS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class OpenPdf:
+    file: BinaryIO
+    password: str
+    document: pdfium.PdfDocument
+
+
+@contextmanager
+def open_pdf(file: BinaryIO, password: str | None) -> Iterator[OpenPdf]:
+    _check_whole(file)
+    with _damage_reported():
+        pdf = _unlocked(file, password)
+    with closing(pdf.document):
+        # Fields are drawn only with init_forms. It would pass over a merged file that has lost its list of fields.
+        pdf.document.get_formtype = lambda: pdfium.raw.FORMTYPE_ACRO_FORM
+        pdf.document.init_forms()
+        pdfium.raw.FPDF_RemoveFormFieldHighlight(pdf.document.formenv)
+        yield pdf
+
+
+def plan_pdf(pdf: OpenPdf, options: PageOptions, limits: Limits) -> list[PagePlan]:
+    plans, numbers = [], options.page_numbers(len(pdf.document), limits.max_pages)
+    units = _user_units(pdf, numbers)
+    for number in numbers:
+        with _damage_reported():
+            width, height = pdf.document.get_page_size(number - 1)
+        # A tiny PDF can declare a page five metres wide, so DPI alone does not bound memory.
+        wanted = options.dpi / POINTS_PER_INCH * units.get(number, 1)
+        # Sizes are rounded up, and a rounding error must not make 1700 pixels 1701.
+        scale = min(wanted, _largest_scale(width, height, limits.max_pdf_pixels)) * (1 - 1e-7)
+        pixel_count = math.ceil(width * scale) * math.ceil(height * scale)
+        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale, limits)))
+    return plans
+
+
+def spellings(password: str | None) -> list[str]:
+    """Return the passwords to try. The last is empty, since a batch gives one password to files that need none."""
+    given = (password or "").encode(errors="replace").decode()
+    # macOS hands over accents as separate characters, and AES-256 wants compatibility forms replaced.
+    return list(dict.fromkeys([given, *(unicodedata.normalize(form, given) for form in ("NFC", "NFKC")), ""]))
+
+
+def _unlocked(file: BinaryIO, password: str | None) -> OpenPdf:
+    for spelling in spellings(password):
+        for attempt in _encodings(spelling):
+            # For a PDF without pages, pypdfium2 reports the last error of any file. Make that "damaged".
+            pdfium.raw.FPDF_LoadMemDocument64(b" ", 1, None)
+            try:
+                return OpenPdf(file, spelling, pdfium.PdfDocument(file, password=attempt))
+            except pdfium.PdfiumError as error:
+                if error.err_code != pdfium.raw.FPDF_ERR_PASSWORD:
+                    raise
+    cause = "the password is wrong" if password else "the PDF is encrypted"
+    raise InputError(f"{cause}. Give its password (--password, or the request parameter password).")
+
+
+def _encodings(password: str) -> Iterator[str]:
+    """Older encryption takes passwords in PDFDocEncoding, for which PDFium uses Latin-1. That has no euro sign."""
+    yield password
+    if not password.isascii():
+        import pikepdf  # noqa: F401 (registers the codec)
+
+        with suppress(UnicodeError):
+            yield password.encode("pdfdoc_pikepdf").decode("latin-1")
+
+
+def _user_units(pdf: OpenPdf, numbers: list[int]) -> dict[int, float]:
+    """Return the points in a unit of each page, which PDFium does not tell."""
+    import pikepdf
+
+    units = {}
+    # What only PDFium can repair is rendered with the usual unit.
+    with suppress(Exception), pikepdf.open(pdf.file, password=pdf.password, inherit_page_attributes=False) as parsed:
+        pages = list(parsed.pages)
+        for number in numbers:
+            if (unit := float(pages[number - 1].obj.get("/UserUnit", 1))) > 0:
+                units[number] = unit
+    return units
+
+
+def _largest_scale(width: float, height: float, max_pixels: int) -> float:
+    """Solve (width * scale + 1) * (height * scale + 1) = max_pixels, which leaves room for rounding up."""
+    area, span = max(width * height, 1), width + height
+    return (math.sqrt(span**2 + 4 * area * (max_pixels - 1)) - span) / (2 * area)
+
+
+def _render(number: int, scale: float, limits: Limits, pdf: OpenPdf) -> Pixels:
+    with _damage_reported(), closing(pdf.document[number - 1]) as page:
+        _check_images(page, number, max(EMBEDDED_PIXELS, limits.max_image_pixels))
+        width, height = (math.ceil(side * scale) for side in page.get_size())
+        if max(width, height) <= BAND_PIXELS:
+            return _band(page, scale, (0, 0, 0, 0))
+        pixels = np.empty((height, width, 3), np.uint8)
+        for top, left in product(range(0, height, BAND_PIXELS), range(0, width, BAND_PIXELS)):
+            bottom, right = min(top + BAND_PIXELS, height), min(left + BAND_PIXELS, width)
+            pixels[top:bottom, left:right] = _band(page, scale, (left, height - bottom, width - right, top))
+        return pixels
+
+
+def _check_images(page: pdfium.PdfPage, number: int, max_pixels: int) -> None:
+    # Without pypdfium2's wrapper for each object, of which a page of text has thousands.
+    raw, width, height = pdfium.raw, ctypes.c_uint(), ctypes.c_uint()
+    waiting: list[Any] = [raw.FPDFPage_GetObject(page.raw, i) for i in range(raw.FPDFPage_CountObjects(page.raw))]
+    while waiting:
+        kind = raw.FPDFPageObj_GetType(item := waiting.pop())
+        if kind == raw.FPDF_PAGEOBJ_FORM:
+            waiting += [raw.FPDFFormObj_GetObject(item, i) for i in range(raw.FPDFFormObj_CountObjects(item))]
+        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+            raw.FPDFImageObj_GetImagePixelSize(item, width, height)
+            if width.value * height.value > max_pixels:
+                raise InputError(
+                    f"page {number} has an image of {width.value} x {height.value} pixels, past the limit of "
+                    f"{max_pixels:,}. Scale it down, or raise --max-image-pixels."
+                )
+
+
+def _band(page: pdfium.PdfPage, scale: float, margins: tuple[int, int, int, int]) -> Pixels:
+    """The margins to leave out are pixels: left, bottom, right and top."""
+    # pypdfium2 takes them in points, and rounds up.
+    crop = [(margin - 0.5) / scale for margin in margins]
+    # The array's memory is Python's, and outlasts the bitmap.
+    with closing(page.render(scale=scale, crop=crop, rev_byteorder=True)) as bitmap:
+        return np.ascontiguousarray(bitmap.to_numpy()[..., :3], np.uint8)
+
+
+def _check_whole(file: BinaryIO) -> None:
+    # PDFium repairs a cut-off file where it can, and renders whatever is missing as blank paper.
+    tail, start = b"", file.seek(0, io.SEEK_END)
+    while start and len(tail) < TAIL_BYTES:
+        size = min(start, TAIL_BYTES)
+        start = file.seek(start - size)
+        tail = (file.read(size) + tail).rstrip(PADDING)
+    if max(tail.rfind(b"%%EOF"), tail.rfind(b"startxref")) <= tail.rfind(b"endobj"):
+        raise InputError("the PDF is truncated: it ends without a trailer. Copy or download it again.")
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except pdfium.PdfiumError as error:
+        if error.err_code == pdfium.raw.FPDF_ERR_SECURITY:
+            raise InputError("the PDF is locked by a certificate or a rights manager. Save an open copy.") from None
+        raise InputError(f"the PDF is damaged ({str(error).rstrip('.')}). Copy or export it again.") from None

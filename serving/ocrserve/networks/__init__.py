@@ -1,0 +1,1 @@
+"""From weights and their settings to a loaded detector or recogniser."""

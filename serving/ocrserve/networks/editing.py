@@ -1,0 +1,96 @@
+"""A PP-OCR graph, edited for the pipeline, and tried once it is loaded."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ocrserve.engines.base import Engine, LoadedNetwork
+from ocrserve.errors import ModelError
+from ocrserve.graphs import detector_head, edits, int8, pruning, recogniser_head, strips
+from ocrserve.graphs.graph import Graph
+from ocrserve.networks.prepared import Edited
+from ocrserve.networks.tuning import Tuning
+from ocrserve.ocr.network import Shape
+from ocrserve.ocr.recognise.ctc import STEP_WIDTH
+from ocrserve.ocr.recognise.strips import PLACES
+
+DETECTOR_TRIAL = (64, 96)
+# Maps a line's bytes to -1..1.
+HALVES = (0.5, 0.5, 0.5)
+# Each costs start-up time and memory. A quick strip is long, so that little is lost at its end.
+STRIP_WIDTHS = (128, 320, 768)
+DRAFT_WIDTHS = (1536,)
+
+
+def prepare_detector(
+    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], ranges: int8.InputRanges
+) -> Edited:
+    if engine.tuned:
+        streamline_detector(graph)
+    int8.quantise(graph, ranges)
+    return Edited(edited_detector(graph, mean, std))
+
+
+def prepare_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str], widths: Sequence[int]) -> list[Edited]:
+    """Return the network, then the quick one if there is one. `widths` are those of lines at the trained height."""
+    _edit_recogniser(graph, tuning, alphabet)
+    height = tuning.line_height
+    if tuning.draft_height:
+        return [_for_strips(graph.copy(), height, STRIP_WIDTHS), _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)]
+    edits.take_height(graph, height)
+    return [Edited(graph.serialise(), sorted({line_shape(height, width) for width in widths}))]
+
+
+def try_detector(network: LoadedNetwork) -> None:
+    _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
+
+
+def try_recogniser(network: LoadedNetwork) -> None:
+    _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
+
+
+def _for_strips(graph: Graph, height: int, widths: Sequence[int]) -> Edited:
+    edits.take_height(graph, height)
+    strips.keep_lines_apart(graph, height, PLACES + 1)
+    return Edited(graph.serialise(), [(height + 1, width) for width in widths])
+
+
+def streamline_detector(graph: Graph) -> None:
+    """These edits keep the arithmetic."""
+    detector_head.enlarge_last(graph)
+    pruning.drop_unused_channels(graph)
+
+
+def edited_detector(graph: Graph, mean: Sequence[float], std: Sequence[float]) -> bytes:
+    edits.give_map(graph)
+    edits.take_pixels(graph, mean, std)
+    return graph.serialise()
+
+
+def stock_recogniser(graph: Graph) -> bytes:
+    _edit_recogniser(graph, Tuning(), ())
+    return graph.serialise()
+
+
+def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> None:
+    if tuning.shortlist:
+        recogniser_head.give_best_class_by_shortlist(graph, alphabet, tuning.shortlist)
+    else:
+        recogniser_head.give_best_class(graph)
+    int8.quantise(graph, tuning.int8_ranges)
+    edits.take_pixels(graph, HALVES, HALVES)
+
+
+def line_shape(height: int, bucket_width: int) -> Shape:
+    return height, round(bucket_width * height / edits.TRAINED_HEIGHT / STEP_WIDTH) * STEP_WIDTH
+
+
+def _try(network: LoadedNetwork, shape: Shape, expected: tuple[int, ...], kind: str) -> None:
+    for output in network.run(np.full((1, *shape, 3), 255, np.uint8)):
+        if output.shape != expected:
+            raise ModelError(
+                f"it is not a PP-OCR {kind}: for {shape[0]} x {shape[1]} pixels it gives the shape {output.shape}, "
+                f"not {expected}. Check that it is the right file."
+            )
+        if not np.isfinite(output).all():
+            raise ModelError("its output is not a number, so its weights are damaged. Copy or export it again.")

@@ -1,0 +1,145 @@
+"""Finding the lines of a page, whatever its size and that of its letters."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
+from ocrserve.ocr.detect.small_print import find_small_print
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map
+from ocrserve.ocr.geometry import Colour, covered, papers_of, resize, sides, thickness
+from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
+from ocrserve.ocr.results import Line, boxes_of
+
+# A long receipt or screenshot keeps this share of `long_side` across, or its letters would vanish.
+MIN_SHORT_SHARE = 0.45
+# Small images are enlarged, but no further than this.
+MAX_ENLARGEMENT = 2.0
+# Bounds the time and memory of a page: about 70 ordinary ones.
+MAX_SEEN_PIXELS = 48_000_000
+# Bounds the memory that a `SideLimit` can ask for.
+MAX_LIMITED_SIDE = 1920
+# An image that the network sees narrower than this may be a crop with ink on its border, and gets a margin.
+CROP_SIDE = 384
+MARGIN = SIDE_STEP // 2
+# Small print gets a second look up to this scale, where that enlarges it enough to matter.
+MAX_CLOSE_SCALE = 1.25
+MIN_ZOOM = 1.5
+CHEAP_PIXELS = 1_000_000
+# In the network's pixels: the thickness of a line that it surely saw well, and from where letters begin to fall apart.
+WELL_SEEN = (11, 28)
+LARGE = 150
+DISTANT_ZOOM = 0.25
+# The pieces of a large letter score below this, and so does a blot over small print.
+SURE = 0.7
+# The share of a box from which another is on the same text, and not just a neighbour.
+TOUCHED = 0.3
+
+
+@dataclass(frozen=True)
+class SideLimit:
+    """PaddleOCR's rule: enlarge until the short side is at least `length`, or shrink until the long one is at most."""
+
+    kind: Literal["min", "max"]
+    length: int
+
+    def scale(self, height: int, width: int) -> float:
+        short, long = sorted((height, width))
+        wanted = max(1, self.length / short) if self.kind == "min" else min(1, self.length / long)
+        return min(wanted, MAX_LIMITED_SIDE / long)
+
+
+@dataclass(frozen=True)
+class Detector:
+    network: Network
+    long_side: int
+    """Pixels of an ordinary page's longer side as the network sees it."""
+    boxes: BoxSettings
+    side_limit: SideLimit | None = None
+    """Takes the place of `long_side`, and of any second look."""
+
+    def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
+        """Return lines without text, in no particular order. A box may reach past the border."""
+        height, width = image.shape[:2]
+        if self.side_limit:
+            return self._look(image, self.side_limit.scale(height, width), spread, alone)
+        scale = self.scale(height, width)
+        lines = self._look(image, scale, spread, alone)
+        large = any(thickness(line.box) * scale > LARGE for line in lines)
+        if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
+            lines = self._with_small_print(image, scale, lines, spread)
+        if large or not lines:
+            lines = self._with_large_letters(image, scale, lines, spread)
+        return lines
+
+    def scale(self, height: int, width: int) -> float:
+        return min(self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width)), MAX_ENLARGEMENT)
+
+    def _with_small_print(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
+        well_seen = [line.box for line in lines if WELL_SEEN[0] <= thickness(line.box) * scale <= WELL_SEEN[1]]
+        small = find_small_print(image, scale, well_seen)
+        if not small:
+            return list(lines)
+        closer, found = min(scale * small.zoom, MAX_CLOSE_SCALE), []
+        # Thicker ones are large letters, unless they are blots over many small lines.
+        doubtful = [line for line in lines if thickness(line.box) * closer < LARGE / 2 or small.lies_in(line.box)]
+        regions = small.regions([line.box for line in doubtful])
+        # The strokes of the smallest print merge, so that it seems larger. A few spots can afford a closer look.
+        area = sum((right - left) * (bottom - top) for left, top, right, bottom in regions)
+        closer = max(closer, min(math.sqrt(CHEAP_PIXELS / area), 2 * closer, MAX_CLOSE_SCALE))
+        for left, top, right, bottom in regions:
+            inside = self._look(image[top:bottom, left:right], closer, spread)
+            found += [replace(line, box=line.box + np.array([left, top], np.float32)) for line in inside]
+        # From so close, a heading is a blot.
+        found = [line for line in found if thickness(line.box) * closer < LARGE]
+        shares = covered(boxes_of(doubtful), boxes_of(found))
+        replaced = {line for line, share in zip(doubtful, shares, strict=True) if share > TOUCHED}
+        blots = [line for line in lines if line.score < SURE]
+        replaced |= set(compress(blots, (covered(boxes_of(found), [blot.box]).max(initial=0) > 0.5 for blot in blots)))
+        kept = [line for line in lines if line not in replaced]
+        return kept + list(compress(found, covered(boxes_of(found), boxes_of(kept)) < 0.5))
+
+    def _with_large_letters(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
+        lines = list(lines)
+        for distant in self._look(image, scale * DISTANT_ZOOM, spread):
+            size = thickness(distant.box)
+            smaller = [line for line in lines if _is_text_beside(line, size)]
+            # From afar, a paragraph looks like one large line too.
+            if size * scale > LARGE and covered([distant.box], boxes_of(smaller))[0] < TOUCHED:
+                pieces = set(compress(lines, covered(boxes_of(lines), [distant.box]) > TOUCHED)) - set(smaller)
+                pieces |= {line for line in lines if covered([distant.box], [line.box])[0] > 0.5}
+                lines = [distant, *(line for line in lines if line not in pieces)]
+        return lines
+
+    def _look(self, image: Pixels, scale: float, spread: Mapper, alone: bool = False) -> list[Line]:
+        height, width = image.shape[:2]
+        rows, columns = seen_shape(height, width, scale)
+        seen = resize(image, columns, rows)
+        if min(rows, columns) < CROP_SIDE:
+            maps = (text_map(self.network, _framed(seen, paper), spread, alone=alone) for paper in papers_of(seen))
+            probability = max((found[MARGIN:-MARGIN, MARGIN:-MARGIN] for found in maps), key=np.sum)
+        else:
+            probability = text_map(self.network, seen, spread, alone=alone)
+        candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)
+        return find_boxes(probability, width, height, replace(self.boxes, max_candidates=candidates))
+
+
+def _is_text_beside(line: Line, letter_size: float) -> bool:
+    """The flat ink of a large letter is full of specks."""
+    return line.score > SURE and thickness(line.box) < letter_size / 3 and max(sides(line.box)) > letter_size / 8
+
+
+def _framed(image: Pixels, paper: Colour) -> Pixels:
+    framed = cv2.copyMakeBorder(image, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=paper)
+    return np.asarray(framed, np.uint8)
+
+
+def seen_shape(height: int, width: int, scale: float) -> Shape:
+    scale = min(scale, math.sqrt(MAX_SEEN_PIXELS / (height * width)), MAX_SEEN_PIXELS / SIDE_STEP / max(height, width))
+    rows, columns = (max(1, round(side * scale / SIDE_STEP)) * SIDE_STEP for side in (height, width))
+    return rows, columns

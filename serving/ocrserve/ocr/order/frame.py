@@ -1,0 +1,56 @@
+"""Lines as plain rectangles, on a page that is turned until its text is level."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.ocr.geometry import sides
+from ocrserve.ocr.order.skew import direction_of
+from ocrserve.ocr.results import Line, Quad
+
+
+@dataclass(eq=False, slots=True)
+class Placed:
+    line: Line
+    left: float
+    right: float
+    middle: float
+    """Downwards."""
+    thickness: float
+    """The shorter side, so that a turned label does not gather every row beside it."""
+    level: bool
+
+
+@dataclass(frozen=True)
+class Frame:
+    axes: NDArray[np.float32]
+    """Two rows: the directions along the text and down the page. For vertical Chinese, down and to the left."""
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> Self:
+        angle = direction_of([line.box for line in lines])
+        return cls(np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]], np.float32))
+
+    def place(self, line: Line) -> Placed:
+        along, down = (self.axes @ line.box.T).tolist()
+        thickness = min(lengths := sides(line.box))
+        level = abs(along[1] - along[0]) >= abs(down[1] - down[0]) or lengths[0] < 3 * thickness
+        return Placed(line, min(along), max(along), sum(down) / 4, thickness, level)
+
+    def box(self, left: float, top: float, right: float, bottom: float) -> Quad:
+        return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) @ self.axes
+
+
+def rows_of(items: Iterable[Placed]) -> list[list[Placed]]:
+    """From the top, and each from the left."""
+    rows: list[list[Placed]] = []
+    for item in sorted(items, key=lambda item: item.middle):
+        if rows and item.middle - rows[-1][0].middle < min(item.thickness, rows[-1][0].thickness) / 2:
+            rows[-1].append(item)
+        else:
+            rows.append([item])
+    return [sorted(row, key=lambda item: item.left) for row in rows]

@@ -1,0 +1,54 @@
+"""Words and their boxes, from where the recogniser saw each character."""
+
+import statistics
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ocrserve.ocr.geometry import parts
+from ocrserve.ocr.recognise.ctc import Character
+from ocrserve.ocr.results import Quad, Words
+
+# A character is reported near its middle; its word reaches this many character pitches further.
+REACH = 0.75
+
+
+def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:
+    """Restore the spaces whose probability is spread over several steps, so that it wins on none."""
+    if threshold >= 1:
+        return list(characters)
+    spaced = list(characters[:1])
+    for before, after in pairwise(characters):
+        # Never beside punctuation, where a space would split an amount or a date.
+        if after.space_before > threshold and (pair := before.text + after.text).isascii() and pair.isalnum():
+            spaced.append(Character(" ", after.space_before, (before.centre + after.centre) / 2))
+        spaced.append(after)
+    return spaced
+
+
+def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:
+    """Split a line that was read at `columns` wide. Chinese and Japanese have no spaces, so each sign is a word."""
+    groups = word_groups(characters)
+    if not groups:
+        return Words()
+    distances = [after.centre - before.centre for before, after in pairwise(c for group in groups for c in group)]
+    reach = REACH * statistics.median(distances) if distances else columns
+    borders = [0, *((before[-1].centre + after[0].centre) / 2 for before, after in pairwise(groups)), columns]
+    spans = []
+    for group, (left, right) in zip(groups, pairwise(borders), strict=True):
+        end = min(right, group[-1].centre + reach, columns)
+        start = min(max(left, group[0].centre - reach), end)
+        spans.append((start / columns, end / columns))
+    return Words.packed(["".join([c.text for c in group]) for group in groups], parts(box, spans))
+
+
+def word_groups(characters: Sequence[Character]) -> list[list[Character]]:
+    groups: list[list[Character]] = [[]]
+    for character in characters:
+        if character.text.isspace():
+            groups.append([])
+        elif not character.text.isascii() and unicodedata.east_asian_width(character.text[0]) in "WF":
+            groups += [[character], []]
+        else:
+            groups[-1].append(character)
+    return [group for group in groups if group]

@@ -1,0 +1,1 @@
+"""A document to files, one format a module."""

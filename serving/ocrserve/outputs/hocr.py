@@ -1,0 +1,75 @@
+"""hOCR 1.2, as XHTML that an HTML parser reads alike."""
+
+import html
+import math
+import re
+from collections.abc import Iterator
+
+from ocrserve import __version__
+from ocrserve.document.tree import Document, Page, corners, score, spaced_words
+from ocrserve.ocr.results import Line, Quad
+
+# XML has no way to write these, not even as references.
+NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Up to this many degrees a line is merely skewed, which its baseline says.
+MAX_SKEW = 10
+
+HEAD = """<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE html>
+<html xmlns="http://www.w3.org/1999/xhtml">
+ <head>
+  <title>{title}</title>
+  <meta http-equiv="Content-Type" content="text/html; charset=utf-8"/>
+  <meta name="ocr-system" content="ocrserve {version}"/>
+  <meta name="ocr-capabilities" content="ocr_page ocr_carea ocr_par ocr_line ocrx_word ocrp_wconf"/>
+  <meta name="ocr-number-of-pages" content="{count}"/>
+ </head>
+ <body>
+"""
+
+
+def hocr_parts(document: Document) -> Iterator[str]:
+    yield HEAD.format(title=_escaped(document.source), version=__version__, count=len(document.pages))
+    # Readers split a title at each semicolon and end a name at the next quote, whatever comes before it.
+    image = re.sub(r'[%;"\\\0-\x1f]', lambda match: f"%{ord(match[0]):02X}", document.source)
+    for page in document.pages:
+        title = f'image "{image}"; bbox 0 0 {page.width} {page.height}; ppageno {page.number - 1}'
+        yield f"  <div class='ocr_page' id='page_{page.number}' title='{_escaped(title)}'>\n"
+        yield "".join(_line(page, line, f"{page.number}_{index}") for index, line in enumerate(page.lines, 1))
+        yield "  </div>\n"
+    yield " </body>\n</html>\n"
+
+
+def _line(page: Page, line: Line, name: str) -> str:
+    content = "" if line.words else _escaped(line.text)
+    for index, (space, word) in enumerate(spaced_words(line), 1):
+        title = f"{_bbox(page, word.box)}; x_wconf {round(100 * score(line))}"
+        content += _escaped(space) + _element("span", "ocrx_word", f"word_{name}_{index}", title, _escaped(word.text))
+    bbox = _bbox(page, line.box)
+    content = _element("span", "ocr_line", f"line_{name}", bbox + _direction(line.box), content)
+    # Many readers look for lines only inside these two.
+    content = _element("p", "ocr_par", f"par_{name}", bbox, content)
+    return f"   {_element('div', 'ocr_carea', f'block_{name}', bbox, content)}\n"
+
+
+def _element(tag: str, kind: str, name: str, title: str, content: str) -> str:
+    return f'<{tag} class="{kind}" id="{name}" title="{title}">{content}</{tag}>'
+
+
+def _bbox(page: Page, box: Quad) -> str:
+    xs, ys = zip(*corners(box), strict=True)
+    edges = (min(xs), page.width), (min(ys), page.height), (max(xs), page.width), (max(ys), page.height)
+    return "bbox " + " ".join(str(min(max(edge, 0), limit)) for edge, limit in edges)
+
+
+def _direction(box: Quad) -> str:
+    *_, (end_x, end_y), (start_x, start_y) = corners(box)
+    degrees = math.degrees(math.atan2(start_y - end_y, end_x - start_x))
+    if abs(degrees) > MAX_SKEW:
+        return f"; textangle {round(degrees) % 360}"
+    slope = (end_y - start_y) / max(end_x - start_x, 1)
+    return f"; baseline {slope:.4f} {min(start_y - end_y, 0)}"
+
+
+def _escaped(text: str) -> str:
+    return html.escape(NOT_XML.sub("\ufffd", text), quote=False).replace("'", "&#39;")

@@ -1,0 +1,127 @@
+"""Each page as a PNG with its boxes drawn, to check a result by eye."""
+
+import io
+import math
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import BinaryIO
+
+from PIL import Image, ImageDraw, ImageFont
+
+from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Fields, Page, corners
+from ocrserve.inputs.decode import open_pages
+from ocrserve.inputs.selection import PageOptions
+from ocrserve.limits import Limits
+from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.results import Quad
+from ocrserve.outputs.pictures import fitted
+
+Colour = tuple[int, int, int]
+Point = tuple[float, float]
+
+# An A4 page at 300 DPI keeps the pixels that its boxes are given in.
+MAX_SIDE = 4096
+PIXELS_PER_STROKE = 700
+FILL_ALPHA = 40
+# Twice as fast as the usual 6, for a few percent more bytes.
+ZLIB_LEVEL = 3
+LINE_COLOUR, PAIR_COLOUR = (37, 99, 235), (219, 39, 119)
+LABEL_COLOURS = {HEADER: (217, 119, 6), QUESTION: (37, 99, 235), ANSWER: (5, 150, 105), OTHER: (120, 128, 140)}
+OWN_LABEL_COLOURS = ((124, 58, 237), (220, 38, 38), (8, 145, 178), (101, 133, 13), (192, 38, 211), (146, 64, 14))
+
+
+def overlays(pages: Sequence[Page], file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[bytes]:
+    """Yield a PNG for each page. `file` is the original, which is decoded again so that no picture is kept."""
+    with open_pages(file, options, limits) as opened:
+        originals = {original.number: original for original in opened}
+        for page in pages:
+            yield _drawn(page, originals[page.number].decode())
+
+
+def write_overlays(pages: Sequence[Page], pictures: Iterator[bytes], write: Callable[[bytes], object]) -> None:
+    """Write the PNG of a lone page, or a ZIP archive of several. After a failure the archive gets no directory."""
+    if len(pages) == 1:
+        write(*pictures)
+        return
+    pending = _Pending()
+    with zipfile.ZipFile(pending, "w") as archive:
+        for page, picture in zip(pages, pictures, strict=True):
+            entry = zipfile.ZipInfo(f"page-{page.number:04}.png")
+            entry.external_attr = 0o644 << 16
+            # Some readers take an entry of a streamed archive only if it is deflated.
+            archive.writestr(entry, picture, zipfile.ZIP_DEFLATED, compresslevel=0)
+            write(pending.take())
+    write(pending.take())
+
+
+class _Pending(io.RawIOBase):
+    """It cannot seek, so zipfile never goes back to what has been taken."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def write(self, part: bytes) -> int:  # type: ignore[override]
+        self._parts.append(part)
+        return len(part)
+
+    def take(self) -> bytes:
+        parts, self._parts = self._parts, []
+        return b"".join(parts)
+
+
+def _drawn(page: Page, pixels: Pixels) -> bytes:
+    image = fitted(pixels, MAX_SIDE)
+    pen = _Pen(image, page)
+    if page.fields:
+        pen.fields(page.fields)
+    else:
+        for line in page.lines:
+            pen.box(line.box, LINE_COLOUR)
+    image.save(png := io.BytesIO(), "PNG", compress_level=ZLIB_LEVEL)
+    return png.getvalue()
+
+
+class _Pen:
+    def __init__(self, image: Image.Image, page: Page) -> None:
+        self._draw = ImageDraw.Draw(image, "RGBA")
+        self._scale = image.width / page.width
+        self._stroke = max(2, round(max(image.size) / PIXELS_PER_STROKE))
+
+    def box(self, box: Quad, colour: Colour) -> None:
+        points = self._points(box)
+        self._draw.polygon(points, (*colour, FILL_ALPHA))
+        # A polygon's own wide outline would cost a mask of the whole page for each box.
+        self._draw.line([*points, *points[:2]], colour, self._stroke, joint="curve")
+
+    def fields(self, fields: Fields) -> None:
+        for entity in fields.entities:
+            if colour := LABEL_COLOURS.get(entity.label):
+                self.box(entity.box, colour)
+            else:
+                self._tagged_box(entity.box, entity.label)
+        for pair in fields.pairs:
+            self._link(*(fields.entities[index].box for index in pair))
+
+    def _tagged_box(self, box: Quad, label: str) -> None:
+        """The user's own labels may share a colour, so each is named."""
+        colour = OWN_LABEL_COLOURS[zlib.crc32(label.encode()) % len(OWN_LABEL_COLOURS)]
+        self.box(box, colour)
+        font, (x, y) = ImageFont.load_default(6 * self._stroke), self._points(box)[0]
+        place = x, max(0, y - 8 * self._stroke)
+        self._draw.text(place, label, colour, font, stroke_width=self._stroke, stroke_fill="white")
+
+    def _link(self, question: Quad, answer: Quad) -> None:
+        """Join the two sides that are nearest, so that the line crosses little text."""
+        ends = min(
+            ((a, b) for a in self._middles(question) for b in self._middles(answer)), key=lambda ends: math.dist(*ends)
+        )
+        self._draw.line(ends, PAIR_COLOUR, self._stroke)
+
+    def _middles(self, box: Quad) -> list[Point]:
+        points = self._points(box)
+        return [((x + u) // 2, (y + v) // 2) for (x, y), (u, v) in pairwise([*points, points[0]])]
+
+    def _points(self, box: Quad) -> list[Point]:
+        return [(x * self._scale, y * self._scale) for x, y in corners(box)]

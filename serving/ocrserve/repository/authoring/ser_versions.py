@@ -1,0 +1,113 @@
+"""The versions of a `ser` model in a repository: the one in use, and the next."""
+
+import hashlib
+import itertools
+import logging
+import re
+import shutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from ocrserve.atomic import staged, write_atomically
+from ocrserve.errors import ConfigError, OcrServeError, blamed_on
+from ocrserve.repository.authoring.creating import TEMPLATE, Draft, next_version
+from ocrserve.repository.authoring.presets import WEIGHTS_FILE
+from ocrserve.repository.folders import CONFIG_FILE, MANIFEST_FILE, ModelFolder, scan
+from ocrserve.repository.hub.client import Hub
+from ocrserve.repository.hub.stored_files import read_stored
+from ocrserve.schema.config import task_by_name
+from ocrserve.schema.manifest import Reference, SerManifest, StoredFile
+from ocrserve.schema.yaml_files import read_yaml
+from ocrserve.ser.extractor import Extractor
+from ocrserve.ser.stored import load_extractor
+
+logger = logging.getLogger(__name__)
+
+PRESET = "default"
+DEFAULT_PIPELINE = Reference(model="sys")
+
+
+class Version(NamedTuple):
+    number: int
+    path: Path
+    """Of its manifest."""
+    pipeline: Reference
+    extractor: Extractor
+
+
+def is_ser(root: Path, name: str) -> bool:
+    entry = scan(root).get(name)
+    return (entry.task if isinstance(entry, ModelFolder) else task_by_name(name)) == "ser"
+
+
+def find_ser(root: Path, name: str) -> ModelFolder | None:
+    """Return nothing if the name is free for a new model."""
+    if isinstance(entry := scan(root).get(name), ConfigError):
+        raise entry
+    if entry and entry.task != "ser":
+        raise ConfigError(f"{entry.path} is a {entry.task} model. Name a ser model, or a new one like ser_invoices.")
+    if not entry and not re.fullmatch(r"[^\W_][\w.-]{0,99}", name):
+        raise ConfigError(f"{name!r:.80} cannot name a model. Use letters, digits and _, like ser_invoices.")
+    return entry
+
+
+def load_version(folder: ModelFolder, number: int, hub: Hub | None) -> Version:
+    if number not in folder.versions:
+        raise ConfigError(f"There is no folder {folder.path / str(number)}. `ocrserve models list` shows the versions.")
+    manifest, path = folder.manifest(number), folder.manifest_path(number)
+    assert isinstance(manifest, SerManifest)
+    content = read_stored(path.parent, "weights", manifest.weights, hub)
+    with blamed_on(path.parent / manifest.weights.file):
+        return Version(number, path, manifest.sys, load_extractor(content))
+
+
+def version_in_use(folder: ModelFolder, hub: Hub | None) -> Version | None:
+    """As a server chooses it, but without loading the OCR beneath."""
+    specific = folder.config.version_policy.specific
+    for number in sorted(specific.versions, reverse=True) if specific else folder.versions:
+        try:
+            return load_version(folder, number, hub)
+        except OcrServeError as error:
+            logger.warning("%s %s is not in use. %s", folder.name, number, error)
+    return None
+
+
+def add_ser_version(root: Path, name: str, source: str) -> Path:
+    """Write the next version from a file, a version's folder, or the model that comes with the package."""
+    folder, record = find_ser(root, name), {}
+    if not (file := Path(source).expanduser()).is_file():
+        home = TEMPLATE / "ser" / "1" if source == PRESET else file
+        if not (home / MANIFEST_FILE).is_file():
+            raise ConfigError(
+                f"There is no file {source}. Give a ser model's .onnx file or its folder, or the preset {PRESET}."
+            )
+        manifest = read_yaml(home / MANIFEST_FILE, SerManifest)
+        file, record = home / manifest.weights.file, manifest.model_dump(include={"training", "scores"})
+    with blamed_on(file):
+        load_extractor(weights := file.read_bytes())
+    current = folder and version_in_use(folder, None)
+    return write_version(root, name, weights, current.pipeline if current else DEFAULT_PIPELINE, record, live=True)
+
+
+def write_version(
+    root: Path, name: str, weights: bytes, pipeline: Reference, record: dict[str, Any], *, live: bool
+) -> Path:
+    """One that is not to go live gets a folder whose name is no number, which servers pass over."""
+    stored = StoredFile(file=WEIGHTS_FILE, sha256=hashlib.sha256(weights).hexdigest())
+    draft, model = Draft(SerManifest(weights=stored, sys=pipeline, **record), {"weights": weights}), root / name
+    with FileLock(root / ".lock"):
+        if not model.exists():
+            with staged(model) as path:
+                path.mkdir()
+                shutil.copyfile(TEMPLATE / "ser" / CONFIG_FILE, path / CONFIG_FILE)
+                draft.write(path / "1")
+            return model / "1"
+        spare = (model / f"candidate-{number}" for number in itertools.count(1))
+        target = next_version(model) if live else next(path for path in spare if not path.exists())
+        with staged(target) as path:
+            draft.write(path)
+        if not (model / CONFIG_FILE).exists():
+            write_atomically(model / CONFIG_FILE, (TEMPLATE / "ser" / CONFIG_FILE).read_bytes())
+    return target

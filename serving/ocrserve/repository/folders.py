@@ -1,0 +1,111 @@
+"""The folders of a repository."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ocrserve.errors import ConfigError
+from ocrserve.schema.config import ModelConfig, TaskName, task_by_name
+from ocrserve.schema.manifest import MANIFESTS, Manifest
+from ocrserve.schema.yaml_files import read_yaml
+
+CONFIG_FILE = "config.yaml"
+MANIFEST_FILE = "model.yaml"
+BUCKET_WIDTHS = range(32, 8192 + 1, 8)
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    task: TaskName
+    config: ModelConfig
+    versions: tuple[int, ...]
+    """Highest first."""
+    width: int | None
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def manifest_path(self, version: int) -> Path:
+        return self.path / str(version) / MANIFEST_FILE
+
+    def manifest(self, version: int) -> Manifest:
+        return read_yaml(self.manifest_path(version), MANIFESTS[self.task])
+
+
+def scan(root: Path) -> dict[str, ModelFolder | ConfigError]:
+    """Return each model's folder, or what is wrong with it."""
+    if not root.is_dir():
+        raise ConfigError(f"There is no repository at {root}. Check --repository, or run: ocrserve init {root}")
+    folders: dict[str, ModelFolder | ConfigError] = {}
+    for path in sorted(filter(_is_model, root.iterdir()), key=lambda path: _natural(path.name)):
+        try:
+            folders[path.name] = read_folder(path)
+        except ConfigError as error:
+            folders[path.name] = error.detached()
+        except OSError as error:
+            folders[path.name] = ConfigError(f"{path} cannot be read ({error.strerror}). Check its permissions.")
+    if not folders:
+        raise ConfigError(
+            f"{root} holds no models. --repository is the folder that holds det/, rec/ and sys/; "
+            "`ocrserve init` writes one."
+        )
+    return folders
+
+
+def read_folder(path: Path) -> ModelFolder:
+    file = path / CONFIG_FILE
+    config = read_yaml(file, ModelConfig)
+    task = config.task or task_by_name(path.name)
+    if task is None:
+        raise ConfigError(f"{file}: task: it is missing. Set it to det, rec, bucket, sys or ser.")
+    if config.name not in (None, path.name):
+        raise ConfigError(f"{file}: name: {config.name!r} is not the folder's name. Remove the key.")
+    if config.devices is not None and task != "bucket":
+        raise ConfigError(f"{file}: devices: only a bucket has this key. Remove it, and use --device.")
+    return ModelFolder(path, task, config, versions_in(path), _bucket_width(path) if task == "bucket" else None)
+
+
+def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) -> list[ModelFolder]:
+    buckets = [f for f in folders if f and f.width and (f.config.devices is None or device in f.config.devices)]
+    if not buckets:
+        raise ConfigError(
+            f"{root} has no bucket for the device {device}. Add a folder like rec_320, "
+            f"or add {device} to devices in a bucket's config.yaml."
+        )
+    return buckets
+
+
+def no_such_model(name: str, names: Iterable[str]) -> str:
+    remedy = " Add it with: ocrserve models add ser default" if name == "ser" else ""
+    buckets_last = sorted(names, key=lambda other: task_by_name(other) == "bucket")
+    return f"There is no model {name!r:.80}. The models are: {', '.join(buckets_last)}.{remedy}"
+
+
+def versions_in(path: Path) -> tuple[int, ...]:
+    numbered = (entry for entry in path.iterdir() if re.fullmatch("[1-9][0-9]{0,17}", entry.name) and entry.is_dir())
+    return tuple(sorted((int(entry.name) for entry in numbered), reverse=True))
+
+
+def _is_model(path: Path) -> bool:
+    # Volumes and archives bring folders of their own, such as lost+found and __MACOSX.
+    try:
+        return not path.name.startswith((".", "_")) and ((path / CONFIG_FILE).exists() or bool(versions_in(path)))
+    except OSError:
+        return task_by_name(path.name) is not None and path.is_dir()
+
+
+def _bucket_width(path: Path) -> int:
+    match = re.search("_([0-9]+)$", path.name)
+    if not match or int(match[1]) not in BUCKET_WIDTHS:
+        raise ConfigError(
+            f"{path}: a bucket's name ends in its width, a multiple of {BUCKET_WIDTHS.step} from {BUCKET_WIDTHS[0]} "
+            f"to {BUCKET_WIDTHS[-1]}. Rename the folder, like rec_640."
+        )
+    return int(match[1])
+
+
+def _natural(name: str) -> str:
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(9), name)

@@ -1,0 +1,85 @@
+"""One file from the Hugging Face hub, over HTTP."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import httpx
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from ocrserve.atomic import staged
+from ocrserve.errors import OWN_FILES_REMEDY, HubError, HubUnreachableError, ModelError
+from ocrserve.schema.manifest import HubFile
+
+ANSWER_SECONDS = 8
+STALL_SECONDS = 30
+
+Result = TypeVar("Result")
+
+
+def download(endpoint: str, source: HubFile, sha256: str | None, target: Path) -> None:
+    label = f"{source.repo}/{source.file}"
+    with staged(target) as draft, httpx.Client(follow_redirects=True, timeout=STALL_SECONDS) as client:
+        with closing(_request(client, endpoint, source)) as response:
+            try:
+                received = _save(response, draft, label)
+            except httpx.HTTPError as error:
+                raise ModelError(f"The download of {label} was cut off ({error}). Run the command again.") from None
+        if received != sha256:
+            raise ModelError(
+                f"The download of {label} is corrupt: its SHA-256 is {received}, and the manifest pins {sha256}. "
+                f"Run the command again, and check for a proxy that alters files. {OWN_FILES_REMEDY}"
+            )
+
+
+def _request(client: httpx.Client, endpoint: str, source: HubFile) -> httpx.Response:
+    token = os.environ.get("HF_TOKEN", "").strip()
+    headers = {"Accept-Encoding": "identity"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    try:
+        url = httpx.URL(f"{endpoint}/{source.repo}/resolve/{source.revision}/{source.file}")
+        request = client.build_request("GET", url, headers=headers)
+        response = _within(ANSWER_SECONDS, lambda: client.send(request, stream=True))
+    except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        cause = str(error) or f"no answer in {ANSWER_SECONDS} s"
+        raise HubUnreachableError(f"The Hugging Face hub cannot be reached ({cause}). {OWN_FILES_REMEDY}") from None
+    if not response.is_success:
+        response.close()
+        raise HubError(
+            f"The Hugging Face hub ({url.host}) answers {response.status_code} {response.reason_phrase} for "
+            f"{source.repo}/{source.file}. {OWN_FILES_REMEDY}"
+        )
+    return response
+
+
+def _save(response: httpx.Response, path: Path, label: str) -> str:
+    """Write a response's body to a file, and return its SHA-256."""
+    digest = hashlib.sha256()
+    size = response.headers.get("Content-Length")
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress, path.open("wb") as file:
+        bar = progress.add_task(label, total=int(size) if size else None)
+        for chunk in response.iter_bytes():
+            file.write(chunk)
+            digest.update(chunk)
+            progress.advance(bar, len(chunk))
+    return digest.hexdigest()
+
+
+def _within(seconds: float, call: Callable[[], Result]) -> Result:
+    """A socket's time-out covers neither the name look-up nor the sum over a host's many addresses."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future.result(seconds)

@@ -1,0 +1,1 @@
+"""Loading versions, and following changes to them."""

@@ -1,0 +1,170 @@
+"""Choosing and loading the versions of a repository."""
+
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ocrserve.engines.base import Engine
+from ocrserve.errors import ConfigError, OcrServeError
+from ocrserve.networks.assembly import Assembled
+from ocrserve.ocr.pipeline import Pipeline
+from ocrserve.repository.folders import CONFIG_FILE, ModelFolder, buckets_for, scan, versions_in
+from ocrserve.repository.hub.client import Hub
+from ocrserve.repository.loading.attempts import Attempt, Source, attempt
+from ocrserve.repository.loading.scheduling import scheduled, unused_by_strips, unused_keys
+from ocrserve.repository.loading.snapshot import Failure, Model, Snapshot
+from ocrserve.schema.config import TaskName
+from ocrserve.schema.manifest import LATEST, BucketManifest, Reference, SerManifest, SysManifest
+from ocrserve.ser.extractor import Extractor
+
+NOTHING = Snapshot({}, {}, [])
+
+
+class PartFailed(Exception):
+    def __init__(self, error: OcrServeError) -> None:
+        self.error = error
+
+
+class Loader:
+    """One pass over a repository, in which each version is tried at most once.
+
+    Given the previous snapshot, it loads only what has changed, and a change that fails leaves what was there.
+    """
+
+    def __init__(
+        self, root: Path, engine: Engine, hub: Hub | None, previous: Snapshot = NOTHING, *, warm: bool = False
+    ) -> None:
+        self._root, self._engine, self._hub, self._previous, self._warm = root, engine, hub, previous, warm
+        self._folders: dict[str, ModelFolder | None] = {}
+        self._models: dict[tuple[str, int], Model] = {}
+        self._failures: dict[tuple[str, int | None], Failure] = {}
+        self._attempts: dict[tuple[str, int], Attempt] = {}
+        for name, entry in scan(root).items():
+            if isinstance(entry, ModelFolder):
+                self._folders[name] = entry
+            else:
+                self._failures[name, None] = Failure(name, None, entry)
+                self._folders[name] = _with_versions_now(previous.folders.get(name))
+
+    def snapshot(self, names: Iterable[str] | None = None) -> Snapshot:
+        """Load the named models, or all, as their version policies say."""
+        unloaded = self._previous.unloaded.intersection(self._folders)
+        # Pipelines first, because they load their two networks side by side.
+        wanted = sorted(self._folders if names is None else names, key=lambda name: self._task(name) != "sys")
+        live = {name: self._live(name) for name in wanted if name in self._folders and name not in unloaded}
+        ever_live = self._previous.ever_live.union((name, version) for name in live for version in live[name])
+        return Snapshot(self._folders, live, list(self._failures.values()), dict(self._attempts), unloaded, ever_live)
+
+    def try_version(self, folder: ModelFolder, version: int) -> Model | None:
+        key = folder.name, version
+        if key not in self._models and key not in self._failures:
+            try:
+                self._models[key] = self._load(folder, version)
+            except PartFailed as failed:
+                self._failures[key] = Failure(*key, failed.error, inherited=True)
+            except OcrServeError as error:
+                self._failures[key] = Failure(*key, error.detached())
+        return self._models.get(key) or self._previous.live.get(folder.name, {}).get(version)
+
+    def pipeline(self, manifest: Path, reference: Reference) -> Model:
+        """Load only the pipeline that a manifest's key `sys` names."""
+        try:
+            return self._parts(manifest, sys=(reference, "sys"))[0]
+        except PartFailed as failed:
+            raise failed.error from None
+
+    def _task(self, name: str) -> TaskName | None:
+        folder = self._folders.get(name)
+        return folder.task if folder else None
+
+    def _live(self, name: str) -> Mapping[int, Model]:
+        if not (folder := self._folders[name]):
+            return {}
+        if not folder.versions:
+            error = ConfigError(f"{folder.path} has no version. Add a folder named 1, with a model.yaml in it.")
+            self._failures[name, None] = Failure(name, None, error)
+        policy = folder.config.version_policy
+        candidates = policy.specific.versions if policy.specific else folder.versions
+        # Lazily, so that older versions are loaded only in place of broken newer ones.
+        loaded = filter(None, (self.try_version(folder, version) for version in candidates))
+        chosen = islice(loaded, policy.latest.num_versions if policy.latest else None)
+        return {model.version: model for model in chosen} or self._previous.live.get(name, {})
+
+    def _load(self, folder: ModelFolder, version: int) -> Model:
+        path = folder.manifest_path(version)
+        if version not in folder.versions:
+            raise ConfigError(
+                f"{folder.path / CONFIG_FILE}: version_policy.specific.versions: there is no folder {path.parent}. "
+                "Add it, or take it off the list."
+            )
+        manifest, remark = folder.manifest(version), unused_keys(self._engine, folder)
+        if isinstance(manifest, BucketManifest):
+            (rec,) = self._parts(path, weights=(manifest.weights, "rec"))
+            remark += unused_by_strips(folder, rec.pipeline)
+            return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}{remark}")
+        if isinstance(manifest, SysManifest):
+            det, rec = self._parts(path, det=(manifest.det, "det"), rec=(manifest.rec, "rec"))
+            scores = manifest.min_score, manifest.min_long_score
+            pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, *scores)
+            note = f"{det.name} {det.version}, then {rec.name} {rec.version}{remark}"
+            return Model(folder, version, pipeline, det.networks + rec.networks, (det, rec), note)
+        if isinstance(manifest, SerManifest):
+            extractor = self._network((folder.name, version), Source(path.parent, manifest, []))
+            assert isinstance(extractor, Extractor)
+            (sys,) = self._parts(path, sys=(manifest.sys, "sys"))
+            note = f"{sys.name} {sys.version}, then the labels {', '.join(extractor.schema.labels)}{remark}"
+            return Model(folder, version, sys.pipeline, sys.networks, (sys,), note, extractor)
+        buckets = buckets_for(self._engine.device, self._root, self._folders.values()) if folder.task == "rec" else []
+        source = Source(path.parent, manifest, sorted({bucket.width for bucket in buckets if bucket.width}))
+        loaded = self._network((folder.name, version), source)
+        assert isinstance(loaded, Assembled)
+        pipeline = scheduled(self._engine, loaded, folder, buckets)
+        return Model(folder, version, pipeline, loaded.networks, note=loaded.note + remark)
+
+    def _network(self, key: tuple[str, int], source: Source) -> Assembled | Extractor:
+        known = self._previous.attempts.get(key)
+        if not (known and known.holds_for(source)):
+            known = attempt(source, self._engine, self._hub, warm=self._warm)
+        self._attempts[key] = known
+        if isinstance(known.outcome, OcrServeError):
+            raise known.outcome.detached()
+        return known.outcome
+
+    def _parts(self, manifest: Path, **references: tuple[Reference, TaskName]) -> list[Model]:
+        for key, (reference, task) in references.items():
+            self._check(f"{manifest}: {key}", reference, task)
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(self._part, (reference for reference, _ in references.values())))
+
+    def _check(self, where: str, reference: Reference, task: TaskName) -> None:
+        folder = self._folders.get(reference.model)
+        if reference.model not in self._folders or (folder and folder.task != task):
+            choices = ", ".join(name for name in self._folders if self._task(name) == task)
+            remedy = f"Name one of: {choices}" if choices else "Add one; `ocrserve init` writes an example"
+            raise ConfigError(f"{where}.model: there is no {task} model {reference.model!r}. {remedy}.")
+        if folder and reference.version not in (LATEST, *folder.versions):
+            raise ConfigError(
+                f"{where}.version: there is no folder {folder.path / str(reference.version)}. "
+                "Give a version that exists, or -1 for the latest."
+            )
+
+    def _part(self, reference: Reference) -> Model:
+        """A numbered version is loaded even if its own model's policy does not serve it."""
+        name, folder = reference.model, self._folders[reference.model]
+        if folder and reference.version != LATEST:
+            if model := self.try_version(folder, reference.version):
+                return model
+            raise PartFailed(self._failures[name, reference.version].error)
+        if live := self._live(name):
+            return live[max(live)]
+        raise PartFailed(next(failure.error for failure in list(self._failures.values()) if failure.name == name))
+
+
+def _with_versions_now(folder: ModelFolder | None) -> ModelFolder | None:
+    """While a config is broken, the last good one stays in force."""
+    with suppress(OSError):
+        return replace(folder, versions=versions_in(folder.path)) if folder else None
+    return folder

@@ -1,0 +1,1 @@
+"""What a repository's YAML files may say."""
