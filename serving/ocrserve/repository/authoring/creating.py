@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-TEMPLATE = Path(__file__).parent / "default"
+TEMPLATE = Path(__file__).parents[1] / "default"
 TRIAL_WIDTHS = [320]
 
 
