@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import settings
 
 from ocrserve.engines import telemetry
@@ -10,6 +11,7 @@ from ocrserve.engines.starting import start_engine
 from ocrserve.repository.loading.loader import Loader
 from tests.support.commands import Server, ocrserve
 from tests.support.hub import StandInHub, official_files
+from tests.support.tiny import write_pair
 from tools import weights as test_weights
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
@@ -19,10 +21,10 @@ settings.load_profile("seeded")
 telemetry.switch_off()
 
 
-def pytest_xdist_setupnodes():
-    """Before the workers start, so that they do not both download."""
-    test_weights.official()
-    test_weights.other_export()
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart():
+    """Before the workers start, so that they do not all download."""
+    test_weights.fetch_all()
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +52,11 @@ def _own_folders(tmp_path_factory, worker_id):
         patch.setenv("OCRSERVE_DEVICE", "cpu")
         patch.setenv("OCRSERVE_COREML", "0")
         patch.setenv("NO_PROXY", "127.0.0.1")
+        # Every HTTP client parses all the authorities that it trusts, which takes longer than most requests.
+        trustme.CA().cert_pem.write_to_path(own / "authority.pem")
+        patch.setenv("SSL_CERT_FILE", str(own / "authority.pem"))
+        # Each new process would compile its imports again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         yield
 
 
@@ -113,7 +120,23 @@ def server(request, frontend):
 @pytest.fixture(scope="session")
 def slim(pristine, tmp_path_factory):
     """A repository that no test changes, with two buckets, so that it loads quickly."""
-    root = shutil.copytree(pristine, tmp_path_factory.mktemp("slim") / "models")
+    return _with_two_buckets(shutil.copytree(pristine, tmp_path_factory.mktemp("slim") / "models"))
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    return write_pair(tmp_path_factory.mktemp("tiny-weights"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_weights, tmp_path_factory):
+    """Like `slim`, with generated networks that load at once and read every line as `tests.support.tiny.TEXT`."""
+    root = tmp_path_factory.mktemp("tiny") / "models"
+    ocrserve("init", root, "--det", tiny_weights.det, "--rec", tiny_weights.rec)
+    return _with_two_buckets(root)
+
+
+def _with_two_buckets(root):
     for bucket in root.glob("rec_*"):
         if bucket.name not in ("rec_160", "rec_320"):
             shutil.rmtree(bucket)

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from ocrserve.cli import main
+from tests.support.in_process import reusing_networks
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,7 @@ def read(monkeypatch, capfd, caplog):
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["ocrserve", "read", *map(str, arguments)])
         caplog.clear()
-        with pytest.raises(SystemExit) as ended:
+        with pytest.raises(SystemExit) as ended, reusing_networks():
             main()
         messages = "\n".join([*caplog.messages, capfd.readouterr().err])
         assert ended.value.code == status, messages

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -15,9 +16,10 @@ from ocrserve.batch.runners.ray_data import pool_for, worker_device
 from tests.support.batches import counts, failures, numbered_pdf, picture, reading, untimed
 from tests.support.commands import eventually, ocrserve
 from tests.support.editing import copy_version, truncate
+from tools.weights import OCRSERVE
 
 CLUSTER = """
-from ocrserve.batch.ray_cluster import connect
+from ocrserve.batch.runners.ray_cluster import connect
 connect("local", 1)
 import ray
 print(ray.get_runtime_context().gcs_address, flush=True)
@@ -89,8 +91,10 @@ def test_a_running_cluster_is_joined_and_left_running(scans, ray_logs, monkeypat
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
         try:
             address = head.stdout.readline().strip()
-            assert "no node with a GPU" in ocrserve("read", "scans", "--ray", address, "--device=cuda", status=2).stderr
-            printed = ocrserve("read", "scans", "--ray", address, "--format=json").stdout
+            # Ray would stay in this process.
+            read = partial(ocrserve, "read", "scans", "--ray", address, program=OCRSERVE)
+            assert "no node with a GPU" in read("--device=cuda", status=2).stderr
+            printed = read("--format=json").stdout
         finally:
             head.communicate("\n", 120)
     texts = [page["text"] for line in printed.splitlines() for page in json.loads(line)["pages"]]

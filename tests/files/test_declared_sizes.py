@@ -19,8 +19,8 @@ SIDE, SHORT_SIDE = 100_000, 65_000
 REFUSING = """
 import io, sys, psutil
 from pathlib import Path
-from ocrserve.documents.decode import open_pages
-from ocrserve.documents.selection import PageOptions
+from ocrserve.inputs.decode import open_pages
+from ocrserve.inputs.selection import PageOptions
 from ocrserve.errors import InputError
 from ocrserve.limits import Limits
 

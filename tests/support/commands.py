@@ -1,8 +1,9 @@
-"""The real program, in a process of its own."""
+"""The real program: its commands, and its server in a process of its own."""
 
 import os
 import subprocess
 import tempfile
+import threading
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,15 +12,20 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support import in_process
 from tools.weights import OCRSERVE
 
 FREE_PORTS = ["--http-port=0", "--grpc-port=0", "--app-port=0"]
 
 
-def ocrserve(*arguments, status=0, program=OCRSERVE, **settings):
-    done = subprocess.run(
-        [*program, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **settings
-    )
+def ocrserve(*arguments, status=0, program=None, **settings):
+    """It runs in this process, unless it is given a `program`, or a setting of `subprocess.run` other than `cwd`."""
+    words = list(map(str, arguments))
+    if program or settings.keys() - {"cwd"} or threading.current_thread() is not threading.main_thread():
+        command = [*(program or OCRSERVE), *words]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **settings)
+    else:
+        done = in_process.run(words, timeout=300, **settings)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done

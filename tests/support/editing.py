@@ -15,7 +15,7 @@ def copy_version(root, name, version):
 
 
 def truncate(path):
-    path.write_bytes(path.read_bytes()[:1_000_000])
+    path.write_bytes(path.read_bytes()[: min(path.stat().st_size // 2, 1_000_000)])
 
 
 def reverse_digits(version):
