@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 from ocrserve.errors import InputError
 from ocrserve.inputs import isolation
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.isolation import run_isolated
+from ocrserve.inputs.isolation import decoders, run_isolated
 from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from tests.support import faults
@@ -28,6 +29,14 @@ IMPATIENT = Limits(max_decode_seconds=1)
 
 def run(function, *arguments, content=b"content", limits=None, pages=1):
     return run_isolated(function, io.BytesIO(content), *arguments, limits=limits or Limits(), pages=pages)
+
+
+def decoder_processes():
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            found += [child] if "ocrserve.inputs.worker" in child.cmdline() else []
+    return found
 
 
 def has_ended(pid):
@@ -83,10 +92,8 @@ def test_a_process_that_takes_too_much_memory_is_killed(monkeypatch):
 def test_the_death_of_an_idle_process_is_harmless_even_within_a_file():
     with open_pages(io.BytesIO(pdf(PAGE, PAGE)), PageOptions(), Limits()) as pages:
         pages[0].decode()
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if "ocrserve.inputs.worker" in child.cmdline():
-                    child.kill()
+        for child in decoder_processes():
+            child.kill()
         assert shows(pages[1].decode(), PAGE)
 
 
@@ -120,7 +127,7 @@ def test_an_open_pdf_is_not_read_again_for_each_page():
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a hung decoder must let go of the interpreter")
 def test_a_hung_process_does_not_outlive_a_parent_that_is_killed(tmp_path):
     program = (
-        "import io, sys; from ocrserve.documents.isolation import run_isolated; from ocrserve.limits import Limits;"
+        "import io, sys; from ocrserve.inputs.isolation import run_isolated; from ocrserve.limits import Limits;"
         "from tests.support.faults import hang; run_isolated(hang, io.BytesIO(), sys.argv[1], limits=Limits())"
     )
     pid_file, environment = tmp_path / "pid", os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
@@ -130,3 +137,68 @@ def test_a_hung_process_does_not_outlive_a_parent_that_is_killed(tmp_path):
         finally:
             parent.kill()
     eventually(lambda: has_ended(int(pid_file.read_text())))
+
+
+def test_the_last_holder_ends_and_reaps_the_processes_and_a_later_use_starts_new_ones():
+    with decoders():
+        with decoders():
+            pid = run(faults.process_id)
+        assert run(faults.process_id) == pid
+    assert not psutil.pid_exists(pid)
+    assert not decoder_processes()
+    assert run(faults.process_id) != pid
+
+
+def test_a_job_in_flight_when_the_last_holder_leaves_is_done_by_a_new_process():
+    asked, left = threading.Event(), threading.Event()
+
+    class Slow(io.BytesIO):
+        def read(self, size=-1):
+            if self.tell():
+                asked.set()
+                left.wait(60)
+            return super().read(size)
+
+    with ThreadPoolExecutor(1) as thread:
+        with decoders():
+            job = thread.submit(run_isolated, faults.read_at, Slow(b"x" * 100_000), 99_998, 2, limits=Limits())
+            assert asked.wait(60)
+        remaining = decoder_processes()
+        left.set()
+    assert (remaining, job.result()) == ([], b"xx")
+
+
+def test_holders_come_and_go_on_many_threads():
+    def read(offset):
+        with decoders():
+            return run(faults.read_at, offset, 1)
+
+    with ThreadPoolExecutor(3) as threads:
+        assert b"".join(threads.map(read, range(7))) == b"content"
+    assert not decoder_processes()
+
+
+UNGUARDED_SCRIPT = """
+import io, os, pathlib, socket, sys
+import psutil
+sys.path.append(pathlib.Path(sys.argv[1]))
+sys.path.append(sys.argv[1])
+from ocrserve.inputs.isolation import decoders, run_isolated
+from ocrserve.limits import Limits
+from tests.support.faults import process_id
+
+sys.stdout = sys.stderr = io.StringIO()
+socket.setdefaulttimeout(5)
+with decoders():
+    pid = run_isolated(process_id, io.BytesIO(), limits=Limits())
+    if not os.fork():
+        os._exit(run_isolated(process_id, io.BytesIO(), limits=Limits()) == pid)
+    shared = os.wait()[1]
+    kept = run_isolated(process_id, io.BytesIO(), limits=Limits()) == pid
+print(shared, kept, psutil.Process().children(), file=sys.__stdout__)
+"""
+
+
+def test_a_script_needs_no_guard_and_no_real_streams_and_may_fork(tmp_path):
+    (script := tmp_path / "script.py").write_text(UNGUARDED_SCRIPT)
+    assert subprocess.check_output([sys.executable, script, Path(__file__).parents[2]], text=True) == "0 True []\n"

@@ -1,21 +1,22 @@
 """The device of a running server: its status, a mode for the next start, and calibration in the background."""
 
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 
-from ocrserve.devices.selection import Selection
+from ocrserve.devices.calibration import calibrate
+from ocrserve.devices.selection import Selection, Start
 from ocrserve.devices.settings import settings_file, store_mode, stored_mode
 from ocrserve.devices.status import Json, status_of
-from ocrserve.errors import ConfigError, InputError, UnavailableError
+from ocrserve.errors import ConfigError, InputError, OcrServeError, UnavailableError
+from ocrserve.processes.channel import FaultError, HungUpError
+from ocrserve.processes.child import Child
 
 
 class LiveDevice:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self._lock = threading.Lock()
-        self._calibrating: subprocess.Popen[str] | None = None
+        self._calibrating: Child | None = None
         self._calibration_error: str | None = None
         # A stored mode that this start's --device has overruled is not pending.
         self._overruled: str | None = None
@@ -45,26 +46,25 @@ class LiveDevice:
 
     def calibrate(self) -> None:
         """In a process of its own, so that a second engine takes nothing with it if it fails."""
-        start = self._selection.start
-        options = [f"--repository={start.root}", f"--threads={self._selection.engine.threads}", "--offline"]
         with self._lock:
-            if self._calibrating:
-                return
-            self._calibrating = process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "ocrserve", "device", "calibrate", *options],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                errors="replace",
-            )
-        threading.Thread(target=self._await, args=(process,), name="calibration", daemon=True).start()
+            if not self._calibrating:
+                self._calibrating = child = Child(calibrate.__module__, {})
+                threading.Thread(target=self._await, args=(child,), name="calibration", daemon=True).start()
 
     def close(self) -> None:
-        if process := self._calibrating:
-            process.kill()
+        if child := self._calibrating:
+            child.kill()
 
-    def _await(self, process: subprocess.Popen[str]) -> None:
-        messages = process.communicate()[1].strip()
-        cause = messages.rpartition("error: ")[2][-500:] or f"It ended with status {process.returncode}."
-        self._calibration_error = cause if process.returncode else None
-        self._calibrating = None
+    def _await(self, child: Child) -> None:
+        start = self._selection.start
+        try:
+            child.call_once(calibrate, Start(start.mode, start.root, self._selection.engine.threads))
+            self._calibration_error = None
+        except OcrServeError as error:
+            self._calibration_error = str(error)
+        except FaultError as fault:
+            self._calibration_error = f"{fault}. Run `ocrserve device calibrate` to learn more."
+        except HungUpError:
+            self._calibration_error = f"It ended with status {child.stop()}."
+        finally:
+            self._calibrating = None

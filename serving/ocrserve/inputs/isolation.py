@@ -4,12 +4,13 @@ import io
 import os
 import threading
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from typing import Any, BinaryIO, TypeVar
 
+from ocrserve.inputs.worker import Job, Opener, Source
 from ocrserve.inputs.workers import Pool, Worker, WorkerLostError
 from ocrserve.limits import Limits
-from ocrserve.processes.channel import Job, Opener, Read, Source
+from ocrserve.processes.channel import ChildError
 
 MIN_WORKERS, MAX_WORKERS = 2, 8
 START_BYTES = 1 << 16
@@ -28,6 +29,11 @@ def start_decoder() -> None:
     _POOL.start_early()
 
 
+def decoders() -> AbstractContextManager[None]:
+    """Start one early. When the last holder leaves, all are ended and reaped; a job in flight moves to a new one."""
+    return _POOL.held()
+
+
 def run_isolated(
     function: Callable[..., Result], file: BinaryIO, *arguments: Any, limits: Limits, pages: int = 1
 ) -> Result:
@@ -42,7 +48,7 @@ class IsolatedFile:
     def __init__(self, file: BinaryIO, opener: Opener, limits: Limits) -> None:
         self._file, self._limits = file, limits
         self._reading = threading.Lock()
-        self._source = Source(file.seek(0, io.SEEK_END), self._read(Read(0, START_BYTES)), opener)
+        self._source = Source(file.seek(0, io.SEEK_END), self._read((0, START_BYTES)), opener)
         pixels = max(limits.max_image_pixels, limits.max_pdf_pixels)
         self._memory = BASE_BYTES + BYTES_PER_PIXEL * pixels + 4 * self._source.size
         # A file that hangs on every page leaves workers for the others.
@@ -53,39 +59,36 @@ class IsolatedFile:
         """Return `function(opened, *arguments)`, from any thread. All else that happens is an OcrServeError."""
         seconds = self._limits.max_decode_seconds * max(pages, 1)
         with self._share:
-            answer, fresh = None, False
-            while answer is None:
-                with _POOL.lend(self, fresh=fresh) as worker:
-                    answer, fresh = self._run(worker, function, arguments, seconds), True
-        result: Result = answer[0]
-        if answer[1]:
-            raise answer[1]
-        return result
+            fresh = False
+            while True:
+                with suppress(ChildError), _POOL.lend(self, fresh=fresh) as worker:
+                    result: Result = self._run(worker, function, arguments, seconds)
+                    return result
+                fresh = True
 
     def close(self) -> None:
         _POOL.release(self)
 
-    def _run(
-        self, worker: Worker, function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float
-    ) -> tuple[Any, Any] | None:
+    def _run(self, worker: Worker, function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float) -> Any:
         # The pages that waited behind a hung one do not each get the whole time again.
         if self._loss:
             raise self._loss.detached()
         kept = worker.holds is self and 0 < worker.jobs_on_file < JOBS_PER_OPENING
-        worker.holds, worker.jobs_on_file = self, worker.jobs_on_file + 1 if kept else 1
+        # A job that fails leaves the count at 0, so the file is opened again.
+        jobs, worker.holds, worker.jobs_on_file = worker.jobs_on_file if kept else 0, self, 0
         try:
             job = Job(None if kept else self._source, function, arguments)
-            answer = worker.run(job, self._read, seconds, self._memory)
+            result = worker.run(job, self._read, seconds, self._memory)
         except WorkerLostError as error:
             self._loss = error.detached()
             raise
-        if answer and answer[1]:
-            worker.jobs_on_file = 0
-        return answer
+        worker.jobs_on_file = jobs + 1
+        return result
 
-    def _read(self, part: Read) -> bytes:
+    def _read(self, part: tuple[int, int]) -> bytes:
+        offset, size = part
         with self._reading:
-            self._file.seek(part.offset)
-            content = self._file.read(part.size)
+            self._file.seek(offset)
+            content = self._file.read(size)
             self._file.seek(0)
             return content

@@ -1,31 +1,41 @@
 """The program of a decoder process."""
 
-import fcntl
 import importlib
 import io
 import os
-import resource
-import signal
-import socket
-import sys
-import threading
-import warnings
-from contextlib import ExitStack, suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, BinaryIO, NamedTuple
 
-from ocrserve.errors import InputError, OcrServeError
-from ocrserve.processes.channel import Channel, HungUpError, Job, Read, Source
+from ocrserve.errors import InputError
+from ocrserve.processes.parent import ask, serve
 
 BUFFER_BYTES, MAX_READ_BYTES = 1 << 16, 1 << 22
-LIFELINE = 0
+
+Opener = Callable[[BinaryIO], AbstractContextManager[Any]]
+
+
+class Source(NamedTuple):
+    """A file that stays with the parent. The start comes along, which is all there is of a small one."""
+
+    size: int
+    start: bytes
+    opener: Opener
+
+
+class Job(NamedTuple):
+    """Without a source, it is about the file that the process has open."""
+
+    source: Source | None
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
 
 
 class RemoteFile(io.RawIOBase):
     """A file that the parent reads on request."""
 
-    def __init__(self, source: Source, channel: Channel) -> None:
-        self._source, self._channel, self._position = source, channel, 0
+    def __init__(self, source: Source) -> None:
+        self._source, self._position = source, 0
 
     def readable(self) -> bool:
         return True
@@ -55,84 +65,42 @@ class RemoteFile(io.RawIOBase):
         size = max(0, min(size, MAX_READ_BYTES, self._source.size - self._position))
         content = self._source.start[self._position : self._position + size]
         if size and not content:
-            self._channel.send(Read(self._position, size))
-            content = self._channel.receive()
+            content = ask((self._position, size))
         self._position += len(content)
         return content
 
 
-class OpenFile:
-    """The file of the last job, kept so that the next page need not parse it again."""
-
-    def __init__(self, channel: Channel) -> None:
-        self._channel, self._stack = channel, ExitStack()
-        self._opened: Any = None
-
-    def run(self, job: Job) -> tuple[Any, OcrServeError | None]:
-        try:
-            if job.source:
-                file = io.BufferedReader(RemoteFile(job.source, self._channel), BUFFER_BYTES)
-                self._opened = self._stack.enter_context(job.source.opener(file))
-            return job.function(self._opened, *job.arguments), None
-        except OcrServeError as error:
-            return None, error.detached()
-        except MemoryError:
-            return None, InputError("there is not enough memory to decode it. Check the file, or scale it down.")
-        except Exception as error:
-            # Decoders answer damage with any kind of exception.
-            cause = f"{type(error).__name__}: {error}"[:200]
-            return None, InputError(f"it is damaged in a way that stops its decoder ({cause}). Export it again.")
-
-    def close(self) -> None:
-        self._opened = None
-        self._stack.close()
+_accepted: list[Job] = []
+# The file of the last job is kept, so that the next page need not parse it again.
+_opened: list[Any] = []
+_closing = ExitStack()
 
 
-def serve(channel: Channel) -> None:
-    """Each job is acknowledged, then answered. None asks to let go of the file."""
-    file = OpenFile(channel)
-    while True:
-        job: Job | None = channel.receive()
-        if job is None or job.source:
-            file.close()
-        if job:
-            channel.send(None)
-            channel.send(file.run(job))
+def accept(job: Job) -> None:
+    """All that the job is not to blame for: its imports, and the end of the file before it."""
+    if job.source:
+        let_go()
+    _accepted.append(job)
 
 
-def _end_with_parent() -> None:
-    """Only the parent holds the other end of the lifeline, and it never writes."""
+def run() -> Any:
+    source, function, arguments = _accepted.pop()
+    try:
+        if source:
+            _opened.append(_closing.enter_context(source.opener(io.BufferedReader(RemoteFile(source), BUFFER_BYTES))))
+        return function(_opened[0], *arguments)
+    except MemoryError:
+        raise InputError("there is not enough memory to decode it. Check the file, or scale it down.") from None
 
-    def watch() -> None:
-        os.read(LIFELINE, 1)
-        os._exit(0)
 
-    threading.Thread(target=watch, daemon=True).start()
-    # A hung decoder may keep that thread from running. On Linux the signal for the closed pipe kills by itself.
-    with suppress(OSError):
-        signal.signal(signal.SIGIO, signal.SIG_DFL)
-        fcntl.fcntl(LIFELINE, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(LIFELINE, fcntl.F_SETFL, os.O_ASYNC)
+def let_go() -> None:
+    _opened.clear()
+    _closing.close()
 
 
 def main() -> None:
-    # A service manager signals every process, while the server still needs its decoders to drain.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    _end_with_parent()
-    # A core dump would put the user's document on the disk.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # When memory runs out, Linux is to end this process and not its parent.
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
     # Nearly every first job needs these, and the parent is still busy with its own imports.
     importlib.import_module("ocrserve.inputs.decode")
-    # Only now, so that a failure to start is seen: decoders print remarks on damaged files.
-    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
-    warnings.simplefilter("ignore")
-    with suppress(HungUpError):
-        serve(Channel(socket.socket(fileno=int(sys.argv[1]))))
-
-
-if __name__ == "__main__":
-    main()
+    # Only now, so that a failure to start is seen, stderr goes nowhere too: decoders print remarks on damaged files.
+    os.dup2(1, 2)
+    serve()

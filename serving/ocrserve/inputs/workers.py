@@ -1,27 +1,19 @@
-"""Starting, watching and lending out decoder processes."""
+"""Lending out decoder processes, and deciding whether a file is to blame for the loss of one."""
 
-import os
 import signal
-import socket
-import subprocess
-import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import psutil
-
 from ocrserve.errors import InputError, OcrServeError
-from ocrserve.processes.channel import Channel, HungUpError, Job, Read
+from ocrserve.inputs.worker import Job, accept, let_go, run
+from ocrserve.processes.channel import ChildError, FaultError, HungUpError, OverMemoryError, OvertimeError
+from ocrserve.processes.child import ONE_THREAD, Child
 
 START_SECONDS = 60
-CHECK_SECONDS = 0.1
-SOCKET_BYTES = 1 << 20
-ENVIRONMENT = {
+ENVIRONMENT = ONE_THREAD | {
     "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
     # glibc then returns the memory of a large image at once.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
@@ -32,96 +24,43 @@ class WorkerLostError(InputError):
     """A decoder process that crashed, or had to be killed."""
 
 
-class Worker:
-    def __init__(self, *, fresh: bool = True) -> None:
+class Worker(Child):
+    def __init__(self, *, fresh: bool) -> None:
         """A fresh one is started for its first job, so nothing else can be to blame if it is lost."""
+        try:
+            super().__init__("ocrserve.inputs.worker", ENVIRONMENT)
+        except OSError as error:
+            raise OcrServeError(f"a decoder process did not start ({error}). Check the system's limits.") from None
+        self.fresh = fresh
         # The file that the process has open, and for how many jobs it has had it.
         self.holds: object = None
         self.jobs_on_file = 0
-        self._fresh = fresh
-        self._accepted = False
-        self._seconds = self._spent = self._checked = self._memory = 0.0
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BYTES)
-            self._process = subprocess.Popen(
-                # With -P, a numpy.py among the user's files is not imported.
-                [sys.executable, "-P", "-m", "ocrserve.inputs.worker", str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                env=os.environ | ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
-                start_new_session=True,
-            )
-        self._socket.settimeout(CHECK_SECONDS)
-        self._channel = Channel(self._socket, self._check)
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
-
-    def run(self, job: Job, read: Callable[[Read], bytes], seconds: float, memory: int) -> tuple[Any, Any] | None:
-        """Return the result and the error; or None if the process was lost and the job may not be to blame."""
+    def run(self, job: Job, read: Callable[[tuple[int, int]], bytes], seconds: float, memory: int) -> Any:
+        """A ChildError means that the job may not be to blame: an earlier file may have damaged the process."""
         try:
-            self._accepted, self._memory = False, memory
-            self._allow(START_SECONDS)
-            self._channel.send(job)
-            self._channel.receive()
-            self._accepted = True
-            self._allow(seconds)
-            while isinstance(answer := self._channel.receive(), Read):
-                self._channel.send(read(answer))
-        except BaseException as error:
-            self.kill()
-            if not isinstance(error, HungUpError | WorkerLostError):
+            self.call(accept, job, seconds=START_SECONDS, memory=memory)
+        except ChildError:
+            self.stop()
+            if not self.fresh:
                 raise
-            # An earlier file may have left the process damaged.
-            if not self._fresh and (isinstance(error, HungUpError) or not self._accepted):
-                return None
-            if not self._accepted:
-                raise OcrServeError("a decoder process did not start. Check the installation and the memory.") from None
-            if isinstance(error, WorkerLostError):
+            raise OcrServeError("a decoder process did not start. Check the installation and the memory.") from None
+        try:
+            return self.call(run, answer=read, seconds=seconds, memory=memory)
+        except FaultError as fault:
+            # Decoders answer damage with any kind of exception.
+            cause = f"{fault!s:.200}"
+            raise InputError(f"it is damaged in a way that stops its decoder ({cause}). Export it again.") from None
+        except OvertimeError:
+            loss = f"decoding it took more than {seconds:g} s. Export it again, or raise --max-decode-seconds."
+        except OverMemoryError:
+            amount = f"{memory >> 20:,} MiB of memory"
+            loss = f"decoding it took more than {amount}. Export it again, or raise --max-image-pixels."
+        except HungUpError:
+            if not self.fresh:
                 raise
-            raise WorkerLostError(f"its decoder crashed ({self._ending()}). Export or scan it again.") from None
-        self._fresh = False
-        return answer[0], answer[1]
-
-    def let_go(self) -> None:
-        self.holds = None
-        self._allow(START_SECONDS)
-        with suppress(HungUpError):
-            self._channel.send(None)
-
-    def kill(self) -> None:
-        self._process.kill()
-        self._process.communicate()
-        self._socket.close()
-
-    def _allow(self, seconds: float) -> None:
-        self._seconds, self._spent, self._checked = seconds, 0, time.monotonic()
-
-    def _check(self) -> None:
-        if (passed := time.monotonic() - self._checked) < CHECK_SECONDS:
-            return
-        self._checked += passed
-        # After a long gap it was this process that stood still, as after Ctrl-Z.
-        self._spent += min(passed, 1)
-        if self._spent > self._seconds:
-            raise WorkerLostError(
-                f"decoding it took more than {self._seconds:g} s. Export it again, or raise --max-decode-seconds."
-            )
-        with suppress(psutil.Error):
-            if psutil.Process(self._process.pid).memory_info().rss > self._memory:
-                raise WorkerLostError(
-                    f"decoding it took more than {int(self._memory) >> 20:,} MiB of memory. "
-                    "Export it again, or raise --max-image-pixels."
-                )
-
-    def _ending(self) -> str:
-        status = self._process.returncode
-        if status == -signal.SIGKILL:
-            return "it was killed, perhaps for lack of memory"
-        return signal.strsignal(-status) or "a signal" if status < 0 else f"exit status {status}"
+            loss = f"its decoder crashed ({_ending(self.stop())}). Export or scan it again."
+        raise WorkerLostError(loss)
 
 
 class Pool:
@@ -130,48 +69,68 @@ class Pool:
     def __init__(self, size: int) -> None:
         self.size = size
         self._places = threading.Semaphore(size)
-        self._lock = threading.Lock()
+        # The garbage collector may close a file or a holder on a thread that has the lock.
+        self._lock = threading.RLock()
         self._idle: list[Worker] = []
-        self._started = False
+        self._lent: set[Worker] = set()
+        self._holders = 0
 
     @contextmanager
-    def lend(self, file: object, *, fresh: bool = False) -> Iterator[Worker]:
+    def lend(self, file: object, *, fresh: bool) -> Iterator[Worker]:
         with self._places:
-            worker = self._take(file)
-            if worker and fresh:
-                worker.kill()
-            if not worker or fresh:
-                worker = _fresh_worker()
+            with self._lock:
+                self._idle.sort(key=lambda worker: (worker.holds is not file, worker.holds is not None))
+                # To a forked copy of this program none is alive, so it starts its own.
+                if self._idle and (fresh := fresh or not self._idle[0].alive):
+                    self._idle.pop(0).stop()
+                self._lent.add(worker := self._idle.pop(0) if self._idle and not fresh else Worker(fresh=True))
             try:
                 yield worker
             finally:
-                if worker.alive:
-                    with self._lock:
+                with self._lock:
+                    self._lent.remove(worker)
+                    worker.fresh = False
+                    if worker.alive:
                         self._idle.insert(0, worker)
+                    else:
+                        worker.stop()
 
     def start_early(self) -> None:
         # The first file meets the same failure, and reports it.
-        with self._lock, suppress(OSError):
-            if not self._started:
-                self._started = True
+        with self._lock, suppress(OcrServeError):
+            if not self._idle and not self._lent:
                 self._idle.append(Worker(fresh=False))
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            self.start_early()
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._end_all()
 
     def release(self, file: object) -> None:
         """Busy workers have moved on to other files already."""
         with self._lock:
             for worker in self._idle:
                 if worker.holds is file:
-                    worker.let_go()
+                    worker.holds = None
+                    worker.notify(let_go)
 
-    def _take(self, file: object) -> Worker | None:
-        with self._lock:
-            self._started = True
-            self._idle.sort(key=lambda worker: (worker.holds is not file, worker.holds is not None))
-            return self._idle.pop(0) if self._idle else None
+    def _end_all(self) -> None:
+        while self._idle:
+            self._idle.pop().stop()
+        for worker in self._lent:
+            worker.fresh = False
+            worker.kill()
 
 
-def _fresh_worker() -> Worker:
-    try:
-        return Worker()
-    except OSError as error:
-        raise OcrServeError(f"a decoder process did not start ({error}). Check the system's limits.") from None
+def _ending(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "it was killed, perhaps for lack of memory"
+    return signal.strsignal(-status) or "a signal" if status < 0 else f"exit status {status}"

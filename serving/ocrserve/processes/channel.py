@@ -1,45 +1,39 @@
-"""What the program and a decoder process say to each other."""
+"""What a parent and its child say to each other."""
 
 import pickle
 import socket
 import struct
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Opener = Callable[[BinaryIO], AbstractContextManager[Any]]
 SIZES = struct.Struct("QQ")
 
 
-@dataclass(frozen=True)
-class Source:
-    """A file that stays with the program. The start comes along, which is all there is of a small one."""
-
-    size: int
-    start: bytes
-    opener: Opener
+class Question(NamedTuple):
+    content: Any
 
 
-@dataclass(frozen=True)
-class Job:
-    """Without a source, it is about the file that the worker has open."""
-
-    source: Source | None
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
+class ChildError(Exception):
+    """A call that came to nothing. Only the caller knows what to tell the user."""
 
 
-@dataclass(frozen=True)
-class Read:
-    offset: int
-    size: int
+class FaultError(ChildError):
+    """The function raised what nobody expected. After every other ChildError the process is gone."""
 
 
-class HungUpError(Exception):
-    """The process at the other end is gone."""
+class HungUpError(ChildError):
+    """The process at the other end has ended."""
+
+
+class OvertimeError(ChildError):
+    pass
+
+
+class OverMemoryError(ChildError):
+    pass
 
 
 class Channel:

@@ -1,15 +1,11 @@
-"""A fresh process that starts a device and times one page on it. Its task comes as JSON, and so does its answer."""
+"""A fresh process that starts a device and times one page on it."""
 
-import json
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
-
-from ocrserve.errors import OcrServeError
 
 
 class Task(NamedTuple):
@@ -65,10 +61,3 @@ def _usage() -> tuple[float, float]:
     children = psutil.Process().children()
     cpu = time.process_time() + sum(sum(child.cpu_times()[:2]) for child in children)
     return cpu, sum(process.memory_info().rss for process in (psutil.Process(), *children)) / 2**20
-
-
-if __name__ == "__main__":
-    try:
-        print(json.dumps(measure(Task(*json.loads(sys.argv[1])))))
-    except OcrServeError as error:
-        sys.exit(str(error))

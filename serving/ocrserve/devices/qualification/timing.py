@@ -1,10 +1,6 @@
 """Speed, CPU time, memory and starts, each measured in fresh processes."""
 
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -16,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ocrserve.devices.qualification.probe import Task
+from ocrserve.devices.qualification.probe import Task, measure
 from ocrserve.devices.qualification.trial import Contestant, Figures, Trial
 from ocrserve.engines.cache_folder import cache_folder
 from ocrserve.engines.coreml.packages import CACHED_PACKAGES
-from ocrserve.errors import ModelError
+from ocrserve.errors import ModelError, OcrServeError
+from ocrserve.processes.channel import ChildError
+from ocrserve.processes.child import Child
 
 RACERS = 4
 
@@ -80,12 +78,11 @@ def _probe(
     trial: Trial, who: Contestant, rows: int = 0, warm_ups: int = 1, runs: int = 0, cache: Path | None = None
 ) -> dict[str, Any]:
     task = Task(who.device, str(trial.root), who.reader.engine.threads, rows, warm_ups, runs)
-    command, began = [sys.executable, "-P", "-m", "ocrserve.devices.qualification.probe", json.dumps(task)], time.time()
-    environment = os.environ | ({"OCRSERVE_CACHE": str(cache)} if cache else {})
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        raise ModelError(f"a run on {who.device} ended with status {done.returncode}: {done.stderr.strip()[-500:]}")
-    answer: dict[str, Any] = json.loads(done.stdout)
+    began, child = time.time(), Child(measure.__module__, {"OCRSERVE_CACHE": str(cache)} if cache else {})
+    try:
+        answer = child.call_once(measure, task)
+    except (OcrServeError, ChildError) as error:
+        raise ModelError(f"a run on {who.device} failed: {error}") from None
     return answer | {"start_seconds": answer["first_result_at"] - began}
 
 

@@ -3,26 +3,29 @@
 import hashlib
 import json
 import logging
-import subprocess
-import sys
+import os
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from rich.console import Console
+from rich.progress import Progress
 
 from ocrserve.atomic import staged
 from ocrserve.engines.cache_folder import cache_folder
 from ocrserve.engines.coreml import routes
-from ocrserve.engines.coreml.building import UNSUPPORTED
 from ocrserve.errors import (
     ArtifactHashMismatchError,
     DeviceError,
     ModelComputeUnsupportedError,
+    OcrServeError,
     PackageCorruptError,
     ProviderAbiMismatchError,
 )
+from ocrserve.processes.channel import ChildError
+from ocrserve.processes.child import Child
 
 logger = logging.getLogger(__name__)
 
@@ -79,18 +82,26 @@ def _build(model: bytes, source: str, kind: str, place: Path) -> None:
     logger.info("Converting the %s for Core ML. This is done once.", kind)
     with staged(place) as draft:
         draft.mkdir()
-        command = [sys.executable, "-P", "-m", "ocrserve.engines.coreml.building", kind, str(draft)]
-        done = subprocess.run(command, input=model, stdout=subprocess.PIPE, check=False)
-        cause = done.stdout.decode(errors="replace").strip() or f"exit status {done.returncode}"
-        if done.returncode == UNSUPPORTED:
-            raise ModelComputeUnsupportedError(cause)
-        if done.returncode:
-            raise DeviceError(
-                f"its conversion for Core ML failed ({cause}). Reinstall coremltools, or use --device cpu."
-            )
+        try:
+            # coremltools would draw a bar for every pass.
+            Child(__name__, {"TQDM_DISABLE": "1"}).call_once(_convert, model, kind, draft)
+        except OcrServeError as error:
+            raise ModelComputeUnsupportedError(str(error)) from None
+        except ChildError as error:
+            remedy = "Reinstall coremltools, or use --device cpu."
+            raise DeviceError(f"its conversion for Core ML failed ({error}). {remedy}") from None
         files = {str(path.relative_to(draft)): _entry(path) for path in sorted(draft.rglob("*")) if path.is_file()}
         manifest = {**LOCKED, "coremltools": version("coremltools"), "source": source, "files": files}
         (draft / MANIFEST_FILE).write_text(json.dumps(manifest, sort_keys=True), "utf-8")
+
+
+def _convert(model: bytes, kind: str, folder: Path) -> None:
+    from ocrserve.engines.coreml import converter
+
+    convert = converter.convert_detector if kind == "detector" else converter.convert_recogniser
+    with Progress(console=Console(stderr=True), transient=True, disable=not os.isatty(2)) as bar:
+        task = bar.add_task(f"Converting the {kind}")
+        convert(model, folder, lambda share: bar.update(task, advance=100 * share))
 
 
 def _checked(folder: Path, source: str, kind: str) -> Packages:

@@ -1,19 +1,18 @@
 """Starting, calling and restarting the process that runs Core ML."""
 
-import socket
 import threading
 import time
 from collections import deque
 from typing import Any
 
 from ocrserve.engines.cache_folder import cache_folder
+from ocrserve.engines.coreml import worker
 from ocrserve.errors import InferenceError
-from ocrserve.processes.channel import Channel, HungUpError
+from ocrserve.processes.channel import ChildError, FaultError, HungUpError
 from ocrserve.processes.child import Child
 
 # The first call of a function loads it, and the system may then specialise it for the device.
 CALL_SECONDS = 300
-CHECK_SECONDS = 1
 MAX_LOSSES, LOSS_SECONDS = 3, 60
 
 
@@ -25,65 +24,50 @@ class WorkerProcess:
         self._turn = threading.Lock()
         self._child: Child | None = None
         self._lost_at: deque[float] = deque(maxlen=MAX_LOSSES)
-        self._seconds_left = self._checked = 0.0
         self._closed = False
 
     def call(self, command: str, *arguments: Any) -> Any:
         with self._turn:
-            self._seconds_left, self._checked = CALL_SECONDS, time.monotonic()
-            channel = Channel(self._connection(), self._check)
+            child = self._running()
             try:
-                channel.send((command, arguments))
-                result, fault = channel.receive()
-            except BaseException as error:
-                # What is left of its answer would be taken for the next one.
-                ending = self._stop()
-                if not isinstance(error, HungUpError | InferenceError):
-                    raise
-                self._count_loss()
-                cause = f"crashed with status {ending}" if isinstance(error, HungUpError) else str(error)
+                return child.call(worker.perform, command, *arguments, seconds=CALL_SECONDS)
+            except FaultError as fault:
+                remedy = f"Delete {cache_folder()} to compile anew, or use --device cpu."
+                raise InferenceError(f"Core ML failed ({fault}). {remedy}") from None
+            except ChildError as error:
+                crashed = isinstance(error, HungUpError)
+                cause = f"crashed with status {child.stop()}" if crashed else f"gave no answer in {CALL_SECONDS} s"
+                self._count_loss(child)
                 raise InferenceError(f"Core ML's process {cause}. Try again, or use --device cpu.") from None
-        if fault:
-            raise InferenceError(
-                f"Core ML failed ({fault}). Delete {cache_folder()} to compile anew, or use --device cpu."
-            )
-        return result
+            except KeyboardInterrupt:
+                # It was stopped for that, which is no loss.
+                self._child = None
+                raise
 
     def close(self) -> None:
         self._closed = True
         if child := self._child:
-            child.process.kill()
+            child.kill()
         with self._turn:
-            self._stop()
+            if self._child:
+                self._child.stop()
 
-    def _connection(self) -> socket.socket:
-        # One that died while idle costs no call.
-        if self._child and not self._child.alive:
-            self._stop()
-            self._count_loss()
-        if self._child:
-            return self._child.socket
+    def _running(self) -> Child:
         if self._closed:
             raise InferenceError("The Core ML engine is closed.")
+        if self._child and self._child.alive:
+            return self._child
+        # One that died while idle costs no call.
+        if self._child:
+            self._count_loss(self._child)
         if len(self._lost_at) == MAX_LOSSES and time.monotonic() - self._lost_at[0] < LOSS_SECONDS:
             raise InferenceError(
                 f"Core ML's process was lost {MAX_LOSSES} times in {LOSS_SECONDS} s. Wait, or use --device cpu."
             )
-        self._child = Child("ocrserve.engines.coreml.worker")
-        self._child.socket.settimeout(CHECK_SECONDS)
-        return self._child.socket
+        self._child = Child(worker.__name__)
+        return self._child
 
-    def _check(self) -> None:
-        before, self._checked = self._checked, time.monotonic()
-        # After a long gap it was this process that stood still, as after Ctrl-Z.
-        self._seconds_left -= min(self._checked - before, 2 * CHECK_SECONDS)
-        if self._seconds_left < 0:
-            raise InferenceError(f"gave no answer in {CALL_SECONDS} s")
-
-    def _count_loss(self) -> None:
-        self.losses += 1
+    def _count_loss(self, child: Child) -> None:
+        child.stop()
+        self._child, self.losses = None, self.losses + 1
         self._lost_at.append(time.monotonic())
-
-    def _stop(self) -> int | None:
-        child, self._child = self._child, None
-        return child.stop() if child else None

@@ -1,10 +1,9 @@
 """The process that calls Core ML, from one thread. `predict` holds Python's global lock, and can crash."""
 
-import logging
 import shutil
 import tempfile
 from collections import Counter, OrderedDict
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from numpy.typing import NDArray
 from ocrserve.engines.coreml import routes
 from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS
 from ocrserve.ocr.network import Pixels, Shape
-from ocrserve.processes.channel import Channel, HungUpError
-from ocrserve.processes.child import parent_socket
 
 
 class CoreMl:
@@ -88,20 +85,8 @@ def _kind(device: object) -> str:
     return type(device).__name__.removeprefix("ML").removesuffix("ComputeDevice")
 
 
-def main() -> None:
-    logging.disable(logging.WARNING)
-    channel, core_ml = Channel(parent_socket()), None
-    answer: tuple[Any, str | None]
-    with suppress(HungUpError):
-        while True:
-            command, arguments = channel.receive()
-            try:
-                core_ml = core_ml or CoreMl()
-                answer = getattr(core_ml, command)(*arguments), None
-            except Exception as error:
-                answer = None, f"{type(error).__name__}: {error!s:.400}"
-            channel.send(answer)
+_core_ml = cache(CoreMl)
 
 
-if __name__ == "__main__":
-    main()
+def perform(command: str, *arguments: Any) -> Any:
+    return getattr(_core_ml(), command)(*arguments)

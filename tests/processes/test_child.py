@@ -1,0 +1,63 @@
+import os
+import sys
+import tempfile
+
+import numpy as np
+import pytest
+
+from ocrserve.errors import InputError
+from ocrserve.processes.channel import FaultError, HungUpError, OvertimeError
+from ocrserve.processes.child import Child
+from ocrserve.processes.parent import ask
+from tests.support import faults
+
+
+@pytest.fixture
+def child():
+    started = Child("os")
+    yield started
+    started.stop()
+
+
+def test_results_errors_and_questions_cross_and_the_process_is_kept(child):
+    pid = child.call(os.getpid)
+    assert child.call(np.negative, np.arange(1 << 20)).sum() == -np.arange(1 << 20).sum()
+    assert child.call(ask, "six", answer=len) == 3
+    with pytest.raises(InputError, match="its own"):
+        child.call(exec, "from ocrserve.errors import InputError; raise InputError('its own')")
+    with pytest.raises(FaultError, match="ValueError: invalid literal"):
+        child.call(int, "one")
+    assert child.call(os.getpid) == pid != os.getpid()
+
+
+def test_a_crash_gives_its_status_and_every_later_call_fails(child):
+    for _ in range(2):
+        with pytest.raises(HungUpError, match="exit status -11"):
+            child.call(faults.crash, None)
+
+
+def test_a_call_that_is_given_up_ends_the_process(child):
+    with pytest.raises(ZeroDivisionError):
+        child.call(ask, 0, answer=lambda number: 1 / number)
+    assert not child.alive
+
+
+def test_a_hung_call_ends_the_process(child):
+    with pytest.raises(OvertimeError):
+        child.call(faults.hang, None, seconds=0.2)
+    assert not child.alive
+
+
+def test_after_a_single_call_the_exit_handlers_run(child, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    child.call_once(exec, f"import atexit, os; atexit.register(os.rmdir, {str(scratch)!r})")
+    assert (scratch.exists(), child.stop()) == (False, 0)
+
+
+def test_modules_come_from_the_parents_path_and_never_from_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "numpy.py").write_text("raise SystemExit(9)")
+    (added := tmp_path / "added").mkdir()
+    (added / "plugin.py").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["", *sys.path, str(added)])
+    assert Child("plugin", {"TMPDIR": str(added)}).call_once(tempfile.gettempdir) == str(added)
