@@ -1,0 +1,2 @@
+format: 1
+weights: {model: rec, version: -1}
