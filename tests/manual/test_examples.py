@@ -25,15 +25,15 @@ from ocrserve.cli import app
 from tests.support.commands import Server
 from tests.support.manual import DOCS, PAGES, README, blocks, commands
 
-# Their examples are benchmarks and sketches of code.
-FOR_DEVELOPERS = {"architecture.md", "performance.md"}
+# Its examples are for developers.
+FOR_DEVELOPERS = {"architecture.md"}
 # Any other command is run. Those of ocrserve that are listed here are still parsed.
 NOT_RUN = {
     "installs, or is for developers": r"(pip|python3?|pytest)\b.*|.*-completion.*",
     "needs containers": r"(docker|kubectl|cd docker).*|echo .* > \.env",
     "runs until it is stopped": r"ocrserve serve.*",
     "takes long, and has tests of its own": r"ocrserve (qualify|device calibrate|read .* --ray).*",
-    "trains, and has tests of its own": r"ocrserve (train|eval) ser .*|ocrserve read .* ser_slips .*|rm -r models/ser",
+    "trains, and has tests of its own": r"ocrserve (train|eval) ser .*|ocrserve read .* ser_slips .*",
 } | ({} if shutil.which("pdftotext") or os.environ.get("CI") else {"needs Poppler": r"pdftotext .*"})
 # These do the same on any page, and write no file that a later command needs, so they run once.
 REPEATED = re.compile(r"ocrserve read (docs/.*|scans --out results --format txt,pdf)")
@@ -121,8 +121,7 @@ def desk(tmp_path, monkeypatch, weights, slim, hub):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     Path("docs").symlink_to(DOCS)
     for part, file in (("det", weights.det), ("rec", weights.rec)):
-        for name in (f"{part}.onnx", f"PP-OCRv6_{part}_small.onnx"):
-            Path(name).symlink_to(file)
+        Path(f"{part}.onnx").symlink_to(file)
     Path("scans").mkdir()
     shutil.copy(DOCS / "sample.png", "scans")
     with pikepdf.new() as statement:

@@ -7,13 +7,19 @@ import unicodedata
 import onnx
 import pytest
 import yaml
-from typer.main import get_command
 
-from ocrserve.cli import app
 from ocrserve.training.label_files import read_labels
 from tests.support.manual import DOCS, PAGES, README, ROOT, blocks, prose, rows
+from tools import command_reference
 
 PACKAGE = ROOT / "serving" / "ocrserve"
+OTHER_PAGES = [ROOT / "THIRD_PARTY_NOTICES.md", ROOT / "benchmarks" / "README.md"]
+MOST_PAGES, MOST_WORDS = 14, 12_000
+FLAGS_OF_OTHER_PROGRAMS = {
+    *("--gpus", "--shm-size", "--target", "--tmpfs"),  # Docker
+    *("--paddle2onnx", "--opset_version", "--kie"),  # Paddle's tools
+    "--disable-usage-stats",  # Ray
+}
 CODE = re.compile(r"`([^`]+)`")
 
 
@@ -28,7 +34,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "THIRD_PARTY_NOTICES.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *OTHER_PAGES], ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_resolves(page):
     def resolves(target):
         name, _, anchor = target.partition("#")
@@ -41,6 +47,18 @@ def test_every_link_resolves(page):
 def test_the_readme_lists_every_page():
     listed = {target for row in rows(README) for target in re.findall(r"\(docs/(.+)\)", row[0])}
     assert listed == {page.name for page in DOCS.glob("*.md")}
+
+
+def test_the_manual_stays_short():
+    pages = list(DOCS.rglob("*.md"))
+    assert len(pages) <= MOST_PAGES
+    assert sum(len(page.read_text("utf-8").split()) for page in pages) <= MOST_WORDS
+
+
+def test_the_pages_that_the_code_names_exist():
+    files = [*PACKAGE.rglob("*.py"), *(ROOT / "docker").glob("*.yaml")]
+    named = {name for file in files for name in re.findall(r"docs/([\w-]+\.md)", file.read_text("utf-8"))}
+    assert named and named <= {page.name for page in DOCS.glob("*.md")}
 
 
 def messages():
@@ -62,27 +80,21 @@ def test_every_quoted_error_is_in_the_source():
     assert [quote for quote in quoted if not re.search(".+".join(map(re.escape, quote.split("..."))), source)] == []
 
 
-def walk(command, name="ocrserve"):
-    yield name, command
-    for word, below in getattr(command, "commands", {}).items():
-        yield from walk(below, f"{name} {word}")
+def test_the_command_reference_is_current():
+    written = command_reference.PAGE.read_text("utf-8")
+    assert written == command_reference.reference(), "Run: python -m tools.command_reference"
 
 
-def test_the_reference_has_every_command_and_option():
-    text, program = prose(DOCS / "commands.md"), dict(walk(get_command(app)))
-    assert [name for name in program if f"`{name}" not in text] == []
-    options = [option for command in program.values() for option in command.params if option.opts[0].startswith("--")]
-    flags = {flag for option in options for flag in option.opts + option.secondary_opts}
-    assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text)) == flags | {"--help"}
-    without_variable = set(re.findall(r"--[a-z-]+", text.partition("These have none:")[2].partition("\n\n")[0]))
-    before_a_command = {option.opts[0] for option in program["ocrserve"].params}
-    assert without_variable == {option.opts[0] for option in options if not option.envvar} - before_a_command
+def test_every_option_that_the_manual_names_exists():
+    flags = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+    named = {flag for page in PAGES for code in CODE.findall(prose(page)) for flag in flags.findall(code)}
+    assert named - set(flags.findall(command_reference.reference())) - FLAGS_OF_OTHER_PROGRAMS == set()
 
 
 def test_the_card_has_the_scores_of_the_shipped_weights():
     scores = yaml.safe_load((ROOT / "model_repository/ser/1/model.yaml").read_text())["scores"]
-    sets, ways = {"English": "forms", "Chinese": "entities.jsonl"}, {"given segments": "given_text", "images": "images"}
-    table = [row for row in rows(DOCS / "ser-model.md") if row[0] in sets]
+    sets, ways = {"English": "forms", "Chinese": "entities.jsonl"}, {"given text": "given_text", "images": "images"}
+    table = [row for row in rows(DOCS / "forms.md") if row[0] in sets]
     assert len(table) == len(sets) * len(ways)
     for language, way, *figures in table:
         stored = scores[sets[language]][ways[way]]
@@ -91,7 +103,7 @@ def test_the_card_has_the_scores_of_the_shipped_weights():
 
 
 def test_the_three_label_files_hold_the_same_page(tmp_path):
-    examples = {block.language: block.text for block in blocks(DOCS / "ser.md")}
+    examples = {block.language: block.text for block in blocks(DOCS / "forms.md")}
     for language, name in (("json", "a.json"), ("jsonl", "pages.jsonl"), ("tsv", "Label.txt")):
         (tmp_path / name).write_text(examples[language])
         (page,) = read_labels(tmp_path / name)
@@ -102,11 +114,11 @@ def test_the_three_label_files_hold_the_same_page(tmp_path):
 
 def test_the_languages_follow_the_dictionary(weights):
     (listed,) = (entry.value for entry in onnx.load(weights.rec).metadata_props if entry.key == "character")
-    known, page = set(listed.split("\n")), DOCS / "languages.md"
+    known, page = set(listed.split("\n")), DOCS / "reading.md"
     assert f"{len(known):,} characters" in prose(page)
     scripts = {unicodedata.name(character, "?").split()[0] for character in known if character.isalpha()}
     assert scripts.isdisjoint({"CYRILLIC", "HANGUL", "ARABIC", "HEBREW", "THAI", "DEVANAGARI", "BOPOMOFO"})
-    (signs,) = (CODE.findall(row[1])[0] for row in rows(page) if row[0] == "Signs")
+    (signs,) = re.findall("signs such as `(.+?)`", prose(page))
     assert known.issuperset(signs.split())
     (missing,) = re.findall("missing too: (.+)", prose(page))
     assert known.isdisjoint(" ".join(CODE.findall(missing)).split())
