@@ -1,7 +1,7 @@
 """The manual's shell and Python examples, run in the order of their page, on the files that they name.
 
-A `text` block after an example is what that must print. The default ports stand for those of a server of this module.
-`ocrserve` runs in this process, which saves its start.
+A `text` block after an example is what that must print. The default ports stand for those of the tests' server.
+`ocrserve` runs in this process, and loads each network once.
 """
 
 import io
@@ -22,7 +22,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from ocrserve.cli import app
-from tests.support.commands import Server
+from tests.support.in_process import reusing_networks
 from tests.support.manual import DOCS, PAGES, README, blocks, commands
 
 # Its examples are for developers.
@@ -35,8 +35,6 @@ NOT_RUN = {
     "takes long, and has tests of its own": r"ocrserve (qualify|device calibrate|read .* --ray).*",
     "trains, and has tests of its own": r"ocrserve (train|eval) ser .*|ocrserve read .* ser_slips .*",
 } | ({} if shutil.which("pdftotext") or os.environ.get("CI") else {"needs Poppler": r"pdftotext .*"})
-# These do the same on any page, and write no file that a later command needs, so they run once.
-REPEATED = re.compile(r"ocrserve read (docs/.*|scans --out results --format txt,pdf)")
 SAVED = re.compile(r"(?:>|-o) (\S+\.(?:pdf|png))")
 
 
@@ -44,7 +42,7 @@ def examples(page):
     """Each example, and the output that is shown after it, or None."""
     found = blocks(page)
     return [
-        (block, after.text if after and after.language == "text" and not after.text.startswith("error:") else None)
+        (block, after.text if after and after.language == "text" else None)
         for block, after in zip_longest(found, found[1:])
         if block.language in ("sh", "python")
     ]
@@ -58,15 +56,14 @@ def parse(command):
     parser.make_parser(parser.context_class(parser)).parse_args(words)
 
 
-def program(command, printed):
+def program(command):
+    """Not the tests' usual helper, which decodes the output: a PDF or a picture is printed too."""
     words, _, file = command.partition(" > ")
-    if words not in printed or not REPEATED.fullmatch(words):
-        done = CliRunner().invoke(app, shlex.split(words)[1:], catch_exceptions=False)
-        assert done.exit_code == 0, f"{command}\n{done.output}"
-        printed[words] = done.stdout_bytes
+    done = CliRunner().invoke(app, shlex.split(words)[1:], catch_exceptions=False)
+    assert done.exit_code == 0, f"{command}\n{done.output}"
     if file:
-        Path(file).write_bytes(printed[words])
-    return "" if file else printed[words].decode()
+        Path(file).write_bytes(done.stdout_bytes)
+    return "" if file else done.stdout
 
 
 def bash(command):
@@ -77,14 +74,14 @@ def bash(command):
     return done.stdout
 
 
-def shell(server, printed, command):
+def shell(server, command):
     ours = command.startswith("ocrserve ")
     if any(re.fullmatch(pattern, command) for pattern in NOT_RUN.values()):
         if ours:
             parse(command)
         return ""
     command = addressed(server, command)
-    output = program(command, printed) if ours else bash(command)
+    output = program(command) if ours else bash(command)
     for name in SAVED.findall(command):
         (pikepdf.open if name.endswith(".pdf") else Image.open)(name).close()
     return output
@@ -92,25 +89,13 @@ def shell(server, printed, command):
 
 def python(server, code):
     with redirect_stdout(io.StringIO()) as output:
-        exec(addressed(server, code).replace("Client()", f"Client({server.url!r})"), {})
+        exec(addressed(server, code), {})
     return output.getvalue()
 
 
 def addressed(server, text):
     places = {"5000": server.app.partition("://")[2], "8000": server.http, "8001": server.grpc}
     return re.sub(r"127\.0\.0\.1:(\d+)", lambda found: places[found[1]], text)
-
-
-@pytest.fixture(scope="module")
-def printed():
-    return {}
-
-
-@pytest.fixture(scope="module")
-def own_server(slim):
-    """An example changes its default task."""
-    with Server(slim) as running:
-        yield running
 
 
 @pytest.fixture
@@ -128,24 +113,25 @@ def desk(tmp_path, monkeypatch, weights, slim, hub):
         for _ in range(10):
             statement.add_blank_page(page_size=(36, 36))
         statement.save("statement.pdf", encryption=pikepdf.Encryption(user="sesame", owner="sesame"))
-    return tmp_path
+    with reusing_networks():
+        yield tmp_path
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if page.name not in FOR_DEVELOPERS and examples(page)], ids=lambda page: page.name
 )
-def test_the_examples_run_and_print_what_is_shown(page, desk, own_server, printed):
+def test_the_examples_run_and_print_what_is_shown(page, desk, lite_server):
     for block, shown in examples(page):
         if block.language == "python":
-            output = python(own_server, block.text)
+            output = python(lite_server, block.text)
         else:
-            output = "".join(map(partial(shell, own_server, printed), commands(block.text)))
+            output = "".join(map(partial(shell, lite_server), commands(block.text)))
         assert shown in (None, output)
 
 
-def test_the_readme_gets_the_same_text_in_each_way(desk, own_server, printed):
+def test_the_readme_gets_the_same_text_in_each_way(desk, lite_server):
     shown, same = next((shown, after) for (_, shown), (after, _) in pairwise(examples(README)) if shown)
-    assert [shell(own_server, printed, command) for command in commands(same.text)] == [shown, shown]
+    assert [shell(lite_server, command) for command in commands(same.text)] == [shown, shown]
 
 
 @pytest.mark.parametrize("command", ["ocrserve serve --no-such-option", "ocrserve device no-such-command"])
