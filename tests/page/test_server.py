@@ -101,6 +101,7 @@ def test_the_chosen_model_and_version_read(user, tmp_path):
 def test_models_show_their_state_and_live_counts(user, guarded):
     user.press("Models", "link")
     listed = httpx.get(f"{guarded.app}/models", headers=AUTHORISED).json()["models"]
+    user.press("Show every bucket")
     expect(user["#versions tr[data-model]"]).to_have_count(len(listed))
     expect(user["[data-model='det:2'] .badge"]).to_have_text("failed")
     expect(user["[data-model='det:2'] + .reason"]).to_contain_text("does not match model.onnx")

@@ -32,7 +32,7 @@ def home(weights, tmp_path, monkeypatch):
 
 def test_every_model_of_the_repository_goes_live_and_no_file_is_changed(home):
     before = outputs(home / "models")
-    rows = {tuple(row.split()[:3]) for row in ocrserve("models", "list").stdout.splitlines()}
+    rows = {tuple(row.split()[:3]) for row in ocrserve("models", "list", "--all").stdout.splitlines()}
     assert rows >= {(folder.name, "1", "live") for folder in (STORED / "models").iterdir()}
     assert outputs(home / "models").items() >= before.items()
 

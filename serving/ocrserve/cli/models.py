@@ -19,17 +19,19 @@ app = typer.Typer(no_args_is_help=True, help="List, check and add model versions
 
 @app.command("list")
 def list_(
+    every_bucket: Annotated[bool, typer.Option("--all", help="Give every bucket a row of its own.")] = False,
     repository: options.Repository = None,
     device: options.Device = None,
     threads: options.Threads = None,
     offline: options.Offline = False,
 ) -> None:
     """Show every version and its state. Nothing is downloaded."""
-    from ocrserve.repository.loading.states import version_states
+    from ocrserve.repository.loading.states import folded_states, version_states
 
     _, snapshot = _try_everything(repository, device, threads)
     rows = [("MODEL", "VERSION", "STATE", "DETAIL")]
-    rows += [(s.name, str(s.version or "-"), s.state, s.detail) for s in version_states(snapshot)]
+    states = version_states(snapshot) if every_bucket else folded_states(snapshot)
+    rows += [(s.name, str(s.version or "-"), s.state, s.detail) for s in states]
     width = max(len(row[0]) for row in rows)
     for name, version, state, detail in rows:
         print(printable(f"{name:{width}}  {version:7}  {state:10}  {detail}"))

@@ -1,5 +1,6 @@
 """The state of every version, for people and for the repository index."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -40,4 +41,26 @@ def version_states(snapshot: Snapshot) -> list[VersionState]:
             )
             known[failure.version or 0] = replace(entry, reason=str(failure.error), inherited=failure.inherited)
         states += [known[version] for version in sorted(known)]
+    return states
+
+
+def folded_states(snapshot: Snapshot) -> list[VersionState]:
+    """A recogniser's buckets are one entry, and those that differ keep their own. The web page has the same rule."""
+    states, alike = version_states(snapshot), defaultdict(list)
+    buckets = {
+        name: folder.width or 0 for name, folder in snapshot.folders.items() if folder and folder.task == "bucket"
+    }
+    for entry in sorted((entry for entry in states if entry.name in buckets), key=lambda entry: buckets[entry.name]):
+        alike[replace(entry, name="")].append(entry)
+    folded = set()
+    for shared, group in sorted(alike.items(), key=lambda item: -len(item[1])):
+        # Only a live bucket's note names its recogniser. Others are the rule, and no exception, from half of all.
+        recogniser = shared.note.partition(" ")[0]
+        if len(group) > 1 and (recogniser not in folded if shared.state == "live" else 2 * len(group) >= len(buckets)):
+            folded.add(recogniser)
+            note = f"{len(group)} buckets (--all lists them): {shared.detail}"
+            states[states.index(group[0])] = VersionState(
+                f"{group[0].name}..{group[-1].name}", shared.version, shared.state, note
+            )
+            states = [entry for entry in states if entry not in group]
     return states
