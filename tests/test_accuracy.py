@@ -1,8 +1,9 @@
-"""The tuned path beside the reference, on real pages."""
+"""Floors for the tuned path: on generated pages, and beside the reference on real ones."""
 
 import pytest
 
 from benchmarks.scoring import characters, f1, numbers, words
+from tests.support import degraded
 from tests.support.commands import ocrserve
 
 
@@ -10,6 +11,22 @@ def test_the_score_counts_missing_and_surplus_words():
     assert f1([("Total due: 12", "total 12 12")], words) == pytest.approx(200 / 3)
     assert f1([("Ａ b", "ab")], characters) == 100  # noqa: RUF001
     assert f1([("1,250.00 on 3 May", "1,250. 00 on 3 Mai")], numbers) == pytest.approx(40)
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "floors"),
+    [
+        (degraded.fax, {words: 86, numbers: 74}),
+        (degraded.receipt, {words: 86, numbers: 88}),
+        (degraded.chinese_scan, {characters: 98, numbers: 90}),
+    ],
+)
+def test_a_degraded_page_is_still_read(pristine, tmp_path, spoilt, floors):
+    image, lines = spoilt()
+    image.save(page := tmp_path / "page.png")
+    reading = ocrserve("read", page, "--repository", pristine).stdout
+    for tokens, floor in floors.items():
+        assert f1([("\n".join(lines), reading)], tokens) >= floor, reading
 
 
 @pytest.mark.parametrize(
