@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -12,6 +13,7 @@ from ocrserve.repository.loading.loader import Loader
 from tests.support.commands import Server, ocrserve
 from tests.support.hub import StandInHub, official_files
 from tests.support.tiny import write_pair
+from tests.support.workers import Dealer
 from tools import weights as test_weights
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
@@ -25,6 +27,15 @@ telemetry.switch_off()
 def pytest_sessionstart():
     """Before the workers start, so that they do not all download."""
     test_weights.fetch_all()
+
+
+def pytest_collection_finish():
+    """All that is imported by now stays, so no collection needs to search it."""
+    gc.freeze()
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return Dealer(config, log)
 
 
 @pytest.fixture(scope="session")
@@ -130,9 +141,10 @@ def tiny_weights(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny(tiny_weights, tmp_path_factory):
-    """Like `slim`, with generated networks that load at once and read every line as `tests.support.tiny.TEXT`."""
+    """Like `slim` without ser. Its generated networks load at once, and read any line as `tests.support.tiny.TEXT`."""
     root = tmp_path_factory.mktemp("tiny") / "models"
     ocrserve("init", root, "--det", tiny_weights.det, "--rec", tiny_weights.rec)
+    shutil.rmtree(root / "ser")
     return _with_two_buckets(root)
 
 

@@ -67,7 +67,3 @@ def fetch_all() -> None:
     with ThreadPoolExecutor() as pool:
         for fetching in [pool.submit(official), pool.submit(other_export)]:
             fetching.result()
-
-
-if __name__ == "__main__":
-    fetch_all()

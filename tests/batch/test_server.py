@@ -9,6 +9,7 @@ import trustme
 from ocrserve.batch.runners import server as server_batch
 from tests.support.batches import counts, failures, numbered_pdf, outputs, picture, untimed
 from tests.support.commands import Server, eventually
+from tests.support.tiny import TEXT
 
 BATCH = ("scans", "--out", "out")
 FORMATS = "--format=txt,json,hocr,pdf,overlay"
@@ -58,13 +59,13 @@ def test_a_busy_server_is_asked_again_and_one_that_is_gone_stops_the_run(read, s
         assert failures(out) == {}
 
 
-def test_the_key_and_the_certificates_are_used_on_every_port(read, scans, slim, tmp_path, monkeypatch):
+def test_the_key_and_the_certificates_are_used_on_every_port(read, scans, tiny, tmp_path, monkeypatch):
     (scans / "a.png").write_bytes(picture("Secret"))
     authority, ca, both = trustme.CA(), tmp_path / "ca.pem", tmp_path / "both.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(both)
     own = ["--client-cert", both, "--client-key", both]
-    with Server(slim, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca, key="sesame") as server:
+    with Server(tiny, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca, key="sesame") as server:
         for name, url in {"http": server.url, "grpc": f"grpcs://{server.grpc}", "app": server.app}.items():
             command = ["scans", "--out", name, "--server", url, *own]
             monkeypatch.setenv("OCRSERVE_API_KEY", "wrong")
@@ -72,7 +73,7 @@ def test_the_key_and_the_certificates_are_used_on_every_port(read, scans, slim, 
             monkeypatch.setenv("OCRSERVE_API_KEY", "sesame")
             assert "--server-ca" in read(*command, status=2)
             read(*command, "--server-ca", ca)
-            assert outputs(tmp_path / name) == {"a.png.txt": b"Secret\n"}
+            assert outputs(tmp_path / name) == {"a.png.txt": f"{TEXT}\n".encode()}
 
 
 def test_other_tasks_need_the_app_port(read, scans, out, lite_server):

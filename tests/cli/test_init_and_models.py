@@ -76,7 +76,8 @@ def test_a_failed_add_leaves_no_version(repository, hub, name, source, status, m
     assert {path.name for path in (repository / name).iterdir()} - {".lock"} == {"1", "config.yaml"}
 
 
-def test_check_finds_a_broken_version_even_outside_the_policy(repository):
+def test_check_finds_a_broken_version_even_outside_the_policy(tiny, tmp_path):
+    repository = shutil.copytree(tiny, tmp_path / "models")
     assert "no faults" in ocrserve("models", "check", "--repository", repository).stdout
     copy_version(repository, "det", 2)
     truncate(repository / "det/1/model.onnx")

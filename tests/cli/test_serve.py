@@ -14,17 +14,17 @@ def test_it_prints_its_device_and_listens_on_loopback(server):
 
 
 @pytest.mark.parametrize("option", ["--http-port", "--grpc-port", "--app-port"])
-def test_a_port_in_use_names_its_option(pristine, option):
+def test_a_port_in_use_names_its_option(tiny, option):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = ocrserve("serve", "--repository", pristine, *FREE_PORTS, option, taken.getsockname()[1], status=2)
+        done = ocrserve("serve", "--repository", tiny, *FREE_PORTS, option, taken.getsockname()[1], status=2)
     assert f"Choose another {option}" in done.stderr
 
 
-def test_every_port_in_use_is_named_at_once(pristine):
+def test_every_port_in_use_is_named_at_once(tiny):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         options = ["--http-port", "--grpc-port", "--app-port"]
-        done = ocrserve("serve", "--repository", pristine, *(f"{option}={port}" for option in options), status=2)
+        done = ocrserve("serve", "--repository", tiny, *(f"{option}={port}" for option in options), status=2)
     assert done.stderr.removeprefix("error: ").splitlines() == [
         f"Cannot listen on 127.0.0.1:{port}: Address already in use. Choose another {option} or --host."
         for option in options
@@ -44,5 +44,5 @@ def test_a_wide_address_without_a_key_gets_a_warning(tmp_path):
         (["--tls-cert", __file__, "--tls-key", __file__], "PEM certificate"),
     ],
 )
-def test_a_wrong_option_is_told_what_is_right(pristine, options, hint):
-    assert hint in ocrserve("serve", "--repository", pristine, *FREE_PORTS, *options, status=2).stderr
+def test_a_wrong_option_is_told_what_is_right(tiny, options, hint):
+    assert hint in ocrserve("serve", "--repository", tiny, *FREE_PORTS, *options, status=2).stderr

@@ -11,6 +11,7 @@ import pytest
 from ocrserve_client import Client, OcrError
 from tests.support.commands import Server, eventually
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, line, page, pdf
+from tests.support.tiny import TEXT
 
 
 @pytest.fixture(params=["http", "grpc"])
@@ -60,8 +61,8 @@ def test_errors_name_the_file_and_have_one_status_on_both_transports(url, tmp_pa
     assert raised.value.status == 408
 
 
-def test_a_full_queue_is_tried_again(slim, scheme):
-    with Server(slim, "--max-queue=1") as server, ThreadPoolExecutor() as pool:
+def test_a_full_queue_is_tried_again(tiny, scheme):
+    with Server(tiny, "--max-queue=1") as server, ThreadPoolExecutor() as pool:
         url = f"{scheme}://{getattr(server, scheme)}"
         with Client(url, retries=50) as patient, Client(url, retries=1) as hasty:
             with closing(HTTPConnection(server.http)) as in_the_way:
@@ -72,7 +73,7 @@ def test_a_full_queue_is_tried_again(slim, scheme):
                 assert server.metric("nv_inference_request_failure", reason="REJECTED") == 2
                 answer = pool.submit(patient.read, SAMPLE)
                 eventually(lambda: server.metric("nv_inference_request_failure", reason="REJECTED") > 2)
-            assert answer.result().text.splitlines() == SAMPLE_LINES
+            assert answer.result().text.splitlines() == [TEXT] * len(SAMPLE_LINES)
 
 
 def test_a_server_that_is_not_there_is_unavailable(scheme):

@@ -15,8 +15,8 @@ def _own_settings(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def root(slim, tmp_path):
-    return shutil.copytree(slim, tmp_path / "models")
+def root(tiny, tmp_path):
+    return shutil.copytree(tiny, tmp_path / "models")
 
 
 @pytest.fixture

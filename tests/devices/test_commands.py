@@ -13,6 +13,7 @@ from ocrserve.devices.settings import settings_file, store_mode, stored_mode
 from ocrserve.errors import ConfigError
 from tests.support.commands import Server, eventually, ocrserve
 from tests.support.pictures import SAMPLE
+from tests.support.tiny import TEXT
 
 pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="a Mac has an accelerator")
 
@@ -32,14 +33,14 @@ def test_status_needs_no_weights_and_follows_the_stored_mode():
 
 
 @pytest.mark.parametrize(("device", "cause"), [("cuda", "NVIDIA"), ("coreml", "Apple Silicon")])
-def test_a_named_device_is_never_replaced(device, cause, slim):
+def test_a_named_device_is_never_replaced(device, cause, tiny):
     for command in (["read", SAMPLE], ["serve", "--http-port=0"], ["device", "status"]):
-        message = ocrserve(*command, "--device", device, "--repository", slim, status=2).stderr
+        message = ocrserve(*command, "--device", device, "--repository", tiny, status=2).stderr
         assert (cause in message, "--device cpu" in message) == (True, True)
 
 
-def test_gpu_reads_on_the_cpu_and_says_so(slim):
-    done = ocrserve("read", SAMPLE, "--device=gpu", "--format=json", "--repository", slim)
+def test_gpu_reads_on_the_cpu_and_says_so(tiny):
+    done = ocrserve("read", SAMPLE, "--device=gpu", "--format=json", "--repository", tiny)
     assert (json.loads(done.stdout)["device"], "Running on the CPU" in done.stderr) == ("cpu", True)
 
 
@@ -52,10 +53,10 @@ def test_a_damaged_settings_file_is_named_with_the_remedy(content):
     assert store_mode("auto") == stored_mode() == "auto"
 
 
-def test_a_damaged_calibration_is_ignored_aloud(slim, caplog):
+def test_a_damaged_calibration_is_ignored_aloud(tiny, caplog):
     store_mode("cpu")
     calibration_file().write_text("setting: [")
-    assert (recall(slim), "ocrserve device calibrate" in caplog.text) == (None, True)
+    assert (recall(tiny), "ocrserve device calibrate" in caplog.text) == (None, True)
 
 
 def test_a_write_that_is_cut_short_leaves_the_old_mode(monkeypatch):
@@ -70,8 +71,8 @@ def test_a_write_that_is_cut_short_leaves_the_old_mode(monkeypatch):
     assert (stored_mode(), list(settings_file().parent.iterdir())) == ("cpu", [settings_file()])
 
 
-def test_a_server_keeps_its_device_and_calibrates_while_it_reads(slim):
-    with Server(slim) as server, httpx.Client(base_url=server.app, timeout=120) as app:
+def test_a_server_keeps_its_device_and_calibrates_while_it_reads(tiny):
+    with Server(tiny) as server, httpx.Client(base_url=server.app, timeout=120) as app:
         assert app.get("/device").json().items() >= {"mode": "auto", "pending_mode": None, "calibration": None}.items()
         changed = app.post("/device/mode", json={"mode": "gpu"}).json()
         assert (changed["mode"], changed["pending_mode"], changed["device"], stored_mode()) == (
@@ -84,7 +85,7 @@ def test_a_server_keeps_its_device_and_calibrates_while_it_reads(slim):
         assert [app.post("/device/mode", params=query).status_code for query in ({"mode": "cuda"}, {})] == [400, 400]
 
         assert app.post("/device/calibrate").json()["calibration"] == {"state": "running"}
-        assert "Invoice" in app.post("/read?format=txt", files={"file": SAMPLE.read_bytes()}).text
+        assert TEXT in app.post("/read?format=txt", files={"file": SAMPLE.read_bytes()}).text
         eventually(lambda: app.get("/device").json()["calibration"]["state"] != "running")
         assert app.get("/device").json()["calibration"].items() >= {"state": "done", "winner": "cpu"}.items()
 

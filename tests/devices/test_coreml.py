@@ -5,7 +5,9 @@ import os
 import shutil
 import sys
 from collections import Counter
+from importlib.util import find_spec
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -22,8 +24,9 @@ from ocrserve.engines.coreml.compiling import compiled
 from ocrserve.engines.coreml.mac import this_mac
 from ocrserve.engines.coreml.worker import CoreMl
 from ocrserve.errors import DeviceError, InferenceError, ModelError
-from ocrserve.graphs.graph import parse_graph
-from ocrserve.networks.editing import HALVES, edited_detector
+from ocrserve.graphs.graph import parse_graph, reopen_graph
+from ocrserve.graphs.recogniser_head import GROUP
+from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
 from ocrserve.ocr.recognise import buckets
 from ocrserve.repository.folders import read_folder
 from ocrserve.repository.loading.loader import Loader
@@ -32,21 +35,34 @@ from tests.support.commands import ocrserve
 from tests.support.editing import truncate
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, line
 from tests.support.pretend_mac import calls
+from tests.support.tiny import TEXT
 
-pytest.importorskip("coremltools")
-pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="`ocrserve qualify` tests the real Core ML")
+pytestmark = [
+    pytest.mark.skipif(not find_spec("coremltools"), reason="coremltools is not installed"),
+    pytest.mark.skipif(sys.platform == "darwin", reason="`ocrserve qualify` tests the real Core ML"),
+]
+
+
+def convert(repository, folder):
+    root = shutil.copytree(repository, folder / "models")
+    with mock.patch.dict(os.environ, pretend_mac.environment(folder)):
+        ocrserve("pull", "--coreml", "--offline", "--repository", root)
+    return root
 
 
 @pytest.fixture(scope="module")
 def converted(pristine, tmp_path_factory):
-    root = shutil.copytree(pristine, tmp_path_factory.mktemp("converted") / "models")
-    ocrserve("pull", "--coreml", "--offline", "--repository", root)
-    return root
+    return convert(pristine, tmp_path_factory.mktemp("converted"))
+
+
+@pytest.fixture(scope="module")
+def tiny_converted(tiny, tmp_path_factory):
+    return convert(tiny, tmp_path_factory.mktemp("converted"))
 
 
 @pytest.fixture
-def root(converted, tmp_path):
-    return shutil.copytree(converted, tmp_path / "models")
+def root(tiny_converted, tmp_path):
+    return shutil.copytree(tiny_converted, tmp_path / "models")
 
 
 @pytest.fixture
@@ -75,44 +91,71 @@ def test_the_packages_are_small_and_hold_every_bucket(converted):
 
 
 def test_a_conversion_repeats_to_the_byte_and_a_folder_that_cannot_be_written_uses_the_cache(
-    converted, mac, tmp_path, caplog
+    root, mac, tmp_path, caplog
 ):
-    manifest = read_folder(converted / "det").manifest(1)
-    model = edited_detector(parse_graph((converted / "det/1/model.onnx").read_bytes()), manifest.mean, manifest.std)
+    manifest = read_folder(root / "det").manifest(1)
+    model = edited_detector(parse_graph((root / "det/1/model.onnx").read_bytes()), manifest.mean, manifest.std)
     (blocked := tmp_path / "blocked").touch()
     again = packages.packages_for(model, "detector", blocked)
     assert (tmp_path / "cache" in again.folder.parents, "cannot be kept" in caplog.text) == (True, True)
-    assert again.hashes == packages.packages_for(model, "detector", converted / "det/1").hashes
+    assert again.hashes == packages.packages_for(model, "detector", root / "det/1").hashes
 
 
-def test_an_unknown_operator_is_refused(weights, mac):
-    graph = parse_graph(weights.det.read_bytes())
-    next(node for node in graph.nodes if node.op_type == "Relu").op_type = "Softsign"
+def test_an_unknown_operator_is_refused(tiny_weights, mac):
+    graph = parse_graph(tiny_weights.det.read_bytes())
+    next(node for node in graph.nodes if node.op_type == "Sigmoid").op_type = "Softsign"
     with pytest.raises(DeviceError, match="the operator Softsign") as refused:
         packages.packages_for(edited_detector(graph, HALVES, HALVES), "detector", None)
     assert refused.value.reason == "model_compute_unsupported"
 
 
-def test_the_other_export_is_converted_at_its_first_start_and_reads_a_page(other_export, mac, tmp_path):
-    ocrserve("init", tmp_path / "other", "--det", other_export.det, "--rec", other_export.rec)
-    done = ocrserve("read", SAMPLE, "--device=coreml", "--format=json", "--repository", tmp_path / "other")
+def test_a_repository_is_converted_at_its_first_start_and_reads_a_page(tiny, mac, tmp_path):
+    root = shutil.copytree(tiny, tmp_path / "models")
+    done = ocrserve("read", SAMPLE, "--device=coreml", "--format=json", "--repository", root)
     document = json.loads(done.stdout)
-    assert (document["device"], document["pages"][0]["text"].splitlines()) == ("coreml", SAMPLE_LINES)
-    assert done.stderr.count("Converting") == len(list(tmp_path.glob("other/*/1/coreml-*"))) == 2
+    assert (document["device"], document["pages"][0]["text"].splitlines()) == ("coreml", [TEXT] * len(SAMPLE_LINES))
+    assert done.stderr.count("Converting") == len(list(root.glob("*/1/coreml-*"))) == 2
 
 
-def test_a_real_page_reads_as_on_the_reference(corpus, mac, start, root, reference):
+def test_the_other_export_computes_the_same_when_it_is_converted(other_export, reference, tmp_path):
+    """One shape of each network, as every shape takes seconds."""
+    from ocrserve.engines.coreml import converter
+    from tests.support.mil import Function
+
+    pixels = np.asarray(line("Total due 12.50").resize((320, 48)))[None]
+
+    def outputs(graph, image, names):
+        shape, package = image.shape[1:3], tmp_path / f"{names[0]}.mlpackage"
+        converter._convert(graph, shape, (1, 3, *shape), names).save(str(package))
+        return Function(package)({routes.INPUT: image.transpose(0, 3, 1, 2)})
+
+    model, band = edited_detector(parse_graph(other_export.det.read_bytes()), HALVES, HALVES), pixels[:, 8:40]
+    (wanted,) = reference.load(model, []).run(band)
+    assert wanted.max() > 0.9
+    assert np.abs(outputs(reopen_graph(model), band, routes.PAGE_OUTPUTS)["map"] - wanted).mean() < 0.005
+
+    graph = reopen_graph(model := stock_recogniser(parse_graph(other_export.rec.read_bytes())))
+    converter._fuse_layer_norms(graph)
+    converter._stop_at_groups(graph)
+    found, (classes, scores, _) = outputs(graph, pixels, routes.LINE_OUTPUTS), reference.load(model, []).run(pixels)
+    group = found["peaks"].argmax(axis=2, keepdims=True)
+    best = (group * GROUP + np.take_along_axis(found["members"], group, 2))[..., 0]
+    np.testing.assert_array_equal(best[scores > 0.7], classes[scores > 0.7])
+    assert len(set(best[scores > 0.7])) > 8
+
+
+def test_a_real_page_reads_as_on_the_reference(corpus, mac, start, converted, reference):
     with Image.open(min((corpus / "forms").glob("*.png"), key=lambda page: page.stat().st_size)) as form:
-        ours = read(start("auto").loaded.model("sys"), form)
-        theirs = read(Loader(root, reference, None).snapshot(["sys"]).model("sys"), form)
+        ours = read(start("auto", converted).loaded.model("sys"), form)
+        theirs = read(Loader(converted, reference, None).snapshot(["sys"]).model("sys"), form)
     overlaps = [iou for iou, _ in matched(ours, theirs)]
     assert len(overlaps) == len(theirs) > 5
     assert np.mean(overlaps) > 0.98
     assert f1([tuple("\n".join(line.text for line in lines) for lines in (theirs, ours))], characters) > 99
 
 
-def test_lines_keep_to_their_routes_and_a_crash_fails_only_its_call(mac, start, monkeypatch):
-    selection = start("auto")
+def test_lines_keep_to_their_routes_and_a_crash_fails_only_its_call(mac, start, converted, monkeypatch):
+    selection = start("auto", converted)
     status = status_of(selection)
     assert (status["device"], status["engine"]["device_validated"], len(status["trace"])) == ("coreml", False, 1)
     recogniser = selection.loaded.model("sys").parts[1]
@@ -139,7 +182,7 @@ def test_strict_mode_asks_only_for_the_gpu_and_the_plan_shows_what_is_not_on_it(
     recogniser = start("coreml:strict").loaded.model("sys").networks[1]
     assert {units for _, units in calls("load")} == {"CPU_AND_GPU"}
     placed = recogniser.placement(route := recogniser.all_routes[7])
-    assert misplacement(route.units, placed, {"softmax": 3}) == "{'softmax': 3} are not on the GPU"
+    assert misplacement(route.units, placed, {"softmax": 1}) == "{'softmax': 1} are not on the GPU"
 
 
 @pytest.mark.parametrize(
@@ -225,12 +268,12 @@ def test_an_intel_mac_tries_nothing_but_the_cpu(mac, start):
     assert (len(start("auto").trace), start("gpu").trace[0].reason) == (1, "unsupported_capability")
 
 
-def test_four_processes_compile_each_package_once(mac, converted, tmp_path):
+def test_four_processes_compile_each_package_once(mac, root, tmp_path):
     mac(compile_seconds=1)
     gates = {"cache_race_faults": {"max": 0}, "added_mib": {"max": 32}}
     effort = dict.fromkeys(["processes", "warm_ups", "runs", "growth_pages", "cold_starts", "dense_rows"], 2)
     (tmp_path / "gates.yaml").write_text(json.dumps({"id": "race", "effort": effort, "gates": gates}))
-    options = ["--thresholds", tmp_path / "gates.yaml", "--out", tmp_path, "--repository", converted]
+    options = ["--thresholds", tmp_path / "gates.yaml", "--out", tmp_path, "--repository", root]
     assert "every gate passed" in ocrserve("qualify", "--device=coreml", *options).stdout
     # Once for the command's own start, and once for the race.
     assert Counter(name for (name,) in calls("compile")) == dict.fromkeys(

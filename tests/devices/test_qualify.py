@@ -43,9 +43,9 @@ def test_every_measured_figure_has_a_gate():
     assert set(read_yaml(BUILT_IN, Acceptance).gates) == {name for names in MEASUREMENTS.values() for name in names}
 
 
-def test_the_fp16_engine_follows_the_reference_on_a_real_page(cuda, root, corpus):
+def test_the_fp16_engine_follows_the_reference_on_a_real_page(cuda, slim, corpus):
     form = min((corpus / "forms").glob("*.png"), key=lambda page: page.stat().st_size)
-    misses = missed(root, [*RESULTS, *TENSORS, "misplaced_routes"], list(pages_in([form])))
+    misses = missed(slim, [*RESULTS, *TENSORS, "misplaced_routes"], list(pages_in([form])))
     # On a page this short, two characters are more than the gate allows.
     assert (misses.pop("character_similarity", 1) > 0.98, misses) == (True, {})
 
@@ -54,7 +54,7 @@ def test_a_damaged_engine_misses(cuda, root, monkeypatch):
     run = sessions.BoundSession.run
 
     def damaged(session, batch):
-        """It still reads the self-test's line."""
+        """It still passes the self-test."""
         first, *rest = run(session, batch)
         return [np.roll(first, 4, axis=1)] if not rest else [first, rest[0] * 0.9, rest[1]]
 
@@ -62,7 +62,7 @@ def test_a_damaged_engine_misses(cuda, root, monkeypatch):
     assert missed(root, RESULTS, [statement(0)[:400]]).keys() >= {"mean_iou", "confidence_drift"}
 
 
-def test_the_command_writes_both_reports_and_exits_with_1_on_a_miss(slim, tmp_path):
+def test_the_command_writes_both_reports_and_exits_with_1_on_a_miss(tiny, tmp_path):
     thresholds = yaml.safe_load(BUILT_IN.read_text())
     thresholds["effort"] = dict.fromkeys(thresholds["effort"], 1) | {"cold_starts": 2}
     # No verdict here may depend on how fast this host is.
@@ -70,7 +70,7 @@ def test_the_command_writes_both_reports_and_exits_with_1_on_a_miss(slim, tmp_pa
     thresholds["gates"] |= {"cold_start_hit_seconds": {"max": 0}, "added_mib": {"max": 0, "devices": ["coreml"]}}
     (file := tmp_path / "gates.yaml").write_text(yaml.safe_dump(thresholds))
     done = ocrserve(
-        "qualify", SAMPLE, "--device=cpu", "--thresholds", file, "--repository", slim, cwd=tmp_path, status=1
+        "qualify", SAMPLE, "--device=cpu", "--thresholds", file, "--repository", tiny, cwd=tmp_path, status=1
     )
     assert done.stdout == (tmp_path / "qualify-cpu.md").read_text()
     assert done.stdout.startswith("# cpu: 1 of 4 gates missed")

@@ -13,6 +13,7 @@ from ocrserve_client import OcrError
 from tests.support.clients import Client, texts
 from tests.support.commands import Server
 from tests.support.pictures import SAMPLE, SAMPLE_LINES
+from tests.support.tiny import TEXT
 
 PNG = SAMPLE.read_bytes()
 # With every sign that Triton's options treat specially.
@@ -108,15 +109,15 @@ def test_a_key_that_no_header_can_carry_is_refused():
         Access("127.0.0.1", "two words")
 
 
-def test_tls_with_client_certificates_on_all_three_ports(slim, tmp_path):
+def test_tls_with_client_certificates_on_all_three_ports(tiny, tmp_path):
     authority = trustme.CA()
     ca, both = tmp_path / "ca.pem", tmp_path / "certificate-and-key.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(both)
-    with Server(slim, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
+    with Server(tiny, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
         for url in (server.url, f"grpcs://{server.grpc}"):
             with OcrClient(url, ca_file=ca, cert_file=both, key_file=both) as client:
-                assert client.read(PNG).text.splitlines() == SAMPLE_LINES
+                assert client.read(PNG).text.splitlines() == [TEXT] * len(SAMPLE_LINES)
             for lacking in ({"ca_file": ca}, {"cert_file": both, "key_file": both}):
                 with OcrClient(url, retries=0, **lacking) as client, pytest.raises(OcrError):
                     client.read(PNG)

@@ -152,7 +152,7 @@ def test_the_timeout_parameter_stops_the_work(small, long_pdf):
 def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(slim, frontend):
     def read(server, transport):
         with closing(Client(server, transport)) as client:
-            return texts(client.send("sys", pdf(*[page("Sheet")] * 30)))
+            return texts(client.send("sys", pdf(*[page("Sheet", size=(400, 100))] * 30)))
 
     with Server(slim, frontend=frontend) as server, ThreadPoolExecutor() as pool, uploading(server, PNG) as finish:
         children, waiting = (

@@ -15,15 +15,17 @@ from tests.support.clients import Client, texts
 from tests.support.commands import Server, eventually
 from tests.support.editing import copy_version, edit, reverse_digits, truncate
 from tests.support.pictures import encoded, line, page
+from tests.support.tiny import TEXT
 
 LINE, PAGE = encoded(line("Cheque 1234")), encoded(page("Cheque 1234", size=(320, 96)))
 # Even versions have a dictionary with its digits reversed, so an answer shows which one really ran.
-TEXT_OF = {"1": ["Cheque 1234"], "2": ["Cheque 8765"], "3": ["Cheque 1234"]}
+TEXT_OF = {"1": [TEXT], "2": [str(9 - int(TEXT))], "3": [TEXT]}
 
 
-@pytest.fixture
-def server(slim, frontend, tmp_path):
-    with Server(shutil.copytree(slim, tmp_path / "models"), frontend=frontend) as running:
+@pytest.fixture(scope="module")
+def server(tiny, frontend, tmp_path_factory):
+    """Its tests change different models."""
+    with Server(shutil.copytree(tiny, tmp_path_factory.mktemp("swaps") / "models"), frontend=frontend) as running:
         yield running
 
 
@@ -34,7 +36,7 @@ def traffic(server, ask, clients=8):
 
     def keep_asking(number):
         with closing(Client(server, ["http", "grpc"][number % 2])) as client:
-            while not done.is_set():
+            while not done.wait(0.02):
                 seen.add(ask(client, number))
 
     with ThreadPoolExecutor(clients) as pool:
@@ -97,7 +99,7 @@ def test_models_and_buckets_are_added_changed_and_removed(server):
 
     def bucket_version(client, _):
         result = client.infer("rec_320", crops, "crops")
-        assert texts(result) == ["Paid"]
+        assert texts(result) == [TEXT]
         return client.reply_of(result)["model_version"]
 
     with traffic(server, bucket_version, clients=2) as seen, closing(Client(server, "grpc")) as client:
@@ -108,7 +110,7 @@ def test_models_and_buckets_are_added_changed_and_removed(server):
         copy_version(root, "det", 2)
         eventually(lambda: server.live("rec_400") and server.live("det") == ["1", "2"] and "2" in seen)
         wider = np.pad(crops, [(0, 0), (0, 0), (0, 80), (0, 0)], constant_values=128)
-        assert texts(client.infer("rec_400", wider, "crops")) == ["Paid"]
+        assert texts(client.infer("rec_400", wider, "crops")) == [TEXT]
         assert (texts(client.send("sys", PAGE)), texts(client.send("sys_strict", PAGE))) == (TEXT_OF["1"], [])
         assert [client.reply_of(client.send("det", PAGE, model_version=v))["model_version"] for v in ("1", "")] == [
             "1",

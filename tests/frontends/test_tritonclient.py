@@ -187,7 +187,7 @@ def test_a_load_cannot_bring_code(client, tmp_path):
 
 
 def test_sixteen_clients_each_get_what_they_get_alone_while_others_send_bad_files(server):
-    files = [encoded(page(f"Client {n}", *SAMPLE_LINES, size=(500 + 20 * n, 300))) for n in range(20, 36)]
+    files = [encoded(page(f"Client {n}", SAMPLE_LINES[2], size=(20 * n, 150))) for n in range(20, 36)]
     done = threading.Event()
 
     def ask(index):
@@ -209,4 +209,4 @@ def test_sixteen_clients_each_get_what_they_get_alone_while_others_send_bad_file
             done.set()
         list(others)
     assert together == alone
-    assert [answer[0] for answer in alone] == [[f"Client {n}", *SAMPLE_LINES] for n in range(20, 36)]
+    assert [answer[0] for answer in alone] == [[f"Client {n}", SAMPLE_LINES[2]] for n in range(20, 36)]

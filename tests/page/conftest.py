@@ -25,17 +25,22 @@ def browser():
 
 @pytest.fixture(scope="module")
 def guarded(browser, slim, tmp_path_factory):
-    """A server with a key and its own settings. Version 2 of its model digits reads 1 as 8, and det 2 is broken."""
+    """A server with a key. Version 2 of its model digits reads 1 as 8, and det 2 is broken."""
     root = shutil.copytree(slim, tmp_path_factory.mktemp("page") / "models")
     truncate(copy_version(root, "det", 2) / "model.onnx")
     shutil.copytree(root / "rec", root / "digits")
     reverse_digits(copy_version(root, "digits", 2))
     edit(root / "digits" / "config.yaml", version_policy={"all": {}})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CONFIG_HOME", str(root.parent / "config"))
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
-        server = Server(root, "--device=gpu", "--max-upload-mib=1", key=KEY)
-    with server:
+    with Server(root, "--max-upload-mib=1", key=KEY) as server:
+        yield server
+
+
+@pytest.fixture
+def without_card(tiny, tmp_path, monkeypatch):
+    """A server that was asked for a GPU, with its own settings."""
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with Server(tiny, "--device=gpu", key=KEY) as server:
         yield server
 
 

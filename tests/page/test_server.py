@@ -112,10 +112,11 @@ def test_models_show_their_state_and_live_counts(user, guarded):
     expect(figures).to_have_text(["2", "1", *[re.compile(r"[\d.]+ m?s")] * 2])
 
 
-def test_the_device_is_explained_and_its_mode_stored(user, guarded):
+def test_the_device_is_explained_and_its_mode_stored(visit, without_card):
     def status():
-        return httpx.get(f"{guarded.app}/device", headers=AUTHORISED).json()
+        return httpx.get(f"{without_card.app}/device", headers=AUTHORISED).json()
 
+    user = visit(without_card).enter_key()
     user.press("Device", "link")
     expect(user["#device-in-use"]).to_have_text(status()["device"])
     expect(user["#fallback"]).to_contain_text(status()["fallback_reason"] or "")

@@ -12,6 +12,11 @@ from ocrserve.repository.loading.loader import Loader
 WEIGHTS = "weights: {file: model.onnx}\n"
 
 
+@pytest.fixture
+def repository(tiny, tmp_path):
+    return shutil.copytree(tiny, tmp_path / "models")
+
+
 @pytest.mark.parametrize(
     ("file", "content", "key", "remedy"),
     [

@@ -9,8 +9,13 @@ from tests.support.editing import copy_version, edit, truncate
 
 
 @pytest.fixture
-def load(repository, reference):
-    return lambda *names: Loader(repository, reference, None).snapshot(names or None)
+def root(tiny, tmp_path):
+    return shutil.copytree(tiny, tmp_path / "models")
+
+
+@pytest.fixture
+def load(root, reference):
+    return lambda *names: Loader(root, reference, None).snapshot(names or None)
 
 
 @pytest.mark.parametrize(
@@ -22,20 +27,20 @@ def load(repository, reference):
         ({"specific": {"versions": [1, 2]}}, [1, 2]),
     ],
 )
-def test_the_policy_chooses_versions_and_the_pipeline_takes_the_highest(repository, load, policy, served):
-    copy_version(repository, "det", 2)
-    copy_version(repository, "det", 10)
+def test_the_policy_chooses_versions_and_the_pipeline_takes_the_highest(root, load, policy, served):
+    copy_version(root, "det", 2)
+    copy_version(root, "det", 10)
     if policy:
-        edit(repository / "det" / "config.yaml", version_policy=policy)
+        edit(root / "det" / "config.yaml", version_policy=policy)
     snapshot = load()
     assert sorted(snapshot.live["det"]) == served
     assert snapshot.model("sys").versions_used == {"sys": 1, "det": served[-1], "rec": 1}
 
 
-def test_one_new_recogniser_moves_every_bucket_but_not_a_pinned_pipeline(repository, load):
-    copy_version(repository, "rec", 2)
-    shutil.copytree(repository / "sys", repository / "audited")
-    edit(repository / "audited" / "1" / "model.yaml", rec={"model": "rec", "version": 1})
+def test_one_new_recogniser_moves_every_bucket_but_not_a_pinned_pipeline(root, load):
+    copy_version(root, "rec", 2)
+    shutil.copytree(root / "sys", root / "audited")
+    edit(root / "audited" / "1" / "model.yaml", rec={"model": "rec", "version": 1})
     snapshot = load()
     used = {name: snapshot.model(name).versions_used.get("rec") for name in snapshot.live}
     assert (used.pop("audited"), used.pop("det")) == (1, None)
@@ -63,11 +68,11 @@ def foreign_dictionary(folder, _):
         (lambda folder, _: (folder / "model.yaml").unlink(), "missing"),
         (cut_without_a_hash, "not a whole ONNX model"),
         (detector_in_its_place, "not a recogniser"),
-        (foreign_dictionary, "18,708 entries, but this one has 3"),
+        (foreign_dictionary, "10 entries, but this one has 3"),
     ],
 )
-def test_a_broken_version_leaves_the_old_one_live_and_shows_its_reason(repository, load, weights, damage, reason):
-    damage(copy_version(repository, "rec", 2), weights)
+def test_a_broken_version_leaves_the_old_one_live_and_shows_its_reason(root, load, tiny_weights, damage, reason):
+    damage(copy_version(root, "rec", 2), tiny_weights)
     snapshot = load()
     snapshot.require_live()
     assert snapshot.model("sys").versions_used["rec"] == 1
@@ -76,19 +81,19 @@ def test_a_broken_version_leaves_the_old_one_live_and_shows_its_reason(repositor
     assert reason in failed.detail
 
 
-def test_without_any_good_version_only_the_root_cause_is_raised(repository, load):
-    truncate(repository / "rec" / "1" / "model.onnx")
+def test_without_any_good_version_only_the_root_cause_is_raised(root, load):
+    truncate(root / "rec" / "1" / "model.onnx")
     with pytest.raises(ModelError, match="sha256") as raised:
         load().require_live()
     assert len(str(raised.value).splitlines()) == 1
     load("det").require_live()
 
 
-def test_a_folder_adds_a_bucket_on_the_devices_that_it_names(repository, load):
+def test_a_folder_adds_a_bucket_on_the_devices_that_it_names(root, load):
     for width, devices in ((4000, ["reference"]), (4800, ["cuda"])):
-        shutil.copytree(repository / "rec_320", repository / f"rec_{width}")
-        edit(repository / f"rec_{width}" / "config.yaml", devices=devices)
-    assert load("rec").model("rec").pipeline.recogniser.network.shapes[-2:] == [(48, 3200), (48, 4000)]
+        shutil.copytree(root / "rec_320", root / f"rec_{width}")
+        edit(root / f"rec_{width}" / "config.yaml", devices=devices)
+    assert load("rec").model("rec").pipeline.recogniser.network.shapes[-2:] == [(48, 320), (48, 4000)]
 
 
 def test_a_manifest_can_lower_the_lines(repository, cpu):

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from ocrserve.repository.authoring.creating import TEMPLATE
+from ocrserve.repository.loading import watching
 from ocrserve.repository.loading.states import version_states
 from ocrserve.repository.loading.watching import Watcher
 from tests.support.commands import eventually
@@ -12,8 +13,9 @@ from tests.support.editing import copy_version, edit, truncate
 
 
 @pytest.fixture
-def watched(slim, reference, tmp_path):
-    root = shutil.copytree(slim, tmp_path / "models")
+def watched(tiny, reference, tmp_path, monkeypatch):
+    monkeypatch.setattr(watching, "POLL_SECONDS", 0.1)
+    root = shutil.copytree(tiny, tmp_path / "models")
     watcher = Watcher(root, reference, None)
     history = []
 
@@ -37,7 +39,7 @@ def test_a_slow_copy_goes_live_only_when_it_is_complete(watched, hashed):
     if not hashed:
         edit(target / "model.yaml", weights={"file": "model.onnx"})
     with (target / "model.onnx").open("wb", buffering=0) as file:
-        for part in (weights[:5_000_000], weights[5_000_000:-1]):
+        for part in (weights[:300], weights[300:-1]):
             file.write(part)
             looks = len(watched.history)
             eventually(lambda looks=looks: len(watched.history) > looks)

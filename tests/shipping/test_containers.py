@@ -12,6 +12,7 @@ import trustme
 from ocrserve_client import Client as OcrClient
 from tests.support.commands import Server, ocrserve
 from tests.support.pictures import SAMPLE, SAMPLE_LINES
+from tests.support.tiny import TEXT
 from tools.weights import OCRSERVE
 
 HEALTH_CHECK = Path(__file__).parents[2] / "docker" / "healthcheck.py"
@@ -44,24 +45,24 @@ def health(server, **variables):
     return subprocess.run([sys.executable, HEALTH_CHECK], env=os.environ | variables, capture_output=True, text=True)
 
 
-def test_it_serves_a_read_only_repository_from_a_read_only_home(slim, tmp_path, lock, frontend):
-    repository = shutil.copytree(slim, tmp_path / "models")
+def test_it_serves_a_read_only_repository_from_a_read_only_home(tiny, tmp_path, lock, frontend):
+    repository = shutil.copytree(tiny, tmp_path / "models")
     lock()
     with Server(repository, frontend=frontend, key="s3cret", program=CONFINED) as server:
         with OcrClient(server.url, api_key="s3cret") as client:
-            assert client.read(SAMPLE).text.splitlines() == SAMPLE_LINES
+            assert client.read(SAMPLE).text.splitlines() == [TEXT] * len(SAMPLE_LINES)
         assert health(server).returncode == 0
         assert "Set OCRSERVE_CACHE" in server.log
     assert "No answer" in (stopped := health(server)).stderr
     assert stopped.returncode == 1
 
 
-def test_it_reads_for_a_user_without_any_home(slim, tmp_path, lock, monkeypatch):
-    repository = shutil.copytree(slim, tmp_path / "models")
+def test_it_reads_for_a_user_without_any_home(tiny, tmp_path, lock, monkeypatch):
+    repository = shutil.copytree(tiny, tmp_path / "models")
     lock()
     monkeypatch.delenv("HOME")
     done = ocrserve("read", SAMPLE, "--repository", repository, program=[*OBEYING, sys.executable, "-c", UNKNOWN_USER])
-    assert done.stdout.splitlines() == SAMPLE_LINES
+    assert done.stdout.splitlines() == [TEXT] * len(SAMPLE_LINES)
     assert "Set OCRSERVE_CACHE" in done.stderr
 
 
@@ -77,11 +78,11 @@ def test_nothing_is_downloaded_for_a_read_only_repository(tmp_path, lock, hub):
     assert hub.requested == []
 
 
-def test_the_health_check_follows_tls(slim, tmp_path):
+def test_the_health_check_follows_tls(tiny, tmp_path):
     authority = trustme.CA()
     ca, both = tmp_path / "ca.pem", tmp_path / "certificate-and-key.pem"
     authority.cert_pem.write_to_path(ca)
     authority.issue_cert("ocr.example").private_key_and_cert_chain_pem.write_to_path(both)
-    with Server(slim, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
+    with Server(tiny, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
         assert health(server, OCRSERVE_TLS_CERT=str(both)).returncode == 1
         assert health(server, OCRSERVE_TLS_CERT=str(both), OCRSERVE_CLIENT_CERT=str(both)).returncode == 0

@@ -16,7 +16,7 @@ DETECTOR = """
 det (float[N, 3, H, W] x) => (float[N, 1, H, W] map) {
     ink = Conv<kernel_shape = [4, 4], strides = [4, 4]>(x, darkness)
     runs = MaxPool<kernel_shape = [3, 13], strides = [1, 1], pads = [1, 6, 1, 6]>(ink)
-    enlarged = ConvTranspose<kernel_shape = [4, 4], strides = [4, 4]>(runs, gain)
+    enlarged = ConvTranspose<kernel_shape = [4, 4], strides = [4, 4]>(runs, gain, shift)
     map = Sigmoid(enlarged)
 }
 """
@@ -34,7 +34,8 @@ rec (float[N, 3, 48, W] x) => (float[N, T, 12] probabilities) {
 
 def write_pair(folder):
     pair, classes = Weights(folder / "det.onnx", folder / "rec.onnx"), len(DICTIONARY) + 2
-    onnx.save(_model(DETECTOR, darkness=np.full((1, 3, 4, 4), -1 / 48), gain=np.full((1, 1, 4, 4), 8)), pair.det)
+    detector = _model(DETECTOR, darkness=np.full((1, 3, 4, 4), -1 / 48), gain=np.full((1, 1, 4, 4), 8), shift=[1])
+    onnx.save(detector, pair.det)
     recogniser = _model(
         RECOGNISER,
         darkness=np.full((2, 3, 48, 8), -1 / 1152),
