@@ -18,13 +18,13 @@ from numpy.typing import NDArray
 from benchmarks.contenders import images_in
 from ocrserve.batch.jobs import Job
 from ocrserve.batch.runners.side_by_side import read_files
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
+from ocrserve.document.options import ReadOptions
 from ocrserve.engines.base import Engine, Facts, LoadedNetwork
 from ocrserve.engines.cores import usable_cores
 from ocrserve.engines.cuda.engine import MAX_BATCH_COLUMNS
 from ocrserve.engines.starting import start_engine
 from ocrserve.errors import OcrServeError
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.repository.loading.loader import Loader
@@ -101,19 +101,19 @@ def measure(engine: Replay, model: Model, jobs: Sequence[Job], cores: Sequence[i
         for thread in process.threads():
             os.sched_setaffinity(thread.id, cores)
     engine.threads = len(cores)
-    with closing(Reader(engine, Limits())) as reader:
+    with closing(Scheduler(engine, Limits())) as scheduler:
         # This starts its processes.
-        _read(reader, model, jobs[: 3 * reader.open_pages])
+        _read(scheduler, model, jobs[: 3 * scheduler.open_pages])
         began, spent = time.perf_counter(), _cpu_seconds()
-        _read(reader, model, jobs)
+        _read(scheduler, model, jobs)
         figures = len(jobs) / (time.perf_counter() - began), 1000 * (_cpu_seconds() - spent) / len(jobs)
-    # The reader's threads end.
+    # The scheduler's threads end.
     time.sleep(0.2)
     return figures
 
 
-def _read(reader: Reader, model: Model, jobs: Sequence[Job]) -> None:
-    for _, outcome in read_files(reader, model, jobs, PageOptions(), ordered=False):
+def _read(scheduler: Scheduler, model: Model, jobs: Sequence[Job]) -> None:
+    for _, outcome in read_files(scheduler, model, jobs, ReadOptions(), ordered=False):
         if isinstance(outcome, OcrServeError):
             raise outcome
 

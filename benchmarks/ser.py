@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.contenders import images_in
 from benchmarks.processes import Watched
-from ocrserve.document.tree import Page
+from ocrserve.document.codec import from_json
 from ocrserve.engines.starting import start_engine
-from ocrserve.outputs.formats import from_json
 from ocrserve.repository.loading.loader import Loader
 from ocrserve.repository.loading.snapshot import Model
 from tools.weights import OCRSERVE, repository
@@ -35,14 +33,10 @@ def main() -> None:
 
 
 def seconds(model: Model, path: Path) -> tuple[float, float]:
-    assert model.extractor
     with Image.open(path) as page:
         image = np.asarray(page.convert("RGB"))
-    started = time.process_time()
-    lines = model.pipeline.read(image, model.pipeline.find(image)).lines
-    read = time.process_time()
-    model.extractor.fields(Page(1, image.shape[1], image.shape[0], lines))
-    return read - started, time.process_time() - read
+    spent = model.pipeline.work_on(image).seconds
+    return sum(spent.values()) - spent["ser"], spent["ser"]
 
 
 def crowded(root: Path) -> None:

@@ -22,8 +22,8 @@ from ocrserve.graphs import int8
 from ocrserve.graphs.graph import Graph, tensor_hash
 from ocrserve.networks.editing import DRAFT_WIDTHS
 from ocrserve.ocr.network import Pixels, Shape
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.repository.loading.loader import Loader
+from ocrserve.stages.base import Pipeline
 from tools.weights import repository
 
 PEAK_CHANNELS, PEAK_LAYERS, PEAK_SHAPE = 512, 8, (16, 64)
@@ -91,13 +91,9 @@ def _spent(engine: Metered, pipeline: Pipeline, pages: Sequence[Path]) -> dict[s
     for page in pages:
         began = time.perf_counter()
         image = np.asarray(Image.open(page).convert("RGB"))
-        decoded = time.perf_counter()
-        found = pipeline.find(image)
-        detected = time.perf_counter()
-        pipeline.read(image, found)
-        seconds["decoding"] += decoded - began
-        seconds["boxes"] += detected - decoded
-        seconds["crops, CTC, order"] += time.perf_counter() - detected
+        seconds["decoding"] += time.perf_counter() - began
+        for stage, spent in pipeline.work_on(image).seconds.items():
+            seconds["boxes" if stage == "det" else "crops, CTC, order"] += spent
     for stage, spent, *_ in engine.calls:
         seconds[stage] += spent
         seconds["boxes" if stage == DETECTOR else "crops, CTC, order"] -= spent

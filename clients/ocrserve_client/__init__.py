@@ -2,7 +2,7 @@
 
 from ocrserve_client.client import Client
 from ocrserve_client.errors import OcrError, UnreachableError
-from ocrserve_client.results import Detection, Document, Entity, Line, Page, Pair, Recognition, Word
+from ocrserve_client.results import Detection, Document, Entity, Line, Notice, Page, Pair, Recognition, Word
 
 __all__ = [
     "Client",
@@ -10,6 +10,7 @@ __all__ = [
     "Document",
     "Entity",
     "Line",
+    "Notice",
     "OcrError",
     "Page",
     "Pair",

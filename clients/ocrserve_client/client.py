@@ -2,24 +2,22 @@
 
 import json
 import os
-import random
 import time
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 from urllib.parse import urlsplit
 
 from ocrserve_client.errors import TIMED_OUT, UNAVAILABLE, OcrError
 from ocrserve_client.images import Image, encoded, name_of
+from ocrserve_client.options import Options, as_text
 from ocrserve_client.results import Detection, Document, Recognition, box_of, document_of
-from ocrserve_client.transports import GrpcTransport, HttpTransport, Request, Tls
-
-FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 5.0
+from ocrserve_client.retrying import retried
 
 File = str | os.PathLike[str] | None
 
 
 class Client:
-    """Threads may share one. An image is a path, a file's bytes, or a uint8 RGB array.
+    """Threads may share one. An image is a path, a file's bytes, an open file, or a uint8 RGB array.
 
     `url` starts with http://, https://, grpc:// or grpcs://. `timeout` is the seconds for a call with all its
     retries. A full queue, or a server that cannot be reached, is tried `retries` more times, with growing pauses.
@@ -36,6 +34,9 @@ class Client:
         cert_file: File = None,
         key_file: File = None,
     ) -> None:
+        # Only here, as tritonclient is slow to import, and ocrserve.Reader wants just the results.
+        from ocrserve_client.transports import GrpcTransport, HttpTransport, Tls
+
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https", "grpc", "grpcs") or not parts.netloc:
             raise ValueError(f"{url!r} is not a server's URL. Write http://HOST:8000 or grpc://HOST:8001.")
@@ -48,44 +49,23 @@ class Client:
         self._timeout, self._retries = timeout, retries
 
     def read(
-        self,
-        image: Image,
-        *,
-        pages: str | int | None = None,
-        password: str | None = None,
-        dpi: float | None = None,
-        model: str = "sys",
-        version: str | int = "",
+        self, image: Image, *, model: str = "sys", version: str | int = "", **options: Unpack[Options]
     ) -> Document:
         """Find and read the lines of an image or a PDF."""
-        content = self.read_json(image, pages=pages, password=password, dpi=dpi, model=model, version=version)
+        content = self.read_json(image, model=model, version=version, **options)
         return document_of(json.loads(content), name_of(image) or "image")
 
     def extract(
-        self,
-        image: Image,
-        *,
-        pages: str | int | None = None,
-        password: str | None = None,
-        dpi: float | None = None,
-        model: str = "ser",
-        version: str | int = "",
+        self, image: Image, *, model: str = "ser", version: str | int = "", **options: Unpack[Options]
     ) -> Document:
         """Read a form. Its pages have `entities` and `pairs` too."""
-        return self.read(image, pages=pages, password=password, dpi=dpi, model=model, version=version)
+        return self.read(image, model=model, version=version, **options)
 
     def read_json(
-        self,
-        image: Image,
-        *,
-        pages: str | int | None = None,
-        password: str | None = None,
-        dpi: float | None = None,
-        model: str = "sys",
-        version: str | int = "",
+        self, image: Image, *, model: str = "sys", version: str | int = "", **options: Unpack[Options]
     ) -> bytes:
         """Return the document as the server wrote it."""
-        result, _ = self._infer(model, version, [image], ["document"], pages=pages, password=password, dpi=dpi)
+        result, _ = self._infer(model, version, [image], ["document"], **options)
         return bytes(result.as_numpy("document")[0])
 
     def detect(self, image: Image, *, model: str = "det", version: str | int = "") -> list[Detection]:
@@ -96,7 +76,7 @@ class Client:
 
     def recognise(self, lines: Sequence[Image], *, model: str = "rec", version: str | int = "") -> list[Recognition]:
         """Read images of one line each."""
-        if isinstance(lines, str | bytes | os.PathLike) or getattr(lines, "ndim", 4) < 4:
+        if isinstance(lines, str | bytes | os.PathLike) or hasattr(lines, "read") or getattr(lines, "ndim", 4) < 4:
             raise TypeError("recognise takes a list of images. Put a single one in brackets.")
         result, ran = self._infer(model, version, lines, ["texts", "scores"])
         read = zip(result.as_numpy("texts"), result.as_numpy("scores").tolist(), strict=True)
@@ -114,22 +94,18 @@ class Client:
     def _infer(
         self, model: str, version: str | int, images: Sequence[Image], outputs: list[str], **parameters: object
     ) -> tuple[Any, str]:
-        # As text, which is the one type that every transport and front end carries unchanged.
-        given = {key: str(value) for key, value in parameters.items() if value is not None}
-        request = Request(model, str(version), [encoded(image) for image in images], outputs, given)
-        deadline, retried = time.monotonic() + self._timeout, 0
-        while True:
-            try:
-                return self._transport.infer(request, max(deadline - time.monotonic(), 1e-3))
-            except OcrError as error:
-                # Uneven, so that refused clients do not all come back together.
-                pause = min(FIRST_PAUSE_SECONDS * 2 ** min(retried, 16), MAX_PAUSE_SECONDS) * random.uniform(0.5, 1)
-                left = deadline - time.monotonic()
-                if error.status != UNAVAILABLE or retried >= self._retries or pause >= left:
-                    status = TIMED_OUT if error.status == UNAVAILABLE and left <= 0 else error.status
-                    raise type(error)(_with_paths(str(error), images), status) from None
-            time.sleep(pause)
-            retried += 1
+        from ocrserve_client.transports import Request
+
+        request = Request(model, str(version), [encoded(image) for image in images], outputs, as_text(parameters))
+        deadline = time.monotonic() + self._timeout
+
+        def judge(error: OcrError, retries: int, pause: float) -> None:
+            left = deadline - time.monotonic()
+            if error.status != UNAVAILABLE or retries >= self._retries or pause >= left:
+                status = TIMED_OUT if error.status == UNAVAILABLE and left <= 0 else error.status
+                raise type(error)(_with_paths(str(error), images), status) from None
+
+        return retried(lambda: self._transport.infer(request, max(deadline - time.monotonic(), 1e-3)), judge)
 
 
 def _with_paths(message: str, images: Sequence[Image]) -> str:

@@ -1,14 +1,15 @@
-"""Paths, bytes and arrays, as the encoded files that the server takes."""
+"""Paths, bytes, open files and arrays, as the encoded files that the server takes."""
 
 import os
 import struct
 import zlib
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-Image = str | os.PathLike[str] | bytes | bytearray | memoryview | NDArray[np.uint8]
+Image = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | NDArray[np.uint8]
 
 PNG_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}
 """By the number of channels."""
@@ -19,11 +20,19 @@ def encoded(image: Image) -> bytes:
         return Path(image).expanduser().read_bytes()
     if isinstance(image, bytes | bytearray | memoryview):
         return bytes(image)
+    if hasattr(image, "read"):
+        if not isinstance(image.read(0), bytes):
+            raise TypeError('The file is open as text. Open it with "rb".')
+        # A file that was just written, or looked into, stands somewhere past its start.
+        if getattr(image, "seekable", bool)():
+            image.seek(0)  # type: ignore[union-attr]
+        return image.read()
     return _png(np.asarray(image))
 
 
 def name_of(image: Image) -> str | None:
-    return os.fspath(image) if isinstance(image, str | os.PathLike) else None
+    name = image if isinstance(image, os.PathLike) else getattr(image, "name", image)
+    return os.fspath(name) if isinstance(name, str | os.PathLike) else None
 
 
 def _png(array: NDArray[np.uint8]) -> bytes:

@@ -11,6 +11,7 @@ Box = tuple[tuple[int, int], ...]
 class Word:
     text: str
     box: Box
+    score: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Line:
     score: float
     box: Box
     words: tuple[Word, ...]
+    origin: str = "ocr"
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,15 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class Notice:
+    """A warning."""
+
+    kind: str
+    message: str
+    box: Box | None
+
+
+@dataclass(frozen=True)
 class Page:
     page: int
     width: int
@@ -46,6 +57,7 @@ class Page:
     lines: tuple[Line, ...]
     entities: tuple[Entity, ...] = ()
     pairs: tuple[Pair, ...] = ()
+    warnings: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,9 @@ class Document:
     """The version of each model that ran."""
     time_profile: dict[str, float]
     pages: tuple[Page, ...]
+    page_count: int = 0
+    """In the file, whether read or not."""
+    warnings: tuple[Notice, ...] = ()
 
     @property
     def text(self) -> str:
@@ -84,7 +99,8 @@ def box_of(corners: Any) -> Box:
 def document_of(content: dict[str, Any], source: str) -> Document:
     """Keys that a later server adds are left out."""
     pages = tuple(map(_page, content["pages"]))
-    return Document(source, content["device"], content["models"], content["time_profile"], pages)
+    about = source, content["device"], content["models"], content["time_profile"]
+    return Document(*about, pages, content.get("page_count", pages[-1].page), _warnings(content))
 
 
 def _page(page: dict[str, Any]) -> Page:
@@ -101,9 +117,14 @@ def _page(page: dict[str, Any]) -> Page:
         tuple(map(_line, page["lines"])),
         tuple(entities.values()),
         tuple(Pair(entities[pair["question"]], entities[pair["answer"]]) for pair in page.get("pairs", ())),
+        _warnings(page),
     )
 
 
 def _line(line: dict[str, Any]) -> Line:
-    words = tuple(Word(word["text"], box_of(word["box"])) for word in line["words"])
-    return Line(line["text"], line["score"], box_of(line["box"]), words)
+    words = tuple(Word(word["text"], box_of(word["box"]), word.get("score", line["score"])) for word in line["words"])
+    return Line(line["text"], line["score"], box_of(line["box"]), words, line.get("origin", "ocr"))
+
+
+def _warnings(content: dict[str, Any]) -> tuple[Notice, ...]:
+    return tuple(Notice(w["kind"], w["message"], w["box"] and box_of(w["box"])) for w in content.get("warnings", ()))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ocrserve.batch.finding import find_documents
 from ocrserve.batch.jobs import failures_of
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.inputs.decode import KINDS, open_pages
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
@@ -20,6 +20,6 @@ def pages_in(inputs: Sequence[Path]) -> Iterator[Pixels]:
             failures_of(job),
             job.open() as file,
             blamed_on(job.source),
-            open_pages(file, PageOptions(), Limits(max_pages=None)) as pages,
+            open_pages(file, ReadOptions(), Limits(max_pages=None)) as pages,
         ):
             yield from (page.decode() for page in pages)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ocrserve.batch.jobs import Job, Reading
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import blamed_on
 from ocrserve.inputs.decode import HEAD_BYTES, is_pdf, open_pages
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 
 TIFF_SIGNATURES = (b"II", b"MM")
@@ -19,7 +19,7 @@ PAGES_PER_PART = 4
 class Selection:
     """What is read of every file."""
 
-    options: PageOptions
+    options: ReadOptions
     limits: Limits
 
     def opened(self, job: Job) -> list[int]:
@@ -33,7 +33,7 @@ class Selection:
             head = file.read(HEAD_BYTES)
         return self.opened(job) if is_pdf(head) or head.startswith(TIFF_SIGNATURES) else []
 
-    def split(self, numbers: Sequence[int], size: int = PAGES_PER_PART) -> list[PageOptions]:
+    def split(self, numbers: Sequence[int], size: int = PAGES_PER_PART) -> list[ReadOptions]:
         runs = (numbers[start : start + size] for start in range(0, len(numbers), size))
         return [replace(self.options, pages=",".join(map(str, run))) for run in runs] or [self.options]
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ocrserve.inputs.selection import PageOptions
+from ocrserve.document.options import ReadOptions
 
 
 class Recipe(NamedTuple):
@@ -20,9 +20,12 @@ class Recipe(NamedTuple):
         return self.settings == other.settings and (self.details == other.details or None in (self[1], other[1]))
 
 
-def recipe_of(device: str, models: Mapping[str, int], options: PageOptions, details: object = None) -> Recipe:
-    pages = options.pages and "".join(options.pages.split())
-    return Recipe(_digest([device, dict(models), pages, float(options.dpi)]), _digest(details) if details else None)
+def recipe_of(device: str, models: Mapping[str, int], options: ReadOptions, details: object = None) -> Recipe:
+    # The first release always gave these two. Later options count only when they are set, so its digests hold.
+    later = options.changed(secrets=False)
+    pages, dpi = "".join(later.pop("pages", "").split()) or None, later.pop("dpi", options.dpi)
+    settings = [device, dict(models), pages, dpi, *([later] if later else [])]
+    return Recipe(_digest(settings), _digest(details) if details else None)
 
 
 def _digest(content: object) -> str:

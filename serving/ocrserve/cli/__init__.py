@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ocrserve import __version__
 from ocrserve.cli import device, init, models, pull, qualify, read, ser, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
+from ocrserve.version import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve.serve)

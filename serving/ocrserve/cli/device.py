@@ -25,10 +25,10 @@ def status(
     offline: options.Offline = False,
 ) -> None:
     """Choose the device as a start would, and say why."""
-    from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import NoDeviceError, select
     from ocrserve.devices.status import status_of, status_without_device
     from ocrserve.repository.folders import scan
+    from ocrserve.startup import start_for
 
     start = start_for(repository, device, threads, offline)
     scan(start.root)
@@ -63,9 +63,9 @@ def calibrate(
 ) -> None:
     """Time three pages on the CPU and the accelerator. `auto` then passes over a card that is not 10% faster."""
     from ocrserve.batch.pages import pages_in
-    from ocrserve.cli.startup import start_for
     from ocrserve.devices import calibration
     from ocrserve.devices.status import calibration_json
+    from ocrserve.startup import start_for
 
     own = list(islice(pages_in(pages), calibration.PAGES)) if pages else []
     tell("Calibrating. Other work on this host changes the result.")

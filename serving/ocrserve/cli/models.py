@@ -70,10 +70,10 @@ def add(
     coreml: options.CoreMl = True,
 ) -> None:
     """Add a model's next version, once it has loaded and run."""
-    from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import select
     from ocrserve.repository.authoring.creating import add_version
     from ocrserve.repository.authoring.ser_versions import add_ser_version, is_ser
+    from ocrserve.startup import start_for
 
     start = start_for(repository, device, threads, offline)
     if is_ser(start.root, name):
@@ -88,9 +88,9 @@ def add(
 
 
 def _try_everything(repository: Path | None, device: str | None, threads: int | None) -> tuple[Path, "Snapshot"]:
-    from ocrserve.cli.startup import start_for
     from ocrserve.devices.selection import select
     from ocrserve.repository.loading.loader import Loader
+    from ocrserve.startup import start_for
 
     selection = select(start := start_for(repository, device, threads, offline=True))
     with closing(selection.engine) as engine:

@@ -1,13 +1,31 @@
 """The options that commands share. Each is also an environment variable."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ocrserve.document.options import OPTIONS
+
 
 def option(name: str, help: str, **settings: Any) -> Any:
     return typer.Option(f"--{name}", envvar=f"OCRSERVE_{name.upper().replace('-', '_')}", help=help, **settings)
+
+
+def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command a flag for each read option, in place of its `**` parameter."""
+    *parameters, _ = inspect.signature(command).parameters.values()
+    for name, field in OPTIONS.items():
+        flag = option(name.replace("_", "-"), field.metadata["about"], metavar=field.metadata["metavar"])
+        kind: Any = str | None if field.default is None else type(field.default)
+        command.__annotations__[name] = annotation = Annotated[kind, flag]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=annotation)
+        )
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return command
 
 
 Repository = Annotated[

@@ -11,8 +11,8 @@ def pull(
     repository: options.Repository = None, offline: options.Offline = False, coreml: options.CoreMl = True
 ) -> None:
     """Download and check the weights, so that the repository works offline."""
-    from ocrserve.cli.startup import hub_unless, repository_root
     from ocrserve.repository.authoring.pulling import pull
+    from ocrserve.startup import hub_unless, repository_root
 
     root = repository_root(repository)
     problems: dict[str, int] = {}

@@ -27,13 +27,13 @@ def qualify(
     """Measure a device's quality, speed and memory beside the reference. Exit with 1 if it misses a gate."""
     from ocrserve.atomic import write_atomically
     from ocrserve.batch.pages import pages_in
-    from ocrserve.cli.startup import start_for
     from ocrserve.devices.qualification import gates
     from ocrserve.devices.qualification.acceptance import BUILT_IN, QUICK, Acceptance
     from ocrserve.devices.qualification.report import markdown
     from ocrserve.devices.samples import statement
     from ocrserve.errors import ConfigError
     from ocrserve.schema.yaml_files import read_yaml
+    from ocrserve.startup import start_for
 
     if thresholds and not thresholds.exists():
         raise ConfigError(f"There is no file {thresholds}. Start from a copy of {BUILT_IN}.")

@@ -5,15 +5,18 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ocrserve.cli import options
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import complain, tell
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import ConfigError, InputError
 from ocrserve.limits import Limits
+from ocrserve.outputs import FORMAT_NAMES, format_named
+from ocrserve.tasks import PUBLIC_TASKS
 
 if TYPE_CHECKING:
     from ocrserve.batch.flow import Runner
@@ -22,18 +25,18 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
+@options.with_read_options
 def read(
     inputs: Annotated[list[Path], typer.Argument(help="Images and PDFs, or folders of them.", readable=False)],
     format_: Annotated[
-        str, option("format", "txt, json, hocr, pdf or overlay; with --out several, like txt,pdf.", metavar="LIST")
+        str, option("format", f"{', '.join(FORMAT_NAMES)}; with --out several, like txt,pdf.", metavar="LIST")
     ] = "txt",
     out: Annotated[
         Path | None, option("out", "Write NAME.txt here for each file NAME. A rerun resumes.", metavar="DIR")
     ] = None,
-    task: Annotated[str, option("task", "sys, det, rec, ser, or any other model's name.", metavar="MODEL")] = "sys",
-    pages: Annotated[str | None, option("pages", "Such as 1-3,7. By default all.", metavar="LIST")] = None,
-    password: Annotated[str | None, option("password", "For encrypted PDFs.", metavar="TEXT")] = None,
-    dpi: Annotated[float, option("dpi", "The resolution of PDF pages.", metavar="N")] = 200,
+    task: Annotated[
+        str, option("task", f"{', '.join(PUBLIC_TASKS)}, or any other model's name.", metavar="MODEL")
+    ] = "sys",
     repository: options.Repository = None,
     device: options.Device = None,
     threads: options.Threads = None,
@@ -49,6 +52,7 @@ def read(
     client_cert: Annotated[Path | None, option("client-cert", "Show this PEM certificate.", metavar="FILE")] = None,
     client_key: Annotated[Path | None, option("client-key", "That certificate's PEM key.", metavar="FILE")] = None,
     ray: Annotated[str | None, option("ray", "Read on this Ray cluster; local starts one.", metavar="ADDRESS")] = None,
+    **read_options: Any,
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
@@ -61,9 +65,7 @@ def read(
     from ocrserve.batch.output.writing import StreamWriter
     from ocrserve.batch.parts import Selection
     from ocrserve.cli.progress import showing_progress
-    from ocrserve.inputs.selection import PageOptions
 
-    formats = _formats(format_)
     limits = Limits(
         max_image_pixels=max_image_pixels,
         max_pdf_pixels=max_pdf_pixels,
@@ -71,7 +73,8 @@ def read(
         max_pages=None,
     )
     try:
-        selection = Selection(PageOptions(pages, password, dpi), limits)
+        formats = list(dict.fromkeys(map(format_named, format_.split(","))))
+        selection = Selection(ReadOptions(**read_options), limits)
     except InputError as error:
         raise ConfigError(error) from None
     if server and ray:
@@ -91,8 +94,8 @@ def read(
     else:
         from ocrserve.batch.runners.local import LocalRunner, Setup
         from ocrserve.batch.runners.ray_data import RayRunner
-        from ocrserve.cli.startup import repository_root
         from ocrserve.devices.settings import mode_for
+        from ocrserve.startup import repository_root
 
         setup = Setup(repository_root(repository), task, mode_for(device).name, threads, offline, selection)
         runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
@@ -109,15 +112,6 @@ def read(
             _summarise(tally, out, time.monotonic() - started)
     if tally.failed:
         raise typer.Exit(1)
-
-
-def _formats(text: str) -> list[str]:
-    from ocrserve.outputs.formats import FORMATS
-
-    names = list(dict.fromkeys(name.strip().lower() for name in text.split(",")))
-    if unknown := [name for name in names if name not in FORMATS]:
-        raise ConfigError(f"There is no --format {unknown[0]!r}. Choose from: {', '.join(FORMATS)}.")
-    return names
 
 
 def _summarise(tally: "Tally", out: Path, seconds: float) -> None:

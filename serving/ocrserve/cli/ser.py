@@ -33,7 +33,7 @@ def train(
 ) -> None:
     """Train the next version of the key-information model, and print its scores as JSON."""
     from ocrserve.cli.progress import showing_steps
-    from ocrserve.cli.startup import start_for
+    from ocrserve.startup import start_for
     from ocrserve.training import commands
 
     start = start_for(repository, device, threads, offline)
@@ -64,7 +64,7 @@ def evaluate(
 ) -> None:
     """Print the entity and link F1 of a key-information model as JSON, beside those of a simple rule."""
     from ocrserve.cli.progress import showing_steps
-    from ocrserve.cli.startup import start_for
+    from ocrserve.startup import start_for
     from ocrserve.training import commands
 
     start = start_for(repository, device, threads, offline)

@@ -59,9 +59,8 @@ def serve(
 
     With OCRSERVE_API_KEY set, every call but the health checks needs that key.
     """
-    from ocrserve.cli.startup import start_for
     from ocrserve.dataplane.plane import DataPlane
-    from ocrserve.dataplane.scheduler import Reader
+    from ocrserve.dataplane.scheduler import Scheduler
     from ocrserve.devices.live import LiveDevice
     from ocrserve.devices.selection import select
     from ocrserve.frontends import serving
@@ -69,6 +68,7 @@ def serve(
     from ocrserve.frontends.tls import tls_from
     from ocrserve.inputs.isolation import start_decoder
     from ocrserve.repository.loading.watching import Watcher
+    from ocrserve.startup import start_for
 
     access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
     start = replace(start_for(repository, device, threads, offline), warm=True)
@@ -95,8 +95,8 @@ def serve(
     limits = Limits(
         max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib, max_decode_seconds
     )
-    with closing(engine), closing(Reader(engine, limits)) as reader, closing(LiveDevice(selection)) as live:
-        serving.run(DataPlane(reader), live, settings, load, announce)
+    with closing(engine), closing(Scheduler(engine, limits)) as scheduler, closing(LiveDevice(selection)) as live:
+        serving.run(DataPlane(scheduler), live, settings, load, announce)
 
 
 def _api_key() -> str | None:

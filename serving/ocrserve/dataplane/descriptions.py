@@ -3,12 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from ocrserve import __version__
 from ocrserve.dataplane.statistics import Durations, Tally
-from ocrserve.dataplane.tasks import task_of
-from ocrserve.dataplane.tensors import TensorSpec
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 from ocrserve.repository.loading.states import version_states
+from ocrserve.tasks.tensors import TensorSpec
+from ocrserve.version import __version__
 
 Json = dict[str, Any]
 
@@ -19,7 +18,7 @@ UNUSED_DURATIONS = ("compute_input", "compute_output", "cache_hit", "cache_miss"
 
 
 def metadata(snapshot: Snapshot, name: str, version: int | None) -> Json:
-    task = task_of(snapshot.model(name, version).folder)
+    task = snapshot.model(name, version).folder.declaration
     return {
         "name": name,
         "versions": [str(number) for number in ([version] if version else sorted(snapshot.live[name]))],
@@ -30,7 +29,7 @@ def metadata(snapshot: Snapshot, name: str, version: int | None) -> Json:
 
 
 def config(model: Model, device: str) -> Json:
-    task = task_of(model.folder)
+    task = model.folder.declaration
     return {
         "name": model.name,
         "platform": "ocrserve",

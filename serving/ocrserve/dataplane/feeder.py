@@ -1,9 +1,9 @@
-"""A process that runs the pipeline on pages, and has its parent run the networks."""
+"""A process that runs stages on pages, and has its parent run the networks."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from time import perf_counter
+from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
 
 import cv2
@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 
 from ocrserve.engines.memory import return_large_blocks_at_once
 from ocrserve.ocr.network import Pixels, Shape
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.processes.channel import Channel, HungUpError
 from ocrserve.processes.child import parent_socket
+from ocrserve.stages.base import Context, Pipeline, run_stages
 
 
 class Batches(NamedTuple):
-    for_detector: bool
+    network: str
     batches: Sequence[Pixels]
 
 
 @dataclass(frozen=True)
 class ParentsNetwork:
-    for_detector: bool
+    name: str
     shapes: Sequence[Shape]
     channel: ClassVar[Channel]
 
@@ -31,31 +31,31 @@ class ParentsNetwork:
         return self.run_all([batch])[0]
 
     def run_all(self, batches: Sequence[Pixels]) -> list[Sequence[NDArray[Any]]]:
-        self.channel.send(Batches(self.for_detector, batches))
+        self.channel.send(Batches(self.name, batches))
         return list(self.channel.receive())
 
 
 def portable(pipeline: Pipeline) -> Pipeline:
-    detector, recogniser = pipeline.detector, pipeline.recogniser
-    lines = ParentsNetwork(False, recogniser.network.shapes if recogniser else ())
-    return replace(
-        pipeline,
-        detector=detector and replace(detector, network=ParentsNetwork(True, ())),
-        recogniser=recogniser and replace(recogniser, network=lines, run_all=lines.run_all),
-    )
+    """Return its first stages, as far as a feeder can run them, with a proxy for each of the engine's networks."""
+    networks = {}
+    for name, user in pipeline.networks.items():
+        if network := getattr(user, "network", None):
+            proxy = ParentsNetwork(name, network.shapes)
+            networks[name] = replace(user, network=proxy, **({"run_all": proxy.run_all} if name == "rec" else {}))
+    return Pipeline(tuple(takewhile(lambda stage: stage.portable, pipeline.stages)), networks)
 
 
 def main() -> None:
     ParentsNetwork.channel = channel = Channel(parent_socket())
     cv2.setNumThreads(1)
     return_large_blocks_at_once()
-    pipeline = Pipeline()
+    pipeline = Pipeline((), {})
     with suppress(HungUpError):
         while True:
-            changed, image = channel.receive()
-            pipeline, began = changed or pipeline, perf_counter()
-            found, detecting = pipeline.find(image), perf_counter() - began
-            channel.send((pipeline.read(image, found), detecting))
+            changed, work, options = channel.receive()
+            pipeline = changed or pipeline
+            run_stages(pipeline.stages, work, Context(pipeline.networks, options))
+            channel.send((work.page, work.seconds))
 
 
 if __name__ == "__main__":

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 
 from ocrserve.dataplane.feeder import Batches, portable
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import OcrServeError
-from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.pipeline import PageText, Pipeline
 from ocrserve.processes.channel import Channel, HungUpError
 from ocrserve.processes.child import Child
+from ocrserve.stages.base import PageWork, Pipeline, Stage
 
 
 class _Feeder(Child):
@@ -29,19 +29,19 @@ class Feeders:
         self._idle: list[_Feeder] = []
         self._closed = False
 
-    def read(self, pipeline: Pipeline, image: Pixels, check: Callable[[], None]) -> tuple[PageText, float]:
-        """Also return the seconds of detection. `check` ends the page by raising."""
-        feeder = self._take()
+    def run(
+        self, pipeline: Pipeline, work: PageWork, options: ReadOptions, check: Callable[[], None]
+    ) -> tuple[Stage, ...]:
+        """Return the stages that are left for the caller. `check` ends the page by raising."""
+        feeder, sent = self._take(), portable(pipeline)
         try:
-            feeder.channel.send((None if feeder.holds() is pipeline else portable(pipeline), image))
+            feeder.channel.send((None if feeder.holds() is pipeline else sent, work, options))
             feeder.holds = weakref.ref(pipeline)
             while isinstance(answer := feeder.channel.receive(), Batches):
                 check()
-                stage = pipeline.detector if answer.for_detector else pipeline.recogniser
-                assert stage
                 # A lone batch needs no other thread.
                 spread = self._batches.map if answer.batches[1:] else map
-                feeder.channel.send(list(spread(stage.network.run, answer.batches)))
+                feeder.channel.send(list(spread(pipeline.networks[answer.network].network.run, answer.batches)))
         except BaseException as error:
             status = feeder.stop()
             if isinstance(error, HungUpError):
@@ -51,7 +51,8 @@ class Feeders:
             self._idle.append(feeder)
         if self._closed:
             self.close()
-        return answer[0], answer[1]
+        work.page, work.seconds = answer
+        return pipeline.stages[len(sent.stages) :]
 
     def close(self) -> None:
         with self._lock:

@@ -1,16 +1,23 @@
 """One KServe v2 inference, free of any transport."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ocrserve.dataplane.tasks import Call, task_of
-from ocrserve.dataplane.tensors import Input, Output, to_array
+from ocrserve.dataplane.calls import Call
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Document
+from ocrserve.document.warnings import warning_line
 from ocrserve.errors import InputError, blamed_on
-from ocrserve.inputs.selection import DEFAULT_DPI, PageOptions
+from ocrserve.inputs.pages import SourcePage
+from ocrserve.ocr.recognise.buckets import unpadded
+from ocrserve.tasks.tensors import ANY, Array, Input, Output, to_array
 
 # What tritonclient adds to a streamed request when asked to.
 EMPTY_FINAL_RESPONSE = "triton_enable_empty_final_response"
+PROTOCOL_PARAMETERS = re.compile("binary_data_output|timeout|priority|sequence_.*|triton_.*")
 
 
 @dataclass(frozen=True)
@@ -21,33 +28,41 @@ class InferRequest:
     parameters: Mapping[str, Any]
 
 
-def infer(call: Call, request: InferRequest) -> list[Output]:
-    task = task_of(call.model.folder)
+def infer(call: Call, request: InferRequest) -> tuple[list[Output], dict[str, str]]:
+    """Also return the reply's parameters."""
+    task = call.model.folder.declaration
     _check_names(call, request)
     with blamed_on(f"input {task.input.name!r}"):
         array = to_array(request.inputs[0], task.input)
-    if timeout := _number(request.parameters, "timeout", 0, "microseconds, like 5000000"):
+    if timeout := _microseconds(request.parameters.get("timeout", 0)):
         call.ticket.deadline = call.ticket.received + timeout / 1e6
-    values = task.run(call, array, page_options(request.parameters))
+    given = {name: value for name, value in request.parameters.items() if not PROTOCOL_PARAMETERS.fullmatch(name)}
+    document = _read(call, array, ReadOptions.sent(given))
     wanted = (spec for spec in task.outputs if not request.outputs or spec.name in request.outputs)
-    return [spec.filled(values[spec.name]) for spec in wanted]
+    warning = warning_line(document)
+    return [spec.filled(task.outputs[spec](document)) for spec in wanted], {"warning": warning} if warning else {}
 
 
-def page_options(parameters: Mapping[str, Any]) -> PageOptions:
-    # A page number or a password of digits is often sent as a number, and dpi as text.
-    pages, password = (str(parameters[key]) if key in parameters else None for key in ("pages", "password"))
-    return PageOptions(pages or None, password, _number(parameters, "dpi", DEFAULT_DPI, "a number, like 200"))
+def _read(call: Call, array: Array, options: ReadOptions) -> Document:
+    task = call.model.folder.declaration
+    if task.input.datatype != "BYTES":
+        return call.read_pages((SourcePage(1, crop.size // 3, partial(unpadded, crop)) for crop in array), options)
+    name = task.input.name
+    if not task.one_page:
+        return call.read(name, array[0], options)
+    names = [f"{name}[{index}]" for index in range(len(array))] if task.input.shape == (ANY,) else [name]
+    return call.read_one_page_each(zip(names, array, strict=True), options)
 
 
-def _number(parameters: Mapping[str, Any], key: str, default: float, example: str) -> float:
+def _microseconds(value: Any) -> float:
     try:
-        return float(parameters.get(key, default))
+        return float(value)
     except (ValueError, TypeError, OverflowError):
-        raise InputError(f"The parameter {key} is {parameters[key]!r:.40}. Send {example}.") from None
+        raise InputError(f"The parameter timeout is {value!r:.40}. Send microseconds, like 5000000.") from None
 
 
 def _check_names(call: Call, request: InferRequest) -> None:
-    name, task = call.model.name, task_of(call.model.folder)
+    name, task = call.model.name, call.model.folder.declaration
     if (sent := [tensor.name for tensor in request.inputs]) != [task.input.name]:
         raise InputError(f"Model {name!r} takes one input, {task.input.name!r}, but got {sent!r:.200}.")
     known = [spec.name for spec in task.outputs]

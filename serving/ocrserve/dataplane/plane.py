@@ -6,10 +6,10 @@ from typing import Any
 
 from ocrserve.dataplane import descriptions
 from ocrserve.dataplane.admission import RequestQueue, Ticket
+from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.descriptions import Json
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.dataplane.statistics import Statistics
-from ocrserve.dataplane.tasks import Call
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 from ocrserve.repository.loading.watching import Watcher
@@ -18,11 +18,11 @@ LOADING = "The models are still loading. Wait until /v2/health/ready answers 200
 
 
 class DataPlane:
-    def __init__(self, reader: Reader) -> None:
-        self.limits, self.device = reader.limits, reader.engine.device
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.limits, self.device = scheduler.limits, scheduler.engine.device
         self.queue, self.statistics = RequestQueue(self.limits), Statistics()
         self.watcher: Watcher | None = None
-        self._reader = reader
+        self._scheduler = scheduler
         self._snapshot: Snapshot | None = None
 
     def publish(self, snapshot: Snapshot) -> None:
@@ -65,7 +65,7 @@ class DataPlane:
         """Give a request its place in the queue, and count how it ends."""
         ticket = ticket or Ticket()
         with self.statistics.counting(model, ticket), self.queue.holding(ticket):
-            yield Call(self._reader, model, ticket)
+            yield Call(self._scheduler, model, ticket)
 
     def _repository(self) -> Watcher:
         if self.watcher is None or not self.ready:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -12,25 +12,28 @@ from typing import BinaryIO, NamedTuple
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.feeders import Feeders
+from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
+from ocrserve.document.warnings import unknown_options
 from ocrserve.engines.base import Engine
 from ocrserve.errors import blamed_on
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.selection import PageOptions, SourcePage
+from ocrserve.inputs.pages import SourcePage
 from ocrserve.limits import Limits
-from ocrserve.ocr.network import Item, Mapper, Pixels, Result
-from ocrserve.ocr.pipeline import PageText, Pipeline
+from ocrserve.ocr.network import Item, Mapper, Result
 from ocrserve.outputs.pictures import picture_of
 from ocrserve.repository.loading.snapshot import Model
+from ocrserve.stages.base import Context, PageWork, Pipeline, run_stages
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
 LINES_IN_BATCHES = 128
 MAX_FEEDERS = 48
 CHECK_SECONDS = 0.1
-STAGES = ("decode", "det", "rec")
+# Every `time_profile` has these keys.
+ALWAYS_TIMED = ("decode", "det", "rec")
 
-Seconds = dict[str, float]
+Finished = tuple[Page, dict[str, float]]
 
 
 class Progress(NamedTuple):
@@ -42,7 +45,7 @@ class Progress(NamedTuple):
     """Takes over the page's picture, which the document then lacks."""
 
 
-class Reader:
+class Scheduler:
     """A few pages are open at a time. Each hands its detection, then its lines, to the threads that feed the engine."""
 
     def __init__(self, engine: Engine, limits: Limits) -> None:
@@ -62,14 +65,14 @@ class Reader:
         self._lone_lines = ThreadPoolExecutor(places, "crop"), places
         self._memory = PixelBudget(PIXELS_PER_CORE * (engine.threads + 1))
         self._feeders = Feeders(self._lines) if engine.outruns_threads else None
-        self._unfinished: set[Future[tuple[Page, Seconds]]] = set()
+        self._unfinished: set[Future[Finished]] = set()
 
     def read(
         self,
         model: Model,
         file: BinaryIO,
         source: str,
-        options: PageOptions,
+        options: ReadOptions,
         ticket: Ticket | None = None,
         progress: Progress | None = None,
     ) -> Document:
@@ -78,30 +81,29 @@ class Reader:
         with blamed_on(source), open_pages(file, options, self.limits) as selected:
             if progress:
                 progress.opened(len(selected))
-            results = self.read_pages(model, selected, ticket, pictures=options.pictures, progress=progress)
-        stages = (*STAGES, "ser") if model.extractor else STAGES
-        seconds = {stage: sum(spent[stage] for _, spent in results) for stage in stages}
-        seconds["all"] = time.perf_counter() - started
-        return Document(source, self.engine.device, model.versions_used, seconds, [page for page, _ in results])
+            document = self.read_pages(model, selected, options, ticket, progress)
+        seconds = {**document.time_profile, "all": time.perf_counter() - started}
+        return replace(document, source=source, time_profile=seconds, page_count=selected[0].pages_in_file)
 
     def read_pages(
         self,
         model: Model,
         pages: Iterable[SourcePage],
+        options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
         ticket: Ticket | None = None,
-        *,
-        pictures: bool = False,
         progress: Progress | None = None,
-    ) -> list[tuple[Page, Seconds]]:
+    ) -> Document:
         ticket = ticket or Ticket()
         # Only a few are queued at a time, so that other documents get their turn in between.
-        window: deque[Future[tuple[Page, Seconds]]] = deque()
-        results = []
+        window: deque[Future[Finished]] = deque()
+        results: list[Page] = []
+        seconds = Counter(dict.fromkeys(ALWAYS_TIMED, 0))
         pool, places = (self._pages, self.open_pages) if model.pipeline.detector else self._lone_lines
 
         def collect() -> None:
-            page, seconds = _first_result(window, ticket)
-            results.append((replace(page, picture=None) if progress else page, seconds))
+            page, spent = _first_result(window, ticket)
+            results.append(replace(page, picture=None) if progress else page)
+            seconds.update(spent)
             ticket.pages += bool(model.pipeline.detector)
             ticket.lines += len(page.lines)
             if progress:
@@ -111,15 +113,19 @@ class Reader:
             for page in pages:
                 if len(window) > places:
                     collect()
-                window.append(future := pool.submit(self._read_page, model, page, ticket, pictures))
+                window.append(future := pool.submit(self._read_page, model.pipeline, page, options, ticket))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
             while window:
                 collect()
-            return results
+        except KeyboardInterrupt:
+            ticket.cancel()
+            raise
         finally:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
+        about = "", self.engine.device, model.versions_used, dict(seconds)
+        return Document(*about, results, page_count=len(results), warnings=unknown_options(options))
 
     def close(self) -> None:
         """Drop the work that has not begun."""
@@ -128,39 +134,23 @@ class Reader:
         if self._feeders:
             self._feeders.close()
 
-    def _read_page(self, model: Model, page: SourcePage, ticket: Ticket, picture: bool) -> tuple[Page, Seconds]:
-        pipeline = model.pipeline
+    def _read_page(self, pipeline: Pipeline, source: SourcePage, options: ReadOptions, ticket: Ticket) -> Finished:
         ticket.check()
-        with self._memory.holding(page.pixel_count):
+        with self._memory.holding(source.pixel_count):
             ticket.check()
             ticket.started = ticket.started or time.monotonic()
-            started = time.perf_counter()
-            image = page.decode()
-            decoded = time.perf_counter()
-            (lines, rotation), detecting = self._read_pixels(pipeline, image, ticket)
-            reading = time.perf_counter() - decoded - detecting if pipeline.recogniser else 0.0
-            seconds = {"decode": decoded - started, "det": detecting, "rec": reading}
-            shown = picture_of(image) if picture else None
-            result = Page(page.number, image.shape[1], image.shape[0], lines, shown, rotation)
-            if model.extractor:
-                started = time.perf_counter()
-                result = replace(result, fields=model.extractor.fields(result))
-                seconds["ser"] = time.perf_counter() - started
-            return result, seconds
-
-    def _read_pixels(self, pipeline: Pipeline, image: Pixels, ticket: Ticket) -> tuple[PageText, float]:
-        """Also return the seconds of detection."""
-        alone, lines = len(self._unfinished) <= 1, _spread(self._lines, ticket)
-        if self._feeders and pipeline.detector:
-            if not alone:
-                return self._feeders.read(pipeline, image, ticket.check)
-            if recogniser := pipeline.recogniser:
-                together = replace(recogniser, run_all=partial(lines, recogniser.network.run))
-                pipeline = replace(pipeline, recogniser=together)
-        began = time.perf_counter()
-        found = pipeline.find(image, _spread(self._cores, ticket), alone=alone)
-        detecting = time.perf_counter() - began
-        return pipeline.read(image, found, lines), detecting
+            began, image = time.perf_counter(), source.decode()
+            work = PageWork(image, Page(source.number, image.shape[1], image.shape[0]))
+            work.seconds["decode"] = time.perf_counter() - began
+            alone, stages, networks = len(self._unfinished) <= 1, pipeline.stages, pipeline.networks
+            cores, lines = _spread(self._cores, ticket), _spread(self._lines, ticket)
+            if self._feeders and pipeline.detector:
+                if not alone:
+                    stages = self._feeders.run(pipeline, work, options, ticket.check)
+                elif recogniser := pipeline.recogniser:
+                    networks = {**networks, "rec": replace(recogniser, run_all=partial(lines, recogniser.network.run))}
+            run_stages(stages, work, Context(networks, options, cores, lines, ticket.check, alone))
+            return replace(work.page, picture=picture_of(image)) if options.pictures else work.page, work.seconds
 
 
 def _spread(pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:

@@ -7,14 +7,14 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices import records
 from ocrserve.devices.policy import likely_device
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Selection, Start, select
 from ocrserve.devices.settings import Mode
 from ocrserve.errors import DeviceError
-from ocrserve.inputs.selection import SourcePage
+from ocrserve.inputs.pages import SourcePage
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 from ocrserve.repository.loading.loader import Loader
@@ -52,12 +52,12 @@ def source_of(image: Pixels) -> SourcePage:
 
 def _median_seconds(selection: Selection, pages: Sequence[Pixels]) -> float:
     start, seconds = selection.start, []
-    with closing(selection.engine) as engine, closing(Reader(engine, Limits())) as reader:
+    with closing(selection.engine) as engine, closing(Scheduler(engine, Limits())) as scheduler:
         snapshot = Loader(start.root, engine, start.hub, selection.take_loaded()).snapshot(start.names)
         snapshot.require_live()
         # The first pass loads the shapes that these pages need.
         for image in (*pages, *pages):
             began = time.perf_counter()
-            reader.read_pages(snapshot.model(records.MODEL), [source_of(image)])
+            scheduler.read_pages(snapshot.model(records.MODEL), [source_of(image)])
             seconds.append(time.perf_counter() - began)
     return round(statistics.median(seconds[len(pages) :]), 4)

@@ -20,4 +20,4 @@ def self_test(model: Model, on_cpu: Callable[[Model], Model]) -> None:
 def _reading(model: Model) -> list[str]:
     pipeline = model.pipeline
     image = canary_page() if pipeline.detector else canary_line()
-    return [line.text for line in pipeline.read(image, pipeline.find(image)).lines]
+    return [line.text for line in pipeline.read(image).lines]

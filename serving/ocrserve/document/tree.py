@@ -1,71 +1,162 @@
-"""The result of reading one file."""
+"""The result of reading one file. Its JSON, both ways, and its OpenAPI schema derive from these fields."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+import base64
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated, Any, Literal
 
-from ocrserve.ocr.results import Line, Quad, Word
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, FiniteFloat, PositiveInt
+
+from ocrserve.document.nodes import Node, stored_as
 
 HEADER, QUESTION, ANSWER, OTHER = "header", "question", "answer", "other"
 
 
+def corners(box: NDArray[np.float32]) -> list[tuple[int, int]]:
+    """Return a box as JSON gives it. Every format starts from this, so that a server's answer gives the same bytes."""
+    return [(round(x), round(y)) for x, y in box.tolist()]
+
+
+def rounded(number: float) -> float:
+    return round(number, 4)
+
+
+_Pixel = Annotated[float, Field(gt=-1e9, lt=1e9, json_schema_extra={"type": "integer"})]
+_Corners = Annotated[list[tuple[_Pixel, _Pixel]], Field(min_length=4, max_length=4)]
+
+Quad = Annotated[NDArray[np.float32], stored_as(_Corners, partial(np.array, dtype=np.float32), corners, typed=False)]
+"""[4, 2] x and y in page pixels, clockwise from the text's own top left."""
+Number = Annotated[float, stored_as(FiniteFloat, float, rounded)]
+Versions = Mapping[str, Annotated[int, stored_as(str, int, str)]]
+Jpeg = Annotated[bytes, stored_as(str, base64.b64decode, lambda content: base64.b64encode(content).decode())]
+
+
 @dataclass(frozen=True, eq=False, slots=True)
-class Entity:
+class Word(Node):
+    text: str
+    box: Quad
+    score: Number = 1.0
+    """That of its least certain character."""
+
+
+class Words:
+    """The words of a line, packed: as objects, those of a long document would take hundreds of MiB."""
+
+    __slots__ = ("_extras", "_numbers", "_texts")
+
+    def __init__(self, words: Iterable[Word] = ()) -> None:
+        words = list(words)
+        self._texts = tuple(word.text for word in words)
+        self._numbers = np.empty((len(words), 9), np.float32)
+        for row, word in zip(self._numbers, words, strict=True):
+            row[:8], row[8] = word.box.flat, word.score
+        self._extras = {place: word.extra for place, word in enumerate(words) if word.extra} or None
+
+    def __iter__(self) -> Iterator[Word]:
+        boxes, scores, extras = self._numbers[:, :8].reshape(-1, 4, 2), self._numbers[:, 8].tolist(), self._extras or {}
+        return (Word(text, boxes[at], scores[at], extra=extras.get(at)) for at, text in enumerate(self._texts))
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Line(Node):
+    """A line of text. Before recognition its text is empty and its score is the detector's."""
+
+    text: str
+    score: Number
+    box: Quad
+    words: Annotated[Words, stored_as(list[Word], Words, list)] = field(default_factory=Words)
+    origin: Literal["ocr", "pdf"] = "ocr"
+
+    def moved(self, move: Callable[[Quad], Quad]) -> "Line":
+        """Apply a function to its box and to those of its words."""
+        return replace(self, box=move(self.box), words=Words(replace(w, box=move(w.box)) for w in self.words))
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content | {"words": [{"score": content["score"]} | word for word in content["words"]]}
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Entity(Node):
+    id: int
     label: str
     text: str
-    score: float
+    score: Number
     box: Quad
 
 
-class Fields(NamedTuple):
-    entities: Sequence[Entity]
-    pairs: Sequence[tuple[int, int]]
-    """A question and its answer, by their places among the entities."""
+@dataclass(frozen=True, slots=True)
+class Pair(Node):
+    """Two entities, by their ids."""
+
+    question: int
+    answer: int
 
 
-@dataclass(frozen=True)
-class Page:
-    number: int
-    width: int
-    height: int
-    lines: Sequence[Line]
-    picture: bytes | None = None
-    """A JPEG, if it was asked for."""
-    rotation: int = 0
-    """Degrees clockwise that make the page upright. The size and the boxes are those before this turn."""
-    fields: Fields | None = None
-    """Only `ser` gives them."""
+@dataclass(frozen=True, eq=False, slots=True)
+class Notice(Node):
+    """A warning."""
 
-    @property
-    def text(self) -> str:
-        return "\n".join(line.text for line in self.lines if line.text)
+    kind: str
+    message: str
+    box: Quad | None
 
 
-@dataclass(frozen=True)
-class Document:
+@dataclass(frozen=True, eq=False)
+class Page(Node):
+    """`rotation` is the clockwise turn that makes it upright. The size and the boxes are those before that turn."""
+
+    number: int = field(metadata={"alias": "page"})
+    width: PositiveInt
+    height: PositiveInt
+    rotation: Literal[0, 90, 180, 270] = field(default=0, kw_only=True)
+    text: str = field(default="", kw_only=True)
+    """Always that of the lines."""
+    lines: list[Line] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+    entities: list[Entity] | None = None
+    pairs: list[Pair] | None = None
+    picture: Jpeg | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", "\n".join(line.text for line in self.lines if line.text))
+
+
+@dataclass(frozen=True, eq=False)
+class Document(Node):
+    """`models` has the version of each that took part, and `page_count` counts the pages that were not read too."""
+
     source: str
     device: str
-    models: Mapping[str, int]
-    """The version of each model that took part."""
-    time_profile: Mapping[str, float]
-    pages: Sequence[Page]
+    models: Versions
+    time_profile: Mapping[str, Number]
+    page_count: int = field(kw_only=True)
+    warnings: list[Notice] = field(default_factory=list, kw_only=True)
+    pages: list[Page]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for page in self.pages for line in page.lines]
+
+    @classmethod
+    def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return {"page_count": max((page["page"] for page in content["pages"]), default=0)} | content
 
 
-@dataclass(frozen=True)
-class Rendered:
-    """A document in one output format."""
-
-    content: bytes
-    warnings: tuple[str, ...] = ()
+def boxes_of(lines: Iterable[Line]) -> list[Quad]:
+    return [line.box for line in lines]
 
 
-def corners(box: Quad) -> list[list[int]]:
-    """Return a box as JSON gives it. Every format starts from this, so that a server's answer gives the same bytes."""
-    return [[round(x), round(y)] for x, y in box.tolist()]
-
-
-def score(found: Line | Entity) -> float:
-    return round(found.score, 4)
+def with_fields(page: Page, found: Iterable[tuple[str, str, float, Quad]], pairs: Sequence[tuple[int, int]]) -> Page:
+    """Take each entity's label, text, score and box, and the pairs by their places among those."""
+    entities = [Entity(place, *entity) for place, entity in enumerate(found)]
+    return replace(page, entities=entities, pairs=[Pair(*pair) for pair in pairs])
 
 
 def spaced_words(line: Line) -> Iterator[tuple[str, Word]]:

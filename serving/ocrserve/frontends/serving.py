@@ -8,18 +8,21 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 
-from ocrserve import __version__
+from starlette.applications import Starlette
+
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.devices.live import LiveDevice
 from ocrserve.frontends.access import Access, is_loopback
-from ocrserve.frontends.app import schemas
-from ocrserve.frontends.app.routes import app_for
+from ocrserve.frontends.app import replies
+from ocrserve.frontends.app.application import app_for
+from ocrserve.frontends.app.routing import Services
 from ocrserve.frontends.http.door import HttpDoor
 from ocrserve.frontends.kserve.grpc_service import KServeGrpc
 from ocrserve.frontends.kserve.http_routes import KServeHttp
 from ocrserve.frontends.listeners import address, listening, serve_grpc, serve_http
 from ocrserve.frontends.tls import Tls
 from ocrserve.repository.loading.watching import Watcher
+from ocrserve.version import __version__
 
 logger = logging.getLogger(__name__)
 
@@ -54,7 +57,7 @@ def run(
         door = HttpDoor(plane, settings.access, workers)
         # Asked each time, as gRPC's port is known only later.
         about = partial(_about, plane, settings, ports)
-        stack.enter_context(serve_http(app_for(door, device, about), sockets["app"], tls))
+        stack.enter_context(serve_http(app_for(Services(door, device, about)), sockets["app"], tls))
         if settings.triton:
             from ocrserve.frontends.triton.supervisor import TritonFrontend
 
@@ -65,7 +68,9 @@ def run(
             stack.enter_context(triton.running(plane.watcher.snapshot))
             publish, check = triton.publish, triton.check
         else:
-            stack.enter_context(serve_http(door.app(KServeHttp(door).routes()), sockets["http"], tls))
+            stack.enter_context(
+                serve_http(door.guarded(Starlette(routes=KServeHttp(door).routes())), sockets["http"], tls)
+            )
             sockets["grpc"].close()
             service = KServeGrpc(plane, settings.access)
             ports["grpc"] = stack.enter_context(
@@ -83,8 +88,8 @@ def run(
                 check()
 
 
-def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> schemas.Server:
-    return schemas.Server(
+def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> replies.Server:
+    return replies.Server(
         version=__version__,
         frontend="triton" if settings.triton else "lite",
         ports=ports,

@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from functools import partial
 from typing import Any, BinaryIO
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs.isolation import IsolatedFile
-from ocrserve.inputs.selection import PageOptions, PagePlan, SourcePage
+from ocrserve.inputs.pages import PagePlan, SourcePage
 from ocrserve.inputs.signatures import HEAD_BYTES, kind_of
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
@@ -26,7 +27,7 @@ def is_pdf(head: bytes) -> bool:
 
 
 @contextmanager
-def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[list[SourcePage]]:
+def open_pages(file: BinaryIO, options: ReadOptions, limits: Limits) -> Iterator[list[SourcePage]]:
     """Yield the chosen pages of a seekable file; they can be decoded, from any thread, until the block ends."""
     head = file.read(HEAD_BYTES)
     if not head:
@@ -35,7 +36,7 @@ def open_pages(file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator
         raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
     with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
         plans = isolated.call(plan_pages, kind, options, limits)
-        yield [SourcePage(plan.number, plan.pixel_count, partial(_decode, isolated, plan)) for plan in plans]
+        yield [SourcePage(p.number, p.pixel_count, partial(_decode, isolated, p), p.pages_in_file) for p in plans]
 
 
 def _decode(isolated: IsolatedFile, plan: PagePlan) -> Pixels:
@@ -50,7 +51,7 @@ def _decode(isolated: IsolatedFile, plan: PagePlan) -> Pixels:
 # These two run in a decoder process, which loads only the libraries that its files need.
 
 
-def _open(kind: str, options: PageOptions, file: BinaryIO) -> AbstractContextManager[Any]:
+def _open(kind: str, options: ReadOptions, file: BinaryIO) -> AbstractContextManager[Any]:
     if kind != "PDF":
         return nullcontext(file)
     from ocrserve.inputs.pdf import open_pdf
@@ -58,7 +59,7 @@ def _open(kind: str, options: PageOptions, file: BinaryIO) -> AbstractContextMan
     return open_pdf(file, options.password)
 
 
-def plan_pages(opened: Any, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
+def plan_pages(opened: Any, kind: str, options: ReadOptions, limits: Limits) -> list[PagePlan]:
     if kind == "PDF":
         from ocrserve.inputs.pdf import plan_pdf
 

@@ -20,9 +20,10 @@ from PIL import (
     WebPImagePlugin,
 )
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs.colours import deep_colour, eight_bit, flattened, is_dim
-from ocrserve.inputs.selection import PageOptions, PagePlan
+from ocrserve.inputs.pages import PagePlan
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
@@ -50,7 +51,7 @@ JPEG_END = b"\xff\xd9"
 CODESTREAM, DEPTH_OFFSET = b"\xff\x4f\xff\x51", 42
 
 
-def plan_image(file: BinaryIO, kind: str, options: PageOptions, limits: Limits) -> list[PagePlan]:
+def plan_image(file: BinaryIO, kind: str, options: ReadOptions, limits: Limits) -> list[PagePlan]:
     with decoding(limits):
         pixel_count = counted(*_open(file, kind).size, limits)
     return [PagePlan(number, pixel_count, partial(_draw, kind, limits)) for number in options.page_numbers(1)]

@@ -14,8 +14,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import pypdfium2 as pdfium
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
-from ocrserve.inputs.selection import PageOptions, PagePlan
+from ocrserve.inputs.pages import PagePlan
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
@@ -51,7 +52,7 @@ def open_pdf(file: BinaryIO, password: str | None) -> Iterator[OpenPdf]:
         yield pdf
 
 
-def plan_pdf(pdf: OpenPdf, options: PageOptions, limits: Limits) -> list[PagePlan]:
+def plan_pdf(pdf: OpenPdf, options: ReadOptions, limits: Limits) -> list[PagePlan]:
     plans, numbers = [], options.page_numbers(len(pdf.document), limits.max_pages)
     units = _user_units(pdf, numbers)
     for number in numbers:
@@ -62,7 +63,7 @@ def plan_pdf(pdf: OpenPdf, options: PageOptions, limits: Limits) -> list[PagePla
         # Sizes are rounded up, and a rounding error must not make 1700 pixels 1701.
         scale = min(wanted, _largest_scale(width, height, limits.max_pdf_pixels)) * (1 - 1e-7)
         pixel_count = math.ceil(width * scale) * math.ceil(height * scale)
-        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale, limits)))
+        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale, limits), len(pdf.document)))
     return plans
 
 

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs.colours import DEEP_MODES, deep_colour, eight_bit, flattened, is_dim
 from ocrserve.inputs.images import counted, decoding, upright_pixels
-from ocrserve.inputs.selection import PageOptions, PagePlan
+from ocrserve.inputs.pages import PagePlan
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
@@ -51,7 +52,7 @@ class Frame:
     orientation: int
 
 
-def plan_tiff(file: BinaryIO, options: PageOptions, limits: Limits) -> list[PagePlan]:
+def plan_tiff(file: BinaryIO, options: ReadOptions, limits: Limits) -> list[PagePlan]:
     with decoding(limits):
         frames = dict(TiffFile(file).frames())
         pages = [offset for offset, tags in frames.items() if _is_page(tags)] or list(frames)
@@ -61,7 +62,8 @@ def plan_tiff(file: BinaryIO, options: PageOptions, limits: Limits) -> list[Page
         for number in options.page_numbers(len(pages), limits.max_pages):
             tags = frames[offset := pages[number - 1]]
             frame = Frame(offset, _shown_size(tags), _first(tags, Tag.Orientation))
-            plans.append(PagePlan(number, counted(*frame.size, limits), partial(_draw, frame, limits), offset))
+            draw = partial(_draw, frame, limits)
+            plans.append(PagePlan(number, counted(*frame.size, limits), draw, len(pages), offset))
         return plans
 
 

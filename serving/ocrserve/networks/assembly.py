@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.engines.batching import BatchCounts
@@ -15,7 +16,6 @@ from ocrserve.networks.prepared import Prepared, keep, key_for, recall
 from ocrserve.networks.tuning import DetectorProfile, choose_tuning
 from ocrserve.ocr.detect.boxes import BoxSettings
 from ocrserve.ocr.detect.detector import Detector
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.ocr.recognise.ctc import alphabet_of
 from ocrserve.ocr.recognise.recogniser import Reading, Recogniser
 from ocrserve.ocr.recognise.strip_recogniser import StripRecogniser
@@ -25,21 +25,25 @@ from ocrserve.schema.manifest import NORMALISATION, DetManifest, NetworkManifest
 
 @dataclass(frozen=True)
 class Assembled:
-    pipeline: Pipeline
+    named: Mapping[str, Any]
+    """What stages get."""
     networks: tuple[LoadedNetwork, ...]
     note: str
     batches: BatchCounts = field(default_factory=Counter)
 
 
-def assemble(
-    engine: Engine,
-    manifest: NetworkManifest,
-    contents: Mapping[str, bytes],
-    labels: Mapping[str, object],
-    widths: Sequence[int],
-    home: Path | None = None,
-) -> Assembled:
+class Ingredients(NamedTuple):
     """`contents`, and the `labels` that errors call them by, have the keys of the manifest's files."""
+
+    engine: Engine
+    contents: Mapping[str, bytes]
+    labels: Mapping[str, object]
+    widths: Sequence[int]
+    home: Path | None = None
+
+
+def assemble(manifest: NetworkManifest, ingredients: Ingredients) -> Assembled:
+    engine, contents, labels, widths, home = ingredients
     key = key_for(engine, repr([type(manifest), manifest.model_dump(exclude_unset=True), widths]), contents.values())
     if prepared := recall(engine, key):
         return _loaded(engine, manifest, prepared, home)
@@ -64,11 +68,11 @@ def _loaded(engine: Engine, manifest: NetworkManifest, prepared: Prepared, home:
     settings = prepared.settings
     network, *drafts = (engine.load(model, shapes, home) for model, shapes in prepared.graphs)
     if isinstance(manifest, DetManifest):
-        pipeline = Pipeline(detector=Detector(network, settings["long_side"], BoxSettings(*settings["boxes"])))
-    else:
-        reading = network, settings["alphabet"], Reading(**settings["reading"])
-        pipeline = Pipeline(recogniser=StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading))
-    return Assembled(pipeline, (network, *drafts), settings["note"])
+        detector = Detector(network, settings["long_side"], BoxSettings(*settings["boxes"]))
+        return Assembled({"det": detector}, (network,), settings["note"])
+    reading = network, settings["alphabet"], Reading(**settings["reading"])
+    recogniser = StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading)
+    return Assembled({"rec": recogniser}, (network, *drafts), settings["note"])
 
 
 def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Prepared:

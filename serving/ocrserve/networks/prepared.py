@@ -14,7 +14,7 @@ from ocrserve.ocr.network import Shape
 
 PACKAGE = Path(__file__).parents[1]
 # Whatever decides how a graph is edited. A version number would miss the changes in a checkout.
-SOURCES = ("engines", "graphs", "networks", "ocr", "schema", "tasks")
+SOURCES = ("engines", "graphs", "networks", "ocr", "schema")
 LENGTH_BYTES = 8
 
 

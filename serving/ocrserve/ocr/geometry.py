@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ocrserve.document.tree import Quad
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.results import Quad
 
 # OpenCV cannot warp an image with a longer side.
 MAX_WARPED_SIDE = 32766
 # Grey levels between ink and paper, and the share of a border from which it is unclear which is which.
 INK_CONTRAST = 80
 MIN_INK_SHARE = 0.3
+CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Colour = list[float]
 
@@ -42,6 +43,10 @@ def thickness(box: Quad) -> float:
 def turned(box: Quad, quarters: int = 1) -> Quad:
     """Return the same area for text that is turned clockwise: by one quarter, it runs downwards."""
     return box[[(corner + quarters) % 4 for corner in range(4)]]
+
+
+def rotated(image: Pixels, degrees: int) -> Pixels:
+    return np.asarray(cv2.rotate(image, CLOCKWISE[degrees]), np.uint8)
 
 
 def quarters_of(box: Quad) -> int:

@@ -1,13 +1,14 @@
 """hOCR 1.2, as XHTML that an HTML parser reads alike."""
 
 import html
+import io
 import math
 import re
 from collections.abc import Iterator
 
-from ocrserve import __version__
-from ocrserve.document.tree import Document, Page, corners, score, spaced_words
-from ocrserve.ocr.results import Line, Quad
+from ocrserve.document.tree import Document, Line, Page, Quad, corners, rounded, spaced_words
+from ocrserve.outputs.base import Format, Original, Rendered
+from ocrserve.version import __version__
 
 # XML has no way to write these, not even as references.
 NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -28,7 +29,13 @@ HEAD = """<?xml version="1.0" encoding="UTF-8"?>
 """
 
 
-def hocr_parts(document: Document) -> Iterator[str]:
+def _render(document: Document, _: Original) -> Iterator[Rendered]:
+    # bytes.join would hold all the parts beside the result.
+    (buffer := io.BytesIO()).writelines(part.encode() for part in _parts(document))
+    yield Rendered(buffer.getvalue())
+
+
+def _parts(document: Document) -> Iterator[str]:
     yield HEAD.format(title=_escaped(document.source), version=__version__, count=len(document.pages))
     # Readers split a title at each semicolon and end a name at the next quote, whatever comes before it.
     image = re.sub(r'[%;"\\\0-\x1f]', lambda match: f"%{ord(match[0]):02X}", document.source)
@@ -43,7 +50,7 @@ def hocr_parts(document: Document) -> Iterator[str]:
 def _line(page: Page, line: Line, name: str) -> str:
     content = "" if line.words else _escaped(line.text)
     for index, (space, word) in enumerate(spaced_words(line), 1):
-        title = f"{_bbox(page, word.box)}; x_wconf {round(100 * score(line))}"
+        title = f"{_bbox(page, word.box)}; x_wconf {round(100 * rounded(word.score))}"
         content += _escaped(space) + _element("span", "ocrx_word", f"word_{name}_{index}", title, _escaped(word.text))
     bbox = _bbox(page, line.box)
     content = _element("span", "ocr_line", f"line_{name}", bbox + _direction(line.box), content)
@@ -73,3 +80,6 @@ def _direction(box: Quad) -> str:
 
 def _escaped(text: str) -> str:
     return html.escape(NOT_XML.sub("\ufffd", text), quote=False).replace("'", "&#39;")
+
+
+FORMAT = Format("hocr", "hocr", "text/html", _render)

@@ -2,20 +2,16 @@
 
 import io
 import math
-import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import BinaryIO
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Fields, Page, corners
+from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Document, Entity, Page, Pair, Quad, corners
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.selection import PageOptions
-from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.results import Quad
+from ocrserve.outputs.base import Format, Original, Rendered
 from ocrserve.outputs.pictures import fitted
 
 Colour = tuple[int, int, int]
@@ -32,50 +28,19 @@ LABEL_COLOURS = {HEADER: (217, 119, 6), QUESTION: (37, 99, 235), ANSWER: (5, 150
 OWN_LABEL_COLOURS = ((124, 58, 237), (220, 38, 38), (8, 145, 178), (101, 133, 13), (192, 38, 211), (146, 64, 14))
 
 
-def overlays(pages: Sequence[Page], file: BinaryIO, options: PageOptions, limits: Limits) -> Iterator[bytes]:
-    """Yield a PNG for each page. `file` is the original, which is decoded again so that no picture is kept."""
-    with open_pages(file, options, limits) as opened:
-        originals = {original.number: original for original in opened}
-        for page in pages:
-            yield _drawn(page, originals[page.number].decode())
-
-
-def write_overlays(pages: Sequence[Page], pictures: Iterator[bytes], write: Callable[[bytes], object]) -> None:
-    """Write the PNG of a lone page, or a ZIP archive of several. After a failure the archive gets no directory."""
-    if len(pages) == 1:
-        write(*pictures)
-        return
-    pending = _Pending()
-    with zipfile.ZipFile(pending, "w") as archive:
-        for page, picture in zip(pages, pictures, strict=True):
-            entry = zipfile.ZipInfo(f"page-{page.number:04}.png")
-            entry.external_attr = 0o644 << 16
-            # Some readers take an entry of a streamed archive only if it is deflated.
-            archive.writestr(entry, picture, zipfile.ZIP_DEFLATED, compresslevel=0)
-            write(pending.take())
-    write(pending.take())
-
-
-class _Pending(io.RawIOBase):
-    """It cannot seek, so zipfile never goes back to what has been taken."""
-
-    def __init__(self) -> None:
-        self._parts: list[bytes] = []
-
-    def write(self, part: bytes) -> int:  # type: ignore[override]
-        self._parts.append(part)
-        return len(part)
-
-    def take(self) -> bytes:
-        parts, self._parts = self._parts, []
-        return b"".join(parts)
+def _render(document: Document, original: Original) -> Iterator[Rendered]:
+    """The file is decoded again, so that no picture is kept."""
+    with original.open() as file, open_pages(file, original.options, original.limits) as opened:
+        sources = {source.number: source for source in opened}
+        for page in document.pages:
+            yield Rendered(_drawn(page, sources[page.number].decode()))
 
 
 def _drawn(page: Page, pixels: Pixels) -> bytes:
     image = fitted(pixels, MAX_SIDE)
     pen = _Pen(image, page)
-    if page.fields:
-        pen.fields(page.fields)
+    if page.entities is not None:
+        pen.fields(page.entities, page.pairs or [])
     else:
         for line in page.lines:
             pen.box(line.box, LINE_COLOUR)
@@ -95,14 +60,14 @@ class _Pen:
         # A polygon's own wide outline would cost a mask of the whole page for each box.
         self._draw.line([*points, *points[:2]], colour, self._stroke, joint="curve")
 
-    def fields(self, fields: Fields) -> None:
-        for entity in fields.entities:
+    def fields(self, entities: Sequence[Entity], pairs: Sequence[Pair]) -> None:
+        for entity in entities:
             if colour := LABEL_COLOURS.get(entity.label):
                 self.box(entity.box, colour)
             else:
                 self._tagged_box(entity.box, entity.label)
-        for pair in fields.pairs:
-            self._link(*(fields.entities[index].box for index in pair))
+        for pair in pairs:
+            self._link(entities[pair.question].box, entities[pair.answer].box)
 
     def _tagged_box(self, box: Quad, label: str) -> None:
         """The user's own labels may share a colour, so each is named."""
@@ -125,3 +90,6 @@ class _Pen:
 
     def _points(self, box: Quad) -> list[Point]:
         return [(x * self._scale, y * self._scale) for x, y in corners(box)]
+
+
+FORMAT = Format("overlay", "overlay.png", "image/png", _render, per_page=True)

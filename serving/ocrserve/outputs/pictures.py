@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw
 
+from ocrserve.document.tree import Quad
 from ocrserve.ocr.geometry import resize
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.results import Quad
 
 # Enough for a screen, and a few hundred kB a page.
 MAX_SIDE = 2048

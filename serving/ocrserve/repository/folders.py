@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ocrserve.errors import ConfigError
-from ocrserve.schema.config import ModelConfig, TaskName, task_by_name
-from ocrserve.schema.manifest import MANIFESTS, Manifest
+from ocrserve.schema.config import ModelConfig
+from ocrserve.schema.manifest import Manifest
 from ocrserve.schema.yaml_files import read_yaml
+from ocrserve.tasks import TASK_NAMES, task_named, task_of_folder
+from ocrserve.tasks.base import Task
 
 CONFIG_FILE = "config.yaml"
 MANIFEST_FILE = "model.yaml"
@@ -18,7 +21,7 @@ BUCKET_WIDTHS = range(32, 8192 + 1, 8)
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
-    task: TaskName
+    task: str
     config: ModelConfig
     versions: tuple[int, ...]
     """Highest first."""
@@ -28,11 +31,20 @@ class ModelFolder:
     def name(self) -> str:
         return self.path.name
 
+    @property
+    def declaration(self) -> Task[Any]:
+        task = task_named(self.task)
+        if not self.width:
+            return task
+        count, height, _, channels = task.input.shape
+        return replace(task, input=replace(task.input, shape=(count, height, self.width, channels)))
+
     def manifest_path(self, version: int) -> Path:
         return self.path / str(version) / MANIFEST_FILE
 
     def manifest(self, version: int) -> Manifest:
-        return read_yaml(self.manifest_path(version), MANIFESTS[self.task])
+        manifest: Manifest = read_yaml(self.manifest_path(version), self.declaration.manifest)
+        return manifest
 
 
 def scan(root: Path) -> dict[str, ModelFolder | ConfigError]:
@@ -58,9 +70,10 @@ def scan(root: Path) -> dict[str, ModelFolder | ConfigError]:
 def read_folder(path: Path) -> ModelFolder:
     file = path / CONFIG_FILE
     config = read_yaml(file, ModelConfig)
-    task = config.task or task_by_name(path.name)
-    if task is None:
-        raise ConfigError(f"{file}: task: it is missing. Set it to det, rec, bucket, sys or ser.")
+    task = config.task or task_of_folder(path.name)
+    if task is None or task not in TASK_NAMES:
+        problem = f"{task!r:.60} is not allowed" if task else "it is missing"
+        raise ConfigError(f"{file}: task: {problem}. Set it to one of: {', '.join(TASK_NAMES)}.")
     if config.name not in (None, path.name):
         raise ConfigError(f"{file}: name: {config.name!r} is not the folder's name. Remove the key.")
     if config.devices is not None and task != "bucket":
@@ -80,7 +93,7 @@ def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) 
 
 def no_such_model(name: str, names: Iterable[str]) -> str:
     remedy = " Add it with: ocrserve models add ser default" if name == "ser" else ""
-    buckets_last = sorted(names, key=lambda other: task_by_name(other) == "bucket")
+    buckets_last = sorted(names, key=lambda other: task_of_folder(other) == "bucket")
     return f"There is no model {name!r:.80}. The models are: {', '.join(buckets_last)}.{remedy}"
 
 
@@ -94,7 +107,7 @@ def _is_model(path: Path) -> bool:
     try:
         return not path.name.startswith((".", "_")) and ((path / CONFIG_FILE).exists() or bool(versions_in(path)))
     except OSError:
-        return task_by_name(path.name) is not None and path.is_dir()
+        return task_of_folder(path.name) is not None and path.is_dir()
 
 
 def _bucket_width(path: Path) -> int:

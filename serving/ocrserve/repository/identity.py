@@ -7,7 +7,7 @@ from typing import Any
 
 from ocrserve.errors import ConfigError, NotFoundError
 from ocrserve.repository.folders import ModelFolder, buckets_for, no_such_model, scan
-from ocrserve.schema.manifest import LATEST, BucketManifest, SerManifest, StoredManifest, SysManifest
+from ocrserve.schema.manifest import LATEST
 
 
 class Identities:
@@ -24,28 +24,25 @@ class Identities:
         """Return all that those versions' results depend on, in JSON's types. It holds no path, so a copy is equal."""
         return {name: self._content(self._folder(name), version, device) for name, version in versions.items()}
 
-    def _versions(self, name: str, version: int, *, with_parts: bool = True) -> dict[str, int]:
+    def _versions(self, name: str, version: int) -> dict[str, int]:
         folder = self._folder(name)
         if version == LATEST:
             specific = folder.config.version_policy.specific
             version = max(specific.versions if specific else folder.versions, default=1)
-        versions, manifest = {name: version}, folder.manifest(version) if with_parts else None
-        parts = [manifest.weights] if isinstance(manifest, BucketManifest) else []
-        for part in [manifest.det, manifest.rec] if isinstance(manifest, SysManifest) else parts:
-            versions |= self._versions(part.model, part.version, with_parts=False)
-        # Only a pipeline is followed, so that a wrong reference cannot lead in a circle.
-        if isinstance(manifest, SerManifest) and self._folder(manifest.sys.model).task == "sys":
-            versions |= self._versions(manifest.sys.model, manifest.sys.version)
+        versions, manifest = {name: version}, folder.manifest(version)
+        for key, task in folder.declaration.parts.items():
+            # Only a part of the right task is followed, so that a wrong reference cannot lead in a circle.
+            if self._folder((part := getattr(manifest, key)).model).task == task:
+                versions |= self._versions(part.model, part.version)
         return versions
 
     def _content(self, folder: ModelFolder, version: int, device: str) -> dict[str, Any]:
         manifest = folder.manifest(version)
         # A key that is written out overrules the weights' profile, even with its default value.
-        elsewhere = {"det", "rec", "sys", "weights", "training", "scores"}
+        elsewhere = {*folder.declaration.parts, *manifest.files, *manifest.records}
         content = manifest.model_dump(mode="json", exclude_unset=True, exclude=elsewhere)
-        if isinstance(manifest, StoredManifest):
-            for key, stored in manifest.files.items():
-                content[key] = stored.sha256 or _sha256(folder.path / str(version) / stored.file)
+        for key, stored in manifest.files.items():
+            content[key] = stored.sha256 or _sha256(folder.path / str(version) / stored.file)
         if folder.task == "rec":
             folders = (entry for entry in self._entries.values() if isinstance(entry, ModelFolder))
             content["widths"] = sorted({bucket.width or 0 for bucket in buckets_for(device, self._root, folders)})

@@ -1,13 +1,10 @@
 """`config.yaml`: how a model is served."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from ocrserve.schema.yaml_files import Section, VersionedFile
-
-TaskName = Literal["det", "rec", "bucket", "sys", "ser"]
 
 
 class Latest(Section):
@@ -51,7 +48,7 @@ class InstanceGroup(Section):
 
 class ModelConfig(VersionedFile):
     name: str | None = None
-    task: TaskName | None = None
+    task: str | None = None
     version_policy: VersionPolicy = VersionPolicy(latest=Latest())
     max_batch_size: NonNegativeInt = 0
     dynamic_batching: DynamicBatching = DynamicBatching()
@@ -63,14 +60,3 @@ class ModelConfig(VersionedFile):
     @classmethod
     def _one_group_needs_no_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, dict) else value
-
-
-def task_by_name(name: str) -> TaskName | None:
-    patterns: dict[TaskName, str] = {
-        "bucket": r"rec_[0-9]+",
-        "det": "det(_.*)?",
-        "rec": "rec(_.*)?",
-        "sys": "sys(_.*)?",
-        "ser": "ser(_.*)?",
-    }
-    return next((task for task, pattern in patterns.items() if re.fullmatch(pattern, name)), None)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from ocrserve.schema.config import TaskName
 from ocrserve.schema.yaml_files import Section, VersionedFile
 
 LATEST = -1
@@ -55,7 +54,16 @@ class Reference(Section):
         return version
 
 
-class DetManifest(VersionedFile):
+class Manifest(VersionedFile):
+    records: ClassVar[tuple[str, ...]] = ()
+    """The keys that are for people, and decide no result."""
+
+    @property
+    def files(self) -> dict[str, StoredFile]:
+        return {key: value for key, value in self if isinstance(value, StoredFile)}
+
+
+class DetManifest(Manifest):
     """The defaults are those of PP-OCRv6's own `inference.yml`."""
 
     weights: StoredFile
@@ -80,10 +88,6 @@ class DetManifest(VersionedFile):
         given = self.model_fields_set | (NORMALISATION if self.model_fields_set & NORMALISATION else set())
         return self.model_copy(update={key: value for key, value in defaults.items() if key not in given})
 
-    @property
-    def files(self) -> dict[str, StoredFile]:
-        return {"weights": self.weights}
-
 
 class TuningChoice(Section):
     """Departures from the profile of the weights."""
@@ -97,7 +101,7 @@ class TuningChoice(Section):
     shortlist: Share | None = None
 
 
-class RecManifest(VersionedFile):
+class RecManifest(Manifest):
     weights: StoredFile
     dictionary: StoredFile | None = None
     """An `inference.yml`. Without one, the dictionary comes from the weights' metadata."""
@@ -115,42 +119,5 @@ class RecManifest(VersionedFile):
             raise ValueError(f"{value!r} is not known. Write auto, off, or a mapping like {{line_height: 48}}")
         return value
 
-    @property
-    def files(self) -> dict[str, StoredFile]:
-        return {"weights": self.weights} | ({"dictionary": self.dictionary} if self.dictionary else {})
-
-
-class BucketManifest(VersionedFile):
-    weights: Reference
-
-
-class SysManifest(VersionedFile):
-    det: Reference
-    rec: Reference
-    min_score: Share = 0.65
-    min_long_score: Share = 0
-
-
-class SerManifest(VersionedFile):
-    weights: StoredFile
-    sys: Reference
-    training: dict[str, Any] | None = None
-    scores: dict[str, Any] | None = None
-    """Like `training`, a record for people."""
-
-    @property
-    def files(self) -> dict[str, StoredFile]:
-        return {"weights": self.weights}
-
 
 NetworkManifest = DetManifest | RecManifest
-StoredManifest = NetworkManifest | SerManifest
-Manifest = StoredManifest | BucketManifest | SysManifest
-
-MANIFESTS: dict[TaskName, type[Manifest]] = {
-    "det": DetManifest,
-    "rec": RecManifest,
-    "bucket": BucketManifest,
-    "sys": SysManifest,
-    "ser": SerManifest,
-}

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import spaced_words
+from ocrserve.document.tree import Line, Word, spaced_words
 from ocrserve.ocr.geometry import parts, sides
 from ocrserve.ocr.order.frame import Frame
-from ocrserve.ocr.results import Line, Word
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]

@@ -5,10 +5,9 @@ import onnx
 from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter, ValidationError
 
-from ocrserve.document.tree import Page
+from ocrserve.document.tree import Line, Page, Quad, Word, Words
 from ocrserve.engines.openvino.heads import Heads
 from ocrserve.errors import ModelError
-from ocrserve.ocr.results import Line, Quad, Word, Words
 from ocrserve.ser.extractor import Extractor
 from ocrserve.ser.labelling import Schema
 from ocrserve.ser.steps import FORMAT

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ocrserve.document.tree import ANSWER, OTHER, QUESTION, Entity, Fields, Page
+from ocrserve.document.tree import ANSWER, OTHER, QUESTION, Page, with_fields
 from ocrserve.ocr.order.frame import Frame
 from ocrserve.ser.labelling import Labelled
 from ocrserve.ser.layout import BELOW, NONE, RIGHT, Layout
@@ -22,14 +22,14 @@ class ColonRule:
                 pairs.append((question, free[0]))
         return Labelled(labels, [1.0] * len(labels), pairs)
 
-    def fields(self, page: Page) -> Fields:
+    def fields(self, page: Page) -> Page:
         """Lines are cut after each colon."""
         if not (lines := [line for line in page.lines if line.words]):
-            return Fields([], [])
+            return with_fields(page, [], [])
         tokens = tokens_of(lines, frame := Frame.of(lines))
         asks = np.array([text.endswith((":", "\uff1a")) for text in tokens.segments.texts])
         ends = np.flatnonzero(asks[:-1] | (np.diff(tokens.lines) != 0)) + 1
         segments = tokens.joined([group.tolist() for group in np.split(np.arange(len(asks)), ends)])
         labels, scores, pairs = self.label(segments)
         boxes = [frame.box(*box) for box in segments.boxes.tolist()]
-        return Fields(list(map(Entity, labels, segments.texts, scores, boxes)), pairs)
+        return with_fields(page, zip(labels, segments.texts, scores, boxes, strict=True), pairs)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import OTHER
+from ocrserve.document.tree import OTHER, Line
 from ocrserve.ocr.order.frame import Frame
-from ocrserve.ocr.results import Line
 from ocrserve.ser.grouping import entities_of, line_heights
 from ocrserve.ser.labelling import Labelled, Schema, labels_and_links
 from ocrserve.ser.segments import Floats, Indices, Segments, Tokens, rectangles, tokens_of

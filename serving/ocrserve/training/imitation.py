@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.document.tree import Line
 from ocrserve.ocr.recognise.ctc import Character
 from ocrserve.ocr.recognise.words import find_words
-from ocrserve.ocr.results import Line
 from ocrserve.ser.segments import is_wide
 from ocrserve.training.pages import LabelledPage
 

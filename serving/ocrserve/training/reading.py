@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ocrserve.batch.runners.side_by_side import side_by_side
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.selection import Start, select
+from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Page
 from ocrserve.errors import InputError
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.repository.loading.loader import Loader
 from ocrserve.schema.manifest import Reference
@@ -29,13 +29,13 @@ def read_images(
         return {}
     progress("Reading the images", 0, len(pictured))
     selection = select(replace(start, names=[pipeline.model]))
-    with closing(selection.engine) as engine, closing(Reader(engine, Limits())) as reader:
+    with closing(selection.engine) as engine, closing(Scheduler(engine, Limits())) as scheduler:
         model = Loader(start.root, engine, start.hub, selection.take_loaded()).pipeline(manifest, pipeline)
 
         def read(page: LabelledPage) -> Page:
             assert page.image
             with page.image.open("rb") as file:
-                (found,) = reader.read(model, file, str(page.image), PageOptions(pages="1")).pages
+                (found,) = scheduler.read(model, file, str(page.image), ReadOptions(pages="1")).pages
             if page.size not in (None, (found.width, found.height)):
                 raise InputError(
                     f"{page.image}: it has {found.width} x {found.height} pixels, but its labels are for "
@@ -44,7 +44,7 @@ def read_images(
             return found
 
         results = {}
-        for page, found in side_by_side(read, pictured, reader.open_pages, ordered=True):
+        for page, found in side_by_side(read, pictured, scheduler.open_pages, ordered=True):
             results[page] = found
             progress("Reading the images", len(results), len(pictured))
     warn_of_misplaced_boxes(results)

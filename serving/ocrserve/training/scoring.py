@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ocrserve.document.tree import OTHER, Fields, Page
+from ocrserve.document.tree import OTHER, Page
 from ocrserve.ser.labelling import Labelled
 from ocrserve.ser.segments import Segments
 from ocrserve.training.overlap import ious
@@ -30,8 +30,8 @@ def from_segments(page: LabelledPage, label: Callable[[Segments], Labelled]) -> 
     return Answer(labels, pairs, dict(enumerate(order)))
 
 
-def from_image(page: LabelledPage, read: Page, extract: Callable[[Page], Fields]) -> Answer:
-    entities, pairs = extract(read)
+def from_image(page: LabelledPage, read: Page, extract: Callable[[Page], Page]) -> Answer:
+    entities = (read := extract(read)).entities or []
     labels = [entity.label for entity in entities]
     quads = np.array([entity.box for entity in entities], np.float32).reshape(-1, 4, 2)
     overlap = ious(np.hstack([quads.min(axis=1), quads.max(axis=1)]), page.segments.boxes)
@@ -39,7 +39,7 @@ def from_image(page: LabelledPage, read: Page, extract: Callable[[Page], Fields]
     for found, true in sorted(np.argwhere(overlap >= MIN_IOU).tolist(), key=lambda pair: -overlap[*pair]):
         if labels[found] == page.labels[true] and found not in matches and true not in matches.values():
             matches[found] = true
-    return Answer(labels, pairs, matches)
+    return Answer(labels, [(pair.question, pair.answer) for pair in read.pairs or []], matches)
 
 
 def scores(answers: Iterable[tuple[LabelledPage, Answer]]) -> dict[str, Any]:

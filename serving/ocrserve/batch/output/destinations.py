@@ -12,9 +12,6 @@ from ocrserve.errors import ConfigError, OcrServeError
 
 logger = logging.getLogger(__name__)
 
-# The formats in which several documents can follow each other.
-STREAMED = ("txt", "json")
-
 
 class Destination(ABC):
     """A batch calls these from one thread, in this order. By default nothing is remembered."""
@@ -54,8 +51,10 @@ class Printout(Destination):
         self._writer = writer
 
     def admit(self, jobs: Sequence[Job]) -> None:
-        if len(jobs) > 1 and self._writer.format not in STREAMED:
-            raise ConfigError(f"Only one file can be printed as {self._writer.format}. Name one, or add --out DIR.")
+        if len(jobs) > 1 and self._writer.format.separator is None:
+            raise ConfigError(
+                f"Only one file can be printed as {self._writer.format.name}. Name one, or add --out DIR."
+            )
 
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:
         try:

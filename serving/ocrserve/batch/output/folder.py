@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import TextIO
 
@@ -12,12 +13,13 @@ from ocrserve.atomic import remove_drafts
 from ocrserve.batch.jobs import CHANGED, Job, Reading, Stamp, attempt
 from ocrserve.batch.output.destinations import Destination, say_skipped
 from ocrserve.batch.output.ledger import STATE_FOLDER, Entry, Ledger, Outputs
-from ocrserve.batch.output.naming import OVERLAY_SUFFIX, STALE, format_of, suffixes_of
+from ocrserve.batch.output.naming import STALE
 from ocrserve.batch.output.writing import FolderWriter, cannot_write
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
 from ocrserve.errors import ConfigError, InputError, OcrServeError
-from ocrserve.outputs.formats import FORMATS, TEXT_FORMATS
+from ocrserve.outputs import FORMAT_NAMES, format_named
+from ocrserve.outputs.base import Format
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ SKIPS_SHOWN = 5
 class OutputFolder(Destination):
     folder: Path
 
-    def __init__(self, folder: Path, formats: Sequence[str], selection: Selection) -> None:
+    def __init__(self, folder: Path, formats: Sequence[Format], selection: Selection) -> None:
         self.folder, self._formats, self._selection = folder, formats, selection
         self._files = ExitStack()
 
@@ -66,10 +68,9 @@ class OutputFolder(Destination):
         entry = self._entry_if_unchanged(job)
         if not entry:
             return False
-        # All of an overlay's pages are recorded before the first is written.
-        suffixes = [suffix for suffix in entry.outputs if format_of(suffix) in self._formats]
-        all_begun = set(map(format_of, suffixes)) == set(self._formats)
-        return all_begun and not self._missing(job, suffixes, entry.outputs, recipe)
+        # All of a format's files are recorded before the first is written.
+        suffixes = [list(filter(format_.owns, entry.outputs)) for format_ in self._formats]
+        return all(own and not self._missing(job, own, entry.outputs, recipe) for own in suffixes)
 
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:
         return attempt(lambda job: self._write(job, reading), job)
@@ -79,7 +80,8 @@ class OutputFolder(Destination):
         if not stamp or self._entry_if_unchanged(job):
             return
         # A folder without state tells only by its files' times, and holds no PDF or picture of ours.
-        stale = entry.outputs if entry else [name for name in TEXT_FORMATS if self._is_older(job, name, stamp)]
+        texts = (format_.suffix for format_ in _all_formats() if format_.is_text)
+        stale = entry.outputs if entry else [name for name in texts if self._is_older(job, name, stamp)]
         if stale:
             self._record(job, Entry(stamp, "", dict.fromkeys(stale)))
             self._set_aside(job, list(stale))
@@ -97,9 +99,9 @@ class OutputFolder(Destination):
         known = earlier.outputs if earlier else {}
         unchanged = earlier and earlier.sha256 == sha256
         outputs = dict(known) if unchanged else dict.fromkeys(known)
-        due = [suffix for name in self._formats for suffix in suffixes_of(name, reading.document.pages)]
+        due = [suffix for format_ in self._formats for suffix in format_.suffixes(reading.document.pages)]
         missing = self._missing(job, due, outputs, reading.recipe)
-        dropped = {suffix for suffix in known if format_of(suffix) in self._formats}.difference(due)
+        dropped = {suffix for format_ in self._formats for suffix in known if format_.owns(suffix)}.difference(due)
         for name in missing:
             if _identity(target := self._target(job, name)) in self._inputs:
                 raise InputError(f"{job.source}: its result would overwrite the input {target}. Choose another --out.")
@@ -107,8 +109,8 @@ class OutputFolder(Destination):
         # First, so that a run that is killed leaves no file that the ledger is wrong about.
         self._record(job, Entry(job.stamp, sha256, outputs), durably=True)
         try:
-            for name in self._formats:
-                for suffix in self._writer.write(job, reading.document, name, set(missing)):
+            for format_ in self._formats:
+                for suffix in self._writer.write(job, reading.document, format_, set(missing)):
                     outputs[suffix] = reading.recipe
                     if suffix in known:
                         self._target(job, suffix + STALE).unlink(missing_ok=True)
@@ -186,8 +188,14 @@ def _add(listing: TextIO, **fields: str) -> None:
     listing.write(json.dumps({"version": LIST_VERSION, **fields}) + "\n")
 
 
+@cache
+def _all_formats() -> list[Format]:
+    return list(map(format_named, FORMAT_NAMES))
+
+
 def _is_named_like_a_result(path: Path) -> bool:
-    return path.suffix[1:].lower() in FORMATS or bool(OVERLAY_SUFFIX.search(path.name))
+    parts = path.name.lower().split(".")[1:]
+    return any(format_.owns(".".join(parts[-1 - format_.suffix.count(".") :])) for format_ in _all_formats())
 
 
 def _is_link(path: Path) -> bool:

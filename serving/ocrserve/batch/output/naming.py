@@ -2,28 +2,10 @@
 
 import hashlib
 import os
-import re
 import sys
-from collections.abc import Sequence
-
-from ocrserve.document.tree import Page
-from ocrserve.outputs.formats import OVERLAY
 
 MAX_NAME = 255
 STALE = ".stale"
-OVERLAY_SUFFIX = re.compile(rf"{OVERLAY}(-[0-9]+)?\.png\Z", re.IGNORECASE)
-
-
-def suffixes_of(format_: str, pages: Sequence[Page]) -> list[str]:
-    """Return the suffix of each file that a format is written to. An overlay has one for each page, in order."""
-    if format_ != OVERLAY:
-        return [format_]
-    numbers = [page.number for page in pages]
-    return [f"{OVERLAY}.png"] if numbers == [1] else [f"{OVERLAY}-{number:04}.png" for number in numbers]
-
-
-def format_of(suffix: str) -> str:
-    return OVERLAY if OVERLAY_SUFFIX.match(suffix) else suffix
 
 
 def output_name(relative: str, suffix: str) -> str:

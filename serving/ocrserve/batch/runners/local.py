@@ -1,10 +1,8 @@
 """Reading files in this process."""
 
-import logging
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ocrserve.batch.jobs import Job, Outcome, Reading
 from ocrserve.batch.parts import Selection
@@ -14,14 +12,9 @@ from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.devices.policy import likely_device
 from ocrserve.devices.settings import Mode
-from ocrserve.engines.base import Engine
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.repository.identity import Identities
-
-if TYPE_CHECKING:
-    from ocrserve.repository.loading.snapshot import Snapshot
-
-logger = logging.getLogger(__name__)
+from ocrserve.startup import hub_unless, load_models
 
 
 @dataclass(frozen=True)
@@ -48,41 +41,21 @@ class Setup:
         return recipe_of(device, versions, self.selection.options, details)
 
 
-def load_models(
-    root: Path, engine: Engine, offline: bool, names: Iterable[str], previous: "Snapshot | None" = None
-) -> "Snapshot":
-    """Load the named models. Each needs a live version; other failures are warnings."""
-    from ocrserve.repository.hub.client import Hub
-    from ocrserve.repository.loading.loader import NOTHING, Loader
-
-    snapshot = Loader(root, engine, None if offline else Hub(), previous or NOTHING).snapshot(names)
-    snapshot.require_live()
-    for warning in _warnings(snapshot):
-        logger.warning("%s", warning)
-    return snapshot
-
-
-def _warnings(snapshot: "Snapshot") -> list[str]:
-    failures = (failure for failure in snapshot.failures if not failure.inherited)
-    return [f"{failure.name} {failure.version or ''} is not in use. {failure.error}" for failure in failures]
-
-
 class LoadedModel:
     """The engine is imported only here, as a run may have nothing to read."""
 
     def __init__(self, setup: Setup) -> None:
-        from ocrserve.dataplane.scheduler import Reader
+        from ocrserve.dataplane.scheduler import Scheduler
         from ocrserve.devices.selection import Start, select
-        from ocrserve.repository.hub.client import Hub
 
-        hub, names = None if setup.offline else Hub(), [setup.task]
+        hub, names = hub_unless(setup.offline), [setup.task]
         selection = select(Start(Mode(setup.device, "option"), setup.root, setup.threads, hub, names))
         engine = selection.engine
-        snapshot = load_models(setup.root, engine, setup.offline, names, selection.take_loaded())
-        self.warnings, self.model = _warnings(snapshot), snapshot.model(setup.task)
+        snapshot = load_models(selection.start, engine, selection.take_loaded())
+        self.warnings, self.model = snapshot.warnings, snapshot.model(setup.task)
         self.warnings += [selection.warning] if selection.warning else []
         self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, engine.device)
-        self.reader = Reader(engine, setup.selection.limits)
+        self.scheduler = Scheduler(engine, setup.selection.limits)
 
 
 class LocalRunner:
@@ -104,11 +77,11 @@ class LocalRunner:
         def begin(job: Job) -> Ticket:
             return tally.begin(job, len(selection.page_numbers(job)))
 
-        outcomes = read_files(loaded.reader, loaded.model, jobs, selection.options, begin=begin, ordered=ordered)
+        outcomes = read_files(loaded.scheduler, loaded.model, jobs, selection.options, begin=begin, ordered=ordered)
         for job, outcome in outcomes:
             yield job, outcome if isinstance(outcome, OcrServeError) else Reading(outcome, loaded.recipe)
 
     def close(self) -> None:
         if self._loaded:
-            self._loaded.reader.close()
-            self._loaded.reader.engine.close()
+            self._loaded.scheduler.close()
+            self._loaded.scheduler.engine.close()

@@ -2,14 +2,13 @@
 
 import pickle
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ocrserve.batch.jobs import Job, Outcome, Reading
 from ocrserve.batch.runners.local import LoadedModel, Setup
 from ocrserve.batch.runners.side_by_side import read_files
 from ocrserve.errors import OcrServeError
-from ocrserve.inputs.selection import PageOptions
 
 Row = dict[str, Any]
 
@@ -55,12 +54,12 @@ class Worker:
         part, host, loaded = unpacked(row), socket.gethostname(), self._loaded
         if isinstance(loaded, OcrServeError):
             return packed(Answer(part.file, host, loaded, [], fatal=True))
-        options = PageOptions(part.pages, self._options.password, self._options.dpi)
+        options = replace(self._options, pages=part.pages)
         # Times can differ between two mounts of one disk.
         here, there = part.job.stamp_now(), part.job.stamp
         same = here and there and here.size == there.size
         if not same:
             return packed(Answer(part.file, host, None, loaded.warnings))
-        ((_, read),) = read_files(loaded.reader, loaded.model, [part.job], options)
+        ((_, read),) = read_files(loaded.scheduler, loaded.model, [part.job], options)
         outcome = read if isinstance(read, OcrServeError) else Reading(read, loaded.recipe)
         return packed(Answer(part.file, host, outcome, loaded.warnings))

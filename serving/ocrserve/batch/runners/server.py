@@ -2,7 +2,6 @@
 
 import io
 import logging
-import random
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -18,10 +17,11 @@ from ocrserve.batch.runners.server_ports import UPLOAD_NAME, Address, Port, open
 from ocrserve.batch.runners.side_by_side import side_by_side
 from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.document.codec import from_json
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import ConfigError, InputError, OcrServeError
-from ocrserve.inputs.selection import PageOptions
-from ocrserve.outputs.formats import from_json
 from ocrserve_client import OcrError, UnreachableError
+from ocrserve_client.retrying import retried
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,6 @@ Result = TypeVar("Result")
 # A full queue or a starting server, and what a proxy says for either.
 BUSY = (429, 502, 503, 504)
 WRONG_KEY = (401, 403)
-FIRST_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.25, 5.0
 # How long a server may answer none of this run's requests while it is busy, and once it has gone away.
 BUSY_SECONDS, GONE_SECONDS = 600, 20
 TRIES = 3
@@ -87,7 +86,7 @@ class ServerRunner:
                 return whole
         raise OcrServeError(f"{job.source}: the server's model versions kept changing while it was read. Run again.")
 
-    def _read_part(self, job: Job, content: bytes, ticket: Ticket, options: PageOptions) -> Reading:
+    def _read_part(self, job: Job, content: bytes, ticket: Ticket, options: ReadOptions) -> Reading:
         for _ in range(TRIES):
             try:
                 with self._in_flight:
@@ -107,38 +106,35 @@ class ServerRunner:
 
     def _probe(self) -> Reading:
         Image.new("L", (32, 32), "white").save(blank := io.BytesIO(), "PNG")
-        return self._patiently(partial(self._request, blank.getvalue(), PageOptions()))
+        return self._patiently(partial(self._request, blank.getvalue(), ReadOptions()))
 
-    def _request(self, content: bytes, options: PageOptions) -> Reading:
+    def _request(self, content: bytes, options: ReadOptions) -> Reading:
         assert self._port
         document = from_json(self._port.read(content, options))
         return Reading(document, recipe_of(document.device, document.models, self._selection.options))
 
     def _patiently(self, call: Callable[[], Result], *, reconnect: bool = True) -> Result:
-        url, pause, began = self._address.url, FIRST_PAUSE_SECONDS, time.monotonic()
-        while True:
-            try:
-                result = call()
-                self._answered = time.monotonic()
-                return result
-            except UnreachableError as error:
+        url, began = self._address.url, time.monotonic()
+
+        def judge(error: OcrError, *_: object) -> None:
+            if isinstance(error, UnreachableError):
                 if not reconnect:
-                    raise
+                    raise error
                 if time.monotonic() - began >= self._gone_seconds:
                     raise (StoppedError if self._gone_seconds else ConfigError)(
                         f"--server {url} cannot be reached ({error}). Check the URL, that the server runs, and "
                         "for TLS --server-ca and --client-cert."
                     ) from None
-            except OcrError as error:
-                if error.status in WRONG_KEY:
-                    raise ConfigError(f"--server {url} refuses the API key. Set OCRSERVE_API_KEY to its key.") from None
-                if error.status not in BUSY:
-                    raise
-                if time.monotonic() - max(self._answered, began) > BUSY_SECONDS:
-                    raise StoppedError(f"{url} has been unavailable for {BUSY_SECONDS} s: {error}") from None
-                if not self._warned:
-                    self._warned = True
-                    logger.warning("%s is busy, so requests are sent again. It says: %s", url, error)
-            # Uneven, so that refused requests do not all come back together.
-            time.sleep(pause * random.uniform(0.5, 1))
-            pause = min(2 * pause, MAX_PAUSE_SECONDS)
+            elif error.status in WRONG_KEY:
+                raise ConfigError(f"--server {url} refuses the API key. Set OCRSERVE_API_KEY to its key.") from None
+            elif error.status not in BUSY:
+                raise error
+            elif time.monotonic() - max(self._answered, began) > BUSY_SECONDS:
+                raise StoppedError(f"{url} has been unavailable for {BUSY_SECONDS} s: {error}") from None
+            elif not self._warned:
+                self._warned = True
+                logger.warning("%s is busy, so requests are sent again. It says: %s", url, error)
+
+        result = retried(call, judge)
+        self._answered = time.monotonic()
+        return result

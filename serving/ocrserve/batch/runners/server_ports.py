@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 import httpx
 
-from ocrserve.inputs.selection import PageOptions
+from ocrserve.document.options import ReadOptions
+from ocrserve.tasks import public_task
 from ocrserve_client import Client, OcrError, UnreachableError
 
 # What a server's errors call a file.
@@ -27,7 +28,7 @@ class Address:
 
 
 class Port(Protocol):
-    def read(self, content: bytes, options: PageOptions) -> bytes:
+    def read(self, content: bytes, options: ReadOptions) -> bytes:
         """Return the document's JSON, or raise `OcrError`."""
 
     def close(self) -> None: ...
@@ -51,10 +52,8 @@ class KServePort:
         self._client = Client(address.url, api_key=address.key, timeout=REQUEST_SECONDS, retries=0, **files)
         self._model = model
 
-    def read(self, content: bytes, options: PageOptions) -> bytes:
-        return self._client.read_json(
-            content, pages=options.pages, password=options.password, dpi=options.dpi, model=self._model
-        )
+    def read(self, content: bytes, options: ReadOptions) -> bytes:
+        return self._client.read_json(content, model=self._model, **options.changed())
 
     def close(self) -> None:
         self._client.close()
@@ -87,13 +86,11 @@ class AppPort:
             raise
         except (ValueError, KeyError, TypeError):
             return False
-        task = tasks.get(self._query["model"]) or "sys"
-        self._query["task"] = "rec" if task == "bucket" else task
+        self._query["task"] = public_task(tasks.get(self._query["model"]) or "sys")
         return True
 
-    def read(self, content: bytes, options: PageOptions) -> bytes:
-        fields = {"pages": options.pages, "password": options.password, "dpi": options.dpi}
-        form = {key: str(value) for key, value in fields.items() if value is not None}
+    def read(self, content: bytes, options: ReadOptions) -> bytes:
+        form = {name: str(value) for name, value in options.changed().items()}
         return self._request(
             "POST", "/read", params=self._query, data=form, files={"file": (UPLOAD_NAME, content)}
         ).content

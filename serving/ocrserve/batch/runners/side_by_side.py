@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ocrserve.batch.jobs import Job, attempt
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document
 from ocrserve.errors import OcrServeError
-from ocrserve.inputs.selection import PageOptions
 
 if TYPE_CHECKING:
-    from ocrserve.dataplane.scheduler import Reader
+    from ocrserve.dataplane.scheduler import Scheduler
     from ocrserve.repository.loading.snapshot import Model
 
 Item = TypeVar("Item")
@@ -24,10 +24,10 @@ BACKLOG = 4
 
 
 def read_files(
-    reader: "Reader",
+    scheduler: "Scheduler",
     model: "Model",
     jobs: Iterable[Job],
-    options: PageOptions,
+    options: ReadOptions,
     *,
     begin: Callable[[Job], Ticket] = lambda _: Ticket(),
     ordered: bool = True,
@@ -36,9 +36,9 @@ def read_files(
 
     def read_file(job: Job) -> Document:
         with job.open() as file:
-            return reader.read(model, file, job.source, options, begin(job))
+            return scheduler.read(model, file, job.source, options, begin(job))
 
-    return side_by_side(partial(attempt, read_file), jobs, reader.open_pages + 1, ordered=ordered)
+    return side_by_side(partial(attempt, read_file), jobs, scheduler.open_pages + 1, ordered=ordered)
 
 
 def side_by_side(

@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ocrserve import __version__
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.qualification import placement, quality, timing
 from ocrserve.devices.qualification.acceptance import Acceptance
 from ocrserve.devices.qualification.trial import Contestant, Figures, Trial
@@ -22,6 +21,7 @@ from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 from ocrserve.repository.identity import Identities
 from ocrserve.repository.loading.loader import Loader
+from ocrserve.version import __version__
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def qualify(start: Start, acceptance: Acceptance, pages: Callable[[], Iterable[P
         "ocrserve": __version__,
         "system": platform.platform(),
         "status": status,
-        "reference": reference.reader.engine.description,
+        "reference": reference.scheduler.engine.description,
         "models": Identities(start.root).contents(candidate.model.versions_used, device),
         "gates": verdicts,
         "ungated": {name: value for name, value in figures.items() if name not in gates},
@@ -90,8 +90,8 @@ def _contestant(selection: Selection, stack: ExitStack) -> Contestant:
     start, engine = selection.start, stack.enter_context(closing(selection.engine))
     snapshot = Loader(start.root, engine, start.hub, selection.take_loaded()).snapshot(start.names)
     snapshot.require_live()
-    reader = stack.enter_context(closing(Reader(engine, Limits())))
-    return Contestant(selection.trace[-1].device, reader, snapshot.model(MODEL))
+    scheduler = stack.enter_context(closing(Scheduler(engine, Limits())))
+    return Contestant(selection.trace[-1].device, scheduler, snapshot.model(MODEL))
 
 
 def _measured(trial: Trial, wanted: set[str]) -> tuple[Figures, list[str]]:

@@ -19,7 +19,7 @@ class Task(NamedTuple):
 
 
 def measure(task: Task) -> dict[str, Any]:
-    from ocrserve.dataplane.scheduler import Reader
+    from ocrserve.dataplane.scheduler import Scheduler
     from ocrserve.devices.qualification.trial import Contestant
     from ocrserve.devices.records import MODEL
     from ocrserve.devices.samples import canary, statement
@@ -30,10 +30,10 @@ def measure(task: Task) -> dict[str, Any]:
 
     root, image = Path(task.root), statement(0, task.rows) if task.rows else canary()
     selection = select(Start(Mode(task.device, "option"), root, task.threads, names=[MODEL]))
-    with closing(selection.engine) as engine, closing(Reader(engine, Limits())) as reader:
+    with closing(selection.engine) as engine, closing(Scheduler(engine, Limits())) as scheduler:
         snapshot = Loader(root, engine, None, selection.take_loaded()).snapshot([MODEL])
         snapshot.require_live()
-        contestant = Contestant(task.device, reader, snapshot.model(MODEL))
+        contestant = Contestant(task.device, scheduler, snapshot.model(MODEL))
         loaded, texts, first_result = time.time(), [line.text for line in contestant.read(image)], time.time()
         for _ in range(task.warm_ups - 1):
             contestant.read(image)

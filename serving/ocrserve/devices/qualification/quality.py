@@ -9,9 +9,9 @@ from rapidfuzz.distance import Levenshtein
 
 from ocrserve.devices.qualification.trial import Figures, Trial
 from ocrserve.devices.samples import canary, typeset
+from ocrserve.document.tree import Line
 from ocrserve.ocr.network import Pixels, Shape
 from ocrserve.ocr.recognise.strip_recogniser import StripRecogniser
-from ocrserve.ocr.results import Line
 
 MIN_IOU = 0.5
 CRITICAL = ("Total 1,284.50", "Account 0004471000", "IBAN DE89 3704 0044", "Due 31/12/2027", "Order KX-4075")

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.calibration import source_of
 from ocrserve.devices.qualification.acceptance import Acceptance
+from ocrserve.document.tree import Line
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.results import Line
 from ocrserve.repository.loading.snapshot import Model
 
 Figures = dict[str, float]
@@ -19,12 +19,11 @@ Figures = dict[str, float]
 class Contestant:
     device: str
     """As `--device` spells it."""
-    reader: Reader
+    scheduler: Scheduler
     model: Model
 
     def read(self, image: Pixels) -> list[Line]:
-        ((page, _),) = self.reader.read_pages(self.model, [source_of(image)])
-        return list(page.lines)
+        return self.scheduler.read_pages(self.model, [source_of(image)]).lines
 
 
 @dataclass(frozen=True)

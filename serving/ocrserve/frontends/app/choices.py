@@ -4,8 +4,8 @@ import re
 
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
 from ocrserve.repository.loading.snapshot import Model, Snapshot
+from ocrserve.tasks import PUBLIC_TASKS, public_task
 
-TASKS = ("det", "rec", "sys", "ser")
 # /detect is the route of the task det.
 ALIASES = {"detect": "det"}
 
@@ -14,7 +14,7 @@ class Choices:
     """At first each task uses the latest version of the model of its own name. A restart forgets the rest."""
 
     def __init__(self) -> None:
-        self._models = {task: task for task in TASKS}
+        self._models = {task: task for task in PUBLIC_TASKS}
         self.last = {"task": "sys", "model": "sys"}
 
     def choose(self, snapshot: Snapshot, task: str, model: str) -> None:
@@ -33,17 +33,13 @@ class Choices:
             if instead or address == task:
                 raise
             raise type(error)(f"{error} POST /set_task_model/ chose {address} for {task}, and can change it.") from None
-        if _task_of(model) != task:
+        if public_task(model.folder.task) != task:
             fitting = dict.fromkeys(m.name for m in snapshot.models if m.folder.task == task)
             raise InputError(f"Model {model.name!r} does not do the task {task}. Choose from: {', '.join(fitting)}.")
         return model
 
 
 def _task(name: str) -> str:
-    if (task := ALIASES.get(name, name)) not in TASKS:
-        raise InputError(f"There is no task {name!r:.80}. Choose from: {', '.join(TASKS)}.")
+    if (task := ALIASES.get(name, name)) not in PUBLIC_TASKS:
+        raise InputError(f"There is no task {name!r:.80}. Choose from: {', '.join(PUBLIC_TASKS)}.")
     return task
-
-
-def _task_of(model: Model) -> str:
-    return "rec" if model.folder.task == "bucket" else model.folder.task

@@ -1,78 +1,74 @@
-"""The files and fields of a request, from its form, its JSON or its query."""
+"""What the app routes take."""
 
-import asyncio
-import json
-from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import Request
-from starlette.types import Message
+from fastapi import Form, Query, UploadFile
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
+from ocrserve.document.options import OPTIONS, ReadOptions
 from ocrserve.errors import InputError
+from ocrserve.inputs.decode import KINDS
 
-FILE_FIELD, DOCUMENT_FIELD = "file", "document"
-UPLOAD_EXAMPLE = "curl -F file=@scan.png"
-MAX_FILES = 100_000
+FILE = {"type": "string", "format": "binary", "description": f"A {KINDS} file."}
+REMEDIES = {
+    "file": "There is no whole file in the multipart field file. The server opens no path and fetches no URL, "
+    "so upload the file itself: curl -F file=@scan.png",
+    "document": "The field document must be a file with the JSON that /read gave: curl -F document=@scan.json",
+    "mode": "Give the mode in a form, the query or JSON: mode=auto, mode=gpu or mode=cpu.",
+    **dict.fromkeys(("task", "model"), "Give both task and model, in a form, the query or JSON: task=rec&model=rec:2"),
+    **{name: f"{name} is a switch. Send true or false." for name in ("pictures", "stream")},
+}
 
-# The body is in memory already, and a document must not be left on a disk.
-MultiPartParser.spool_max_size = 1 << 62
+MULTIPART = Form(media_type="multipart/form-data")
+ModelName = Annotated[str, Query(description="NAME or NAME:VERSION, for this request only.")]
+
+if TYPE_CHECKING:
+    _Options = BaseModel
+else:
+    _FIELDS = {name: (o.type, Field(o.default, description=o.metadata["about"])) for name, o in OPTIONS.items()}
+    _Options = create_model("Options", **_FIELDS)
 
 
-@dataclass
-class Form:
-    fields: dict[str, Any]
-    uploads: list[tuple[str, bytes]] = field(default_factory=list)
-    """Each file's name and content."""
-    document: bytes | None = None
-    """The JSON of an earlier reading."""
+class Uploads(_Options, extra="allow"):
+    file: Annotated[list[UploadFile], WithJsonSchema({"type": "array", "items": FILE})]
 
     @property
+    def options(self) -> ReadOptions:
+        return ReadOptions.sent({name: getattr(self, name) for name in OPTIONS} | (self.model_extra or {}))
+
     def files(self) -> list[tuple[str, bytes]]:
-        if FILE_FIELD in self.fields:
-            raise InputError(
-                f"The field {FILE_FIELD} holds text. The server opens no path and fetches no URL, "
-                f"so upload the file itself: {UPLOAD_EXAMPLE}"
-            )
-        if not self.uploads:
-            raise InputError(f"There is no whole file in the multipart field {FILE_FIELD}. Send one: {UPLOAD_EXAMPLE}")
-        return self.uploads
+        return [(upload.filename or "file", upload.file.read()) for upload in self.file]
 
-    @property
+
+class Upload(Uploads):
+    file: Annotated[list[UploadFile], WithJsonSchema(FILE)]
+
     def only_file(self) -> tuple[str, bytes]:
-        if len(self.files) > 1:
-            raise InputError(f"This route reads one file, and got {len(self.files)}. Send a request for each.")
-        return self.files[0]
+        if len(self.file) > 1:
+            raise InputError(f"This route reads one file, and got {len(self.file)}. Send a request for each.")
+        return self.files()[0]
 
 
-def parse_form(request: Request, body: bytearray) -> Form:
-    """Call this on a worker thread."""
-    form = Form(dict(request.query_params))
-    try:
-        if request.headers.get("Content-Type", "").lower().startswith("application/json"):
-            form.fields |= dict(json.loads(body or b"{}"))
-        else:
-            asyncio.run(_read_parts(request, bytes(body), form))
-    except (MultiPartException, ValueError, TypeError, RecursionError) as error:
-        raise InputError(
-            f"The body does not fit its Content-Type ({error!s:.100}). Let your client set that."
-        ) from None
-    # A browser sends the fields that were left empty too.
-    form.fields = {key: value for key, value in form.fields.items() if value not in ("", None)}
-    return form
+class UploadAndDocument(Upload):
+    document: UploadFile = Field(description="The JSON that /read gave for this file.")
 
 
-async def _read_parts(request: Request, body: bytes, form: Form) -> None:
-    async def replay() -> Message:
-        return {"type": "http.request", "body": body}
+class Choice(BaseModel):
+    task: str
+    model: str = Field(description="NAME or NAME:VERSION.")
 
-    scope = {"type": "http", "headers": request.scope["headers"]}
-    async with Request(scope, replay).form(max_files=MAX_FILES) as parts:
-        for key, value in parts.multi_items():
-            if not isinstance(value, UploadFile):
-                form.fields[key] = value
-            elif key == FILE_FIELD:
-                form.uploads.append((value.filename or FILE_FIELD, value.file.read()))
-            elif key == DOCUMENT_FIELD:
-                form.document = value.file.read()
+
+class DeviceMode(BaseModel):
+    mode: Annotated[str, WithJsonSchema({"type": "string", "enum": ["auto", "gpu", "cpu"]})]
+
+
+def or_json(form: type[BaseModel]) -> dict[str, Any]:
+    """For `openapi_extra`."""
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": form.model_json_schema()}}}}
+
+
+def explained(error: RequestValidationError) -> str:
+    first = error.errors()[0]
+    name = str(first["loc"][:2][-1])
+    return REMEDIES.get(name) or f"{name} is {first['input']!r:.40}. {first['msg'].replace('Input', 'It')}."

@@ -1,121 +1,165 @@
-"""The work of /read and /searchable, on a worker thread."""
+"""The app routes that read files."""
 
 import io
-from collections.abc import Iterator
+import time
 from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
 
+from fastapi import Query
+from starlette.requests import Request
 from starlette.responses import Response
 
-from ocrserve.dataplane.inference import page_options
+from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.scheduler import Progress
-from ocrserve.dataplane.tasks import Call
+from ocrserve.document.codec import from_json, json_bytes, plain
+from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
+from ocrserve.document.warnings import unknown_options, warning_line
 from ocrserve.errors import InputError, OcrServeError, blamed_on
-from ocrserve.frontends.app import schemas
-from ocrserve.frontends.app.forms import DOCUMENT_FIELD, Form
-from ocrserve.frontends.http.door import reply_of
+from ocrserve.frontends.app.forms import MULTIPART, REMEDIES, ModelName, Upload, UploadAndDocument, Uploads, or_json
+from ocrserve.frontends.app.routing import QueuedRoute, Routes, TheCall, TheOutlet, TheServices
+from ocrserve.frontends.compat import mindocr, paddlex
+from ocrserve.frontends.http.door import WARNING_HEADER, json_reply, reply_of, warning_header
 from ocrserve.frontends.http.streams import Outlet
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.selection import PageOptions
-from ocrserve.limits import Limits
-from ocrserve.outputs.formats import (
-    FORMATS,
-    OVERLAY,
-    from_json,
-    json_bytes,
-    page_json,
-    page_txt,
-    render,
-    times,
-    to_txt,
-    versions,
+from ocrserve.outputs import FORMAT_NAMES, format_named
+from ocrserve.outputs.base import ARCHIVE_TYPE, Format, Original
+from ocrserve.outputs.txt import page_txt
+from ocrserve.tasks import PUBLIC_TASKS
+
+EVENTS_TYPE = "application/x-ndjson"
+
+routes = Routes()
+
+
+def _files_of(*media_types: str) -> dict[int, Any]:
+    header = {"description": "Only with a warning, such as of a signature that is lost.", "schema": {"type": "string"}}
+    return {200: {"content": {media_type: {} for media_type in media_types}, "headers": {WARNING_HEADER: header}}}
+
+
+@routes.add("POST", "/detect", mindocr.Boxes, task="det")
+async def detect(call: TheCall, form: Annotated[Upload, MULTIPART], model: ModelName = "") -> Response:
+    """Find the lines of one page."""
+    return _reply(read := call.read_one_page_each([form.only_file()], form.options), mindocr.boxes(read))
+
+
+@routes.add("POST", "/rec", mindocr.Texts, task="rec")
+async def rec(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelName = "") -> Response:
+    """Read images of one line each."""
+    return _reply(read := call.read_one_page_each(form.files(), form.options), mindocr.texts(read))
+
+
+@routes.add("POST", "/sys", mindocr.Lines, task="sys")
+async def sys(call: TheCall, form: Annotated[Upload, MULTIPART], model: ModelName = "") -> Response:
+    """Find and read the lines of an image or a PDF."""
+    return _reply(read := call.read(*form.only_file(), form.options), mindocr.lines(read))
+
+
+@routes.add("POST", "/ser", mindocr.Fields, task="ser")
+async def ser(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelName = "") -> Response:
+    """Find the headers, questions and answers of forms, and pair them."""
+    began, files = time.perf_counter(), call.read_all(form.files(), form.options)
+    return _reply(files[0], mindocr.fields(files, time.perf_counter() - began))
+
+
+@routes.add(
+    "POST",
+    "/ocr",
+    paddlex.Reply,
+    task="sys",
+    responses={"default": {"model": paddlex.Reply}},
+    openapi_extra=or_json(paddlex.OcrRequest),
 )
-from ocrserve.outputs.overlay import overlays, write_overlays
+async def ocr(call: TheCall, request: Request) -> Response:
+    """PaddleX's OCR call."""
+    asked = paddlex.parsed(await request.body())
+    with paddlex.invalid_file():
+        content = paddlex.content_of(asked)
+        document = call.read("file", content, paddlex.options_of(asked, call.model.pipeline))
+    return json_reply(paddlex.reply(asked, content, document, call.model.pipeline))
 
-SWITCH = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 
-
-def read(outlet: Outlet, call: Call, form: Form) -> Response:
-    format_ = str(form.fields.get("format", "json")).lower()
-    if format_ not in FORMATS:
-        raise InputError(f"There is no format {format_!r:.40}. Choose from: {', '.join(FORMATS)}.")
-    options = replace(page_options(form.fields), pictures=_switch(form, "pictures") and format_ == "json")
-    name, content = form.only_file
-    if _switch(form, "stream"):
-        if format_ != "json":
-            raise InputError(f"Only JSON comes as a stream. Leave out stream, or format={format_}.")
+@routes.add(
+    "POST",
+    "/read",
+    Document,
+    task="sys",
+    responses=_files_of(*(format_named(name).media_type for name in FORMAT_NAMES), ARCHIVE_TYPE, EVENTS_TYPE),
+)
+async def read(
+    call: TheCall,
+    outlet: TheOutlet,
+    form: Annotated[Upload, MULTIPART],
+    model: ModelName = "",
+    task: Annotated[str, Query(json_schema_extra={"enum": [*PUBLIC_TASKS]})] = "sys",
+    format: Annotated[str, Query(json_schema_extra={"enum": [*FORMAT_NAMES]})] = "json",
+    pictures: Annotated[bool, Query(description="Add each page's picture to the JSON.")] = False,
+    stream: Annotated[bool, Query(description="Send a line of JSON for each page as soon as it is read.")] = False,
+) -> Response:
+    """Read a file as `ocrserve read` does."""
+    format_, (name, content) = format_named(format), form.only_file()
+    options = replace(form.options, pictures=pictures and format_.name == "json")
+    if stream:
+        if format_.name != "json":
+            raise InputError(f"Only JSON comes as a stream. Leave out stream, or format={format_.name}.")
         return _stream_events(outlet, call, name, content, options)
-    document = call.read(content, name, options)
+    document = call.read(name, content, options)
     call.ticket.check()
+    original = Original(partial(io.BytesIO, content), options, call.scheduler.limits)
     with blamed_on(name):
-        if format_ == OVERLAY:
-            return _stream_overlays(outlet, call, document, content, options)
-        return _rendered(format_, document, content, options, call.reader.limits)
+        if not format_.per_page:
+            return _rendered(format_, document, original)
+        outlet.media_type = ARCHIVE_TYPE if format_.is_archive(document) else format_.media_type
+        outlet.headers = warning_header(warning_line(document))
+        for piece, _ in format_.as_one_file(document, original):
+            call.ticket.check()
+            outlet.write(piece)
+    return Response()
 
 
-def searchable(form: Form, limits: Limits) -> Response:
-    (name, content), options = form.only_file, page_options(form.fields)
-    document = _uploaded_document(form)
+@routes.add("POST", "/searchable", kind=QueuedRoute, response_class=Response, responses=_files_of("application/pdf"))
+async def searchable(services: TheServices, form: Annotated[UploadAndDocument, MULTIPART]) -> Response:
+    """Make the searchable PDF of a file that has been read, without reading it again."""
+    (name, content), options = form.only_file(), form.options
+    original = Original(partial(io.BytesIO, content), options, services.door.plane.limits)
+    try:
+        document = replace(from_json(form.document.file.read()), warnings=unknown_options(options))
+    except OcrServeError:
+        raise InputError(REMEDIES["document"]) from None
     with blamed_on(name):
-        with open_pages(io.BytesIO(content), options, limits) as pages:
+        with open_pages(original.open(), options, original.limits) as pages:
             chosen = {page.number for page in pages}
         numbers = [page.number for page in document.pages]
         if not numbers or len(chosen.intersection(numbers)) != len(numbers):
             raise InputError("the document's pages are not this file's. Send the file and the pages that were read.")
-        return _rendered("pdf", document, content, options, limits)
+        return _rendered(format_named("pdf"), document, original)
 
 
-def _switch(form: Form, key: str) -> bool:
-    if (value := str(form.fields.get(key, "false")).lower()) not in SWITCH:
-        raise InputError(f"{key} is {value!r:.40}. Send true or false.")
-    return SWITCH[value]
+def _reply(document: Document, content: object) -> Response:
+    return json_reply(content, headers=warning_header(warning_line(document)))
 
 
-def _rendered(format_: str, document: Document, content: bytes, options: PageOptions, limits: Limits) -> Response:
-    rendered = render(format_, document, io.BytesIO(content), options, limits)
-    headers = {schemas.WARNING_HEADER: " ".join(rendered.warnings)} if rendered.warnings else {}
-    return reply_of(rendered.content, schemas.MEDIA_TYPES[format_], headers=headers)
+def _rendered(format_: Format, document: Document, original: Original) -> Response:
+    ((content, warnings),) = format_.render(document, original)
+    return reply_of(content, format_.media_type, headers=warning_header(warning_line(document, warnings)))
 
 
-def _stream_events(outlet: Outlet, call: Call, name: str, content: bytes, options: PageOptions) -> Response:
+def _stream_events(outlet: Outlet, call: Call, name: str, content: bytes, options: ReadOptions) -> Response:
     def opened(page_count: int) -> None:
-        about = {"source": name, "device": call.reader.engine.device, "models": versions(call.model.versions_used)}
-        outlet.write(_event("start", **about, page_count=page_count))
+        versions = {name: str(version) for name, version in call.model.versions_used.items()}
+        about = {"source": name, "device": call.scheduler.engine.device, "models": versions}
+        outlet.write(_event("start", **about, page_count=page_count, warnings=unknown_options(options)))
 
     def finished(page: Page) -> None:
-        outlet.write(_event("page", page=page_json(page), txt=page_txt(page)))
+        outlet.write(_event("page", page=page, txt=page_txt(page)))
 
-    outlet.media_type = schemas.EVENTS_TYPE
+    outlet.media_type = EVENTS_TYPE
     outlet.last_words = lambda error: _event("error", error=str(error))
-    document = call.read(content, name, options, Progress(opened, finished))
-    outlet.write(_event("end", time_profile=times(document)))
+    head = plain(replace(call.read(name, content, options, Progress(opened, finished)), pages=[]))
+    outlet.write(_event("end", time_profile=head["time_profile"], page_count=head["page_count"]))
     return Response()
 
 
 def _event(kind: str, **content: object) -> bytes:
     return json_bytes({"event": kind, **content}) + b"\n"
-
-
-def _stream_overlays(outlet: Outlet, call: Call, document: Document, content: bytes, options: PageOptions) -> Response:
-    def pictures() -> Iterator[bytes]:
-        for picture in overlays(document.pages, io.BytesIO(content), options, call.reader.limits):
-            call.ticket.check()
-            yield picture
-
-    outlet.media_type = schemas.MEDIA_TYPES[OVERLAY] if len(document.pages) == 1 else schemas.ARCHIVE_TYPE
-    write_overlays(document.pages, pictures(), outlet.write)
-    return Response()
-
-
-def _uploaded_document(form: Form) -> Document:
-    try:
-        document = from_json(form.document or b"")
-        # This meets what is of the wrong type.
-        to_txt(document)
-        if all(isinstance(page.number, int) and isinstance(page.text, str) for page in document.pages):
-            return document
-    except (OcrServeError, ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-        pass
-    raise InputError(
-        f"The field {DOCUMENT_FIELD} must be a file with the JSON that /read gave: curl -F {DOCUMENT_FIELD}=@scan.json"
-    )

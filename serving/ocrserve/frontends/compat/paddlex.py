@@ -3,21 +3,21 @@
 import base64
 import json
 import uuid
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ocrserve.dataplane.tasks import Call
-from ocrserve.document.tree import Page, corners, spaced_words
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Document, Line, Page, corners, spaced_words
 from ocrserve.errors import InputError
 from ocrserve.inputs.decode import is_pdf
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.ocr.detect.detector import MAX_LIMITED_SIDE, Detector, SideLimit
 from ocrserve.ocr.geometry import bounds
-from ocrserve.ocr.results import Line
-from ocrserve.outputs.formats import versions
 from ocrserve.outputs.pictures import with_boxes
+from ocrserve.stages.base import Pipeline
+from ocrserve.stages.recognise import Recognise
 
 # PaddleX's clients scale boxes by this.
 PDF_DPI = 144
@@ -44,6 +44,13 @@ class OcrRequest(BaseModel):
     logId: str | None = None
 
 
+class Reply(BaseModel):
+    logId: str
+    errorCode: int
+    errorMsg: str
+    result: Json = {}
+
+
 def envelope(code: int, message: str, log_id: str | None = None) -> Json:
     return {"logId": log_id or str(uuid.uuid4()), "errorCode": code, "errorMsg": message}
 
@@ -52,21 +59,25 @@ class InvalidError(InputError):
     http_status = 422
 
 
-def answer(call: Call, body: bytearray) -> Json:
-    asked = _parsed(body)
-    pipeline = call.model.pipeline
-    assert pipeline.detector, "A sys model has a detector."
-    detector = _detector(pipeline.detector, asked)
-    threshold = pipeline.min_score if asked.textRecScoreThresh is None else asked.textRecScoreThresh
-    # dt_polys also lists the lines under the threshold.
-    model = replace(call.model, pipeline=replace(pipeline, detector=detector, min_score=0, min_long_score=0))
+@contextmanager
+def invalid_file() -> Iterator[None]:
     try:
-        content = _content(asked)
-        document = replace(call, model=model).read(
-            content, "file", PageOptions(dpi=PDF_DPI, pictures=bool(asked.visualize))
-        )
+        yield
     except InputError as error:
         raise InvalidError(f"Invalid input file: {str(error).removeprefix('file: ')}") from None
+
+
+def options_of(asked: OcrRequest, pipeline: Pipeline) -> ReadOptions:
+    # dt_polys also lists the lines under the threshold.
+    return ReadOptions(
+        dpi=PDF_DPI, pictures=bool(asked.visualize), detection=_detection(asked, pipeline), keep_unsure=True
+    )
+
+
+def reply(asked: OcrRequest, content: bytes, document: Document, pipeline: Pipeline) -> Json:
+    detector, threshold = pipeline.networks["det"].changed(**_detection(asked, pipeline)), asked.textRecScoreThresh
+    if threshold is None:
+        threshold = next(stage.min_score for stage in pipeline.stages if isinstance(stage, Recognise))
     sizes = [{"width": page.width, "height": page.height} for page in document.pages]
     # PaddleX has only this one form for several pages.
     paged = is_pdf(content) or len(sizes) > 1
@@ -74,10 +85,11 @@ def answer(call: Call, body: bytearray) -> Json:
         "ocrResults": [_page(page, detector, threshold, bool(asked.returnWordBox)) for page in document.pages],
         "dataInfo": {"numPages": len(sizes), "pages": sizes, "type": "pdf"} if paged else sizes[0] | {"type": "image"},
     }
-    return envelope(0, "Success", asked.logId) | {"result": result, "models": versions(document.models)}
+    models = {name: str(version) for name, version in document.models.items()}
+    return envelope(0, "Success", asked.logId) | {"result": result, "models": models}
 
 
-def _parsed(body: bytearray) -> OcrRequest:
+def parsed(body: bytes) -> OcrRequest:
     try:
         asked = OcrRequest.model_validate_json(body)
     except ValidationError as error:
@@ -90,7 +102,7 @@ def _parsed(body: bytearray) -> OcrRequest:
     return asked
 
 
-def _content(asked: OcrRequest) -> bytes:
+def content_of(asked: OcrRequest) -> bytes:
     # Browsers put data:image/png;base64, in front, and some encoders leave the padding out.
     text = asked.file.partition(",")[2] if asked.file.startswith("data:") else asked.file
     try:
@@ -99,18 +111,18 @@ def _content(asked: OcrRequest) -> bytes:
         raise InputError("it is not base64, or is cut short. Send the whole file's content in base64.") from None
 
 
-def _detector(detector: Detector, asked: OcrRequest) -> Detector:
+def _detection(asked: OcrRequest, pipeline: Pipeline) -> Json:
     given = {
         "thresh": asked.textDetThresh,
         "box_thresh": asked.textDetBoxThresh,
         "unclip_ratio": asked.textDetUnclipRatio,
     }
     changes: Json = {key: value for key, value in given.items() if value is not None}
-    limit = None
     if asked.textDetLimitSideLen or asked.textDetLimitType:
         # A length alone is a minimum in PaddleX, and its usual 64 would be no maximum to read anything at.
-        limit = SideLimit(asked.textDetLimitType or "min", asked.textDetLimitSideLen or detector.long_side)
-    return replace(detector, boxes=replace(detector.boxes, **changes), side_limit=limit)
+        length = asked.textDetLimitSideLen or pipeline.networks["det"].long_side
+        changes["side_limit"] = SideLimit(asked.textDetLimitType or "min", length)
+    return changes
 
 
 def _page(page: Page, detector: Detector, threshold: float, word_boxes: bool) -> Json:

@@ -3,31 +3,32 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
 from functools import partial
+from typing import TypeVar
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.dataplane.tasks import Call
+from ocrserve.document.codec import json_bytes
 from ocrserve.errors import INTERNAL_ERROR, OcrServeError
 from ocrserve.frontends.access import Access
 from ocrserve.frontends.http.bodies import decompressed, receive_body
-from ocrserve.outputs.formats import json_bytes
 from ocrserve.repository.loading.snapshot import Model
 
 HEALTH_CHECKS = re.compile(r"/health|/v2/health/(live|ready)|/v2/models/[^/]+(/versions/[0-9]+)?/ready")
+WARNING_HEADER = "OCRServe-Warning"
 HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
+App = TypeVar("App", bound=Starlette)
 ErrorBody = Callable[[int, str], object]
 
 
@@ -40,13 +41,17 @@ def reply_of(body: bytes, media_type: str, status: int = 200, headers: Mapping[s
     return Response(body, status, {"X-Content-Type-Options": "nosniff", **(headers or {})}, media_type)
 
 
+def warning_header(line: str) -> dict[str, str]:
+    return {WARNING_HEADER: line} if line else {}
+
+
 class HttpDoor:
     def __init__(self, plane: DataPlane, access: Access, workers: Executor) -> None:
         self.plane, self._access, self._workers = plane, access, workers
 
-    def app(
-        self, routes: Sequence[Route], error_bodies: Mapping[str, ErrorBody] | None = None, public: Collection[str] = ()
-    ) -> Starlette:
+    def guarded(
+        self, app: App, error_bodies: Mapping[str, ErrorBody] | None = None, public: Collection[str] = ()
+    ) -> App:
         """`error_bodies` is for the paths whose errors have a form of their own. `public` paths need no key."""
 
         async def refusal(request: Request, error: Exception) -> Response:
@@ -61,16 +66,14 @@ class HttpDoor:
                 except OcrServeError as error:
                     await (await refusal(Request(scope), error))(scope, receive, send)
                 else:
-                    await app(scope, receive, send)
+                    # FastAPI's routes take no HEAD, and uvicorn leaves out the body by itself.
+                    await app({**scope, "method": "GET"} if scope["method"] == "HEAD" else scope, receive, send)
 
             return guarded
 
-        app = Starlette(
-            routes=routes,
-            middleware=[Middleware(guard)],
-            # Starlette raises an unexpected exception again after the reply, and so it is logged.
-            exception_handlers=dict.fromkeys((OcrServeError, HTTPException, Exception), refusal),
-        )
+        app.add_middleware(guard)
+        # Starlette raises an unexpected exception again after the reply, and so it is logged.
+        app.exception_handlers |= dict.fromkeys((OcrServeError, HTTPException, Exception), refusal)
         app.router.redirect_slashes = False
         return app
 

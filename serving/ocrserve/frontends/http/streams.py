@@ -23,6 +23,7 @@ class Outlet:
     def __init__(self, send: Send) -> None:
         self.begun = False
         self.media_type = "application/octet-stream"
+        self.headers: dict[str, str] = {}
         self.last_words: Callable[[OcrServeError], bytes] | None = None
         """How the body tells of a later failure. Without this the connection is cut."""
         self._send, self._loop = send, asyncio.get_running_loop()
@@ -34,7 +35,8 @@ class Outlet:
     async def send(self, piece: bytes, *, more: bool = True) -> None:
         if not self.begun:
             self.begun = True
-            headers = [(b"content-type", self.media_type.encode()), *HEADERS]
+            own = {"content-type": self.media_type, **self.headers}
+            headers = [*((name.lower().encode(), value.encode()) for name, value in own.items()), *HEADERS]
             await self._within_time({"type": "http.response.start", "status": 200, "headers": headers})
         await self._within_time({"type": "http.response.body", "body": piece, "more_body": more})
 

@@ -12,9 +12,9 @@ from ocrserve.dataplane import descriptions
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.inference import InferRequest, infer
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.dataplane.tensors import Input
 from ocrserve.errors import InputError, OcrServeError, UnavailableError, WrongKeyError, unexpected_errors_logged
 from ocrserve.frontends.access import Access
+from ocrserve.tasks.tensors import Input
 
 SERVICE = messages.DESCRIPTOR.services_by_name["GRPCInferenceService"]
 HEALTH_CHECKS = ("ServerLive", "ServerReady", "ModelReady")
@@ -119,11 +119,12 @@ class KServeGrpc(grpc.GenericRpcHandler):
         model = self._plane.snapshot.model(request.model_name, _version(request.model_version))
         with self._plane.call(model, ticket) as call:
             self._plane.queue.account(ticket, request.ByteSize())
-            outputs = infer(call, _decoded(request))
+            outputs, parameters = infer(call, _decoded(request))
         return messages.ModelInferResponse(
             id=request.id,
             model_name=model.name,
             model_version=str(model.version),
+            parameters={name: {"string_param": text} for name, text in parameters.items()},
             outputs=[{"name": o.name, "datatype": o.datatype, "shape": o.array.shape} for o in outputs],
             raw_output_contents=[output.raw() for output in outputs],
         )

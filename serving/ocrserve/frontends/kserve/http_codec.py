@@ -6,9 +6,10 @@ from typing import Any
 from pydantic import BaseModel, StrictInt, ValidationError
 from starlette.responses import Response
 
-from ocrserve.dataplane.tensors import LENGTH, Input, Output
 from ocrserve.errors import InputError
+from ocrserve.frontends.http.door import warning_header
 from ocrserve.repository.loading.snapshot import Model
+from ocrserve.tasks.tensors import LENGTH, Input, Output
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
@@ -64,18 +65,20 @@ def decode_request(body: bytearray, json_length: str | None) -> tuple[JsonReques
     return request, inputs
 
 
-def encode_reply(request: JsonRequest, model: Model, outputs: list[Output]) -> Response:
+def encode_reply(request: JsonRequest, model: Model, outputs: list[Output], parameters: dict[str, str]) -> Response:
     raw = {output.name: output.raw() for output in outputs if request.wants_raw(output.name)}
     content = {
         **({"id": request.id} if request.id else {}),
         "model_name": model.name,
         "model_version": str(model.version),
+        **({"parameters": parameters} if parameters else {}),
         "outputs": [_described(output, raw.get(output.name)) for output in outputs],
     }
     header = json.dumps(content, ensure_ascii=False, separators=(",", ":")).encode()
+    headers = warning_header(parameters.get("warning", ""))
     if not raw:
-        return Response(header, media_type="application/json")
-    headers = {JSON_LENGTH_HEADER: str(len(header))}
+        return Response(header, headers=headers, media_type="application/json")
+    headers |= {JSON_LENGTH_HEADER: str(len(header))}
     return Response(b"".join([header, *raw.values()]), headers=headers, media_type="application/octet-stream")
 
 

@@ -9,8 +9,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ocrserve.dataplane import descriptions
+from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.inference import InferRequest, infer
-from ocrserve.dataplane.tasks import Call
 from ocrserve.errors import InputError, UnavailableError
 from ocrserve.frontends.http.bodies import compressed, receive_settings
 from ocrserve.frontends.http.door import HttpDoor, json_reply
@@ -92,8 +92,9 @@ class KServeHttp:
     async def infer(self, request: Request) -> Response:
         def work(call: Call, body: bytearray) -> Response:
             asked, inputs = decode_request(body, request.headers.get(JSON_LENGTH_HEADER))
-            outputs = infer(call, InferRequest(inputs, [output.name for output in asked.outputs], asked.parameters))
-            return compressed(request, encode_reply(asked, call.model, outputs))
+            names = [output.name for output in asked.outputs]
+            outputs, parameters = infer(call, InferRequest(inputs, names, asked.parameters))
+            return compressed(request, encode_reply(asked, call.model, outputs, parameters))
 
         return await self._door.answer(request, self._plane.snapshot.model(*_addressed(request)), work)
 

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.inference import InferRequest, infer
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.dataplane.tasks import Call, task_of
-from ocrserve.dataplane.tensors import Array, Input
 from ocrserve.errors import InputError, OcrServeError, UnavailableError, unexpected_errors_logged
 from ocrserve.frontends.triton import envelope
 from ocrserve.repository.loading.snapshot import Model
+from ocrserve.tasks.tensors import Array, Input
 
 
 class Forwarded(BaseModel):
@@ -80,10 +80,11 @@ def _opened(packed: Array) -> tuple[Forwarded | Cancellation, list[bytes]]:
 
 
 def _infer(call: Call, head: Forwarded, parts: list[bytes]) -> Array:
-    spec = task_of(call.model.folder).input
+    spec = call.model.folder.declaration.input
     tensor = Input(
         spec.name, spec.datatype, head.shape, parts if spec.datatype == "BYTES" else memoryview(b"".join(parts))
     )
-    outputs = infer(call, InferRequest([tensor], [], head.parameters))
+    outputs, parameters = infer(call, InferRequest([tensor], [], head.parameters))
     described = [(output.name, output.array.dtype.str, output.array.shape) for output in outputs]
-    return envelope.pack({"outputs": described}, [part for o in outputs for part in envelope.parts_of(o.array)])
+    parts = [part for output in outputs for part in envelope.parts_of(output.array)]
+    return envelope.pack({"outputs": described, "parameters": parameters}, parts)

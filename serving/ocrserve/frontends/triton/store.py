@@ -6,15 +6,16 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from google.protobuf import json_format, text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from ocrserve.dataplane.descriptions import Json, configured
-from ocrserve.dataplane.tasks import Task, task_of
-from ocrserve.dataplane.tensors import ANY
 from ocrserve.limits import Limits
 from ocrserve.repository.loading.snapshot import Model, Snapshot
+from ocrserve.tasks.base import Task
+from ocrserve.tasks.tensors import ANY
 
 SHARED_FORWARDER = "_crops"
 CODE = {"model.py": Path(__file__).with_name("forwarder.py"), "envelope.py": Path(__file__).with_name("envelope.py")}
@@ -51,7 +52,7 @@ class Store:
         for name, versions in snapshot.live.items():
             if not versions:
                 continue
-            task = task_of(versions[max(versions)].folder)
+            task = versions[max(versions)].folder.declaration
             if _can_share(versions):
                 any_width = replace(task.input, shape=(*task.input.shape[:2], ANY, task.input.shape[3]))
                 entries.setdefault(SHARED_FORWARDER, self._forwarder(replace(task, input=any_width), (1,), shared=True))
@@ -60,7 +61,7 @@ class Store:
                 entries[name] = self._forwarder(task, tuple(sorted(versions)), shared=False)
         return entries
 
-    def _forwarder(self, task: Task, versions: tuple[int, ...], *, shared: bool) -> Entry:
+    def _forwarder(self, task: Task[Any], versions: tuple[int, ...], *, shared: bool) -> Entry:
         limits = {"threads": forwarder_threads(self._limits), "max_upload_bytes": self._limits.max_upload_bytes}
         parameters = {"device": self._device, "settings": json.dumps(limits | {"shared": shared})}
         config = {
@@ -70,7 +71,7 @@ class Store:
         }
         return Entry(_public(task, versions) | config, versions)
 
-    def _ensemble(self, task: Task) -> Entry:
+    def _ensemble(self, task: Task[Any]) -> Entry:
         step = {
             "model_name": SHARED_FORWARDER,
             "model_version": 1,
@@ -117,7 +118,7 @@ def _can_share(versions: Mapping[int, Model]) -> bool:
     return list(versions) == [1] and versions[1].name == f"rec_{versions[1].folder.width}"
 
 
-def _public(task: Task, versions: tuple[int, ...]) -> Json:
+def _public(task: Task[Any], versions: tuple[int, ...]) -> Json:
     return {
         # Batching is the data plane's job, and any other value would add a dimension to the tensors.
         "max_batch_size": 0,

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import thickness, turned
-from ocrserve.ocr.results import Line, Quad
 
 # Map pixels, between the centres of a region's outer ones. A smaller region is a speck.
 MIN_LENGTH = 3

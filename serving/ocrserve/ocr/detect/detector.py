@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 
+from ocrserve.document.tree import Line, boxes_of
 from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 from ocrserve.ocr.detect.small_print import find_small_print
 from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map
 from ocrserve.ocr.geometry import Colour, covered, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
-from ocrserve.ocr.results import Line, boxes_of
 
 # A long receipt or screenshot keeps this share of `long_side` across, or its letters would vanish.
 MIN_SHORT_SHARE = 0.45
@@ -62,6 +62,10 @@ class Detector:
     boxes: BoxSettings
     side_limit: SideLimit | None = None
     """Takes the place of `long_side`, and of any second look."""
+
+    def changed(self, side_limit: SideLimit | None = None, **boxes: Any) -> "Detector":
+        """Return it with one request's settings."""
+        return replace(self, side_limit=side_limit, boxes=replace(self.boxes, **boxes))
 
     def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
         """Return lines without text, in no particular order. A box may reach past the border."""

@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.document.tree import Quad
 from ocrserve.ocr.geometry import bounds
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.results import Quad
 
 # Strokes are counted in cells of this many detector pixels a side.
 CELL = 8

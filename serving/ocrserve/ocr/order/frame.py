@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.order.skew import direction_of
-from ocrserve.ocr.results import Line, Quad
 
 
 @dataclass(eq=False, slots=True)

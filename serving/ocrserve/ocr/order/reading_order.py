@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ocrserve.document.tree import Line
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.order.columns import split_at_gutter
 from ocrserve.ocr.order.frame import Frame, rows_of
-from ocrserve.ocr.results import Line
 
 
 def in_reading_order(lines: Sequence[Line], image: Pixels) -> list[Line]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.ocr.results import Quad
+from ocrserve.document.tree import Quad
 
 # In line thicknesses: how far a box may be off at its end, and how well neighbours in a row or a column line up.
 BOX_ERROR = 0.3

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import crop, parts, quarters_of, sides, turned, whole
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
-from ocrserve.ocr.results import Line, Quad
 
 # Height over width. From the first ratio a box may hold text that runs down or up; up to the second it may just as
 # well hold one narrow upright character.

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import Colour, crop, juts_out, papers_around, resize, sides
 from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.recognise import buckets, ctc
 from ocrserve.ocr.recognise.strokes import squeeze_for
 from ocrserve.ocr.recognise.words import find_words, with_likely_spaces
-from ocrserve.ocr.results import Line, Quad
 
 OTHER_PAPER_LEAD = 0.08
 # Bounds the memory of a dense page's crops: 20 MB.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import Colour, crop, juts_out, parts, sides
 from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.recognise import ctc, second_look
@@ -12,7 +13,6 @@ from ocrserve.ocr.recognise.recogniser import Recogniser
 from ocrserve.ocr.recognise.second_look import Stretch
 from ocrserve.ocr.recognise.strips import pack, read_strips, used
 from ocrserve.ocr.recognise.strokes import squeeze_for
-from ocrserve.ocr.results import Line, Quad
 
 # A line gets this much more than the least width that its strokes need.
 SLACK = 1.1

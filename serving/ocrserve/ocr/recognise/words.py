@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ocrserve.document.tree import Quad, Word, Words
 from ocrserve.ocr.geometry import parts
 from ocrserve.ocr.recognise.ctc import Character
-from ocrserve.ocr.results import Quad, Words
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
@@ -39,7 +39,10 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Word
         end = min(right, group[-1].centre + reach, columns)
         start = min(max(left, group[0].centre - reach), end)
         spans.append((start / columns, end / columns))
-    return Words.packed(["".join([c.text for c in group]) for group in groups], parts(box, spans))
+    return Words(
+        Word("".join([c.text for c in group]), part, min(1, *[c.probability for c in group]))
+        for group, part in zip(groups, parts(box, spans), strict=True)
+    )
 
 
 def word_groups(characters: Sequence[Character]) -> list[list[Character]]:

@@ -10,13 +10,15 @@ from typing import BinaryIO
 from pikepdf import Dictionary, Matrix, Object, Pdf
 from PIL.ExifTags import Base as Tag
 
-from ocrserve.document.tree import Page, Rendered
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Page
 from ocrserve.inputs.decode import plan_pages
 from ocrserve.inputs.images import READERS
+from ocrserve.inputs.pages import PagePlan
 from ocrserve.inputs.pdf import POINTS_PER_INCH
-from ocrserve.inputs.selection import PageOptions, PagePlan
 from ocrserve.inputs.tiff import TiffFile
 from ocrserve.limits import Limits
+from ocrserve.outputs.base import Rendered
 from ocrserve.outputs.searchable.layer import TextLayers, numbers, saved
 from ocrserve.outputs.searchable.runs import runs_of
 from ocrserve.outputs.searchable.streams import copied_jpeg, encoded
@@ -48,7 +50,7 @@ class Picture:
     """The EXIF turn that is still to be made."""
 
 
-def from_images(file: BinaryIO, kind: str, pages: Sequence[Page], options: PageOptions, limits: Limits) -> Rendered:
+def from_images(file: BinaryIO, kind: str, pages: Sequence[Page], options: ReadOptions, limits: Limits) -> Rendered:
     plans = {plan.number: plan for plan in plan_pages(file, kind, options, limits)}
     with Pdf.new() as pdf:
         layers = TextLayers(pdf)

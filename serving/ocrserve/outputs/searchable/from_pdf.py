@@ -6,11 +6,12 @@ from typing import BinaryIO
 
 from pikepdf import Array, Dictionary, Matrix, Name, PasswordError, Pdf
 
-from ocrserve.document.tree import Page, Rendered
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Page
 from ocrserve.errors import InputError
 from ocrserve.inputs.isolation import JOBS_PER_OPENING
 from ocrserve.inputs.pdf import open_pdf
-from ocrserve.inputs.selection import PageOptions
+from ocrserve.outputs.base import Rendered
 from ocrserve.outputs.searchable.existing import missing, pixels_to_page, text_of
 from ocrserve.outputs.searchable.layer import TextLayers, entry, saved
 from ocrserve.outputs.searchable.runs import Run, runs_of
@@ -21,7 +22,7 @@ SIGNATURE_KEPT = "it is signed. It needed no text added, so the copy is the same
 APPEND_ONLY = 2
 
 
-def from_pdf(file: BinaryIO, pages: Sequence[Page], options: PageOptions) -> Rendered:
+def from_pdf(file: BinaryIO, pages: Sequence[Page], options: ReadOptions) -> Rendered:
     with open_pdf(file, options.password) as opened:
         password, count = opened.password, len(opened.document)
     with _parsed(file, password) as pdf:

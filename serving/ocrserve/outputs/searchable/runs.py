@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import Page, corners, spaced_words
-from ocrserve.ocr.results import Line, Word
+from ocrserve.document.tree import Line, Page, Word, corners, spaced_words
 
 Vector = NDArray[np.float64]
 

@@ -18,7 +18,7 @@ from ocrserve.repository.authoring.converting import convert_for_coreml
 from ocrserve.repository.authoring.presets import TIERS, WEIGHTS_FILE, preset_manifest
 from ocrserve.repository.folders import MANIFEST_FILE, ModelFolder, scan, versions_in
 from ocrserve.schema import inference_yml
-from ocrserve.schema.manifest import DetManifest, NetworkManifest, RecManifest, StoredFile, StoredManifest
+from ocrserve.schema.manifest import DetManifest, Manifest, NetworkManifest, RecManifest, StoredFile
 from ocrserve.schema.yaml_files import FORMAT, validate
 from ocrserve.user_folders import user_folder
 
@@ -36,7 +36,7 @@ TRIAL_WIDTHS = [320]
 class Draft:
     """A version that is not written yet. `contents` has the keys of the manifest's files."""
 
-    manifest: StoredManifest
+    manifest: Manifest
     contents: Mapping[str, bytes] = field(default_factory=dict)
 
     def write(self, folder: Path) -> None:
@@ -101,7 +101,7 @@ def _write_model(template: Path, target: Path, first_versions: Mapping[str, Draf
 
 def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
     """Return a version with the user's own weights, once they have loaded and run."""
-    from ocrserve.networks.assembly import assemble
+    from ocrserve.networks.assembly import Ingredients, assemble
 
     if not weights.is_file():
         raise ConfigError(f"There is no file {weights}. Give the path of the {task} model's .onnx file.")
@@ -118,13 +118,13 @@ def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
         manifest = RecManifest(weights=stored, dictionary=_stored(beside.name, contents["dictionary"]))
     else:
         manifest = RecManifest(weights=stored)
-    assemble(engine, manifest, contents, {"weights": weights, "dictionary": beside}, TRIAL_WIDTHS)
+    assemble(manifest, Ingredients(engine, contents, {"weights": weights, "dictionary": beside}, TRIAL_WIDTHS))
     return Draft(manifest, contents)
 
 
 def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | None", *, coreml: bool = False) -> Path:
     """Write the next version from a file or a preset. Without a hub, a preset's files are left for `pull`."""
-    from ocrserve.networks.assembly import assemble
+    from ocrserve.networks.assembly import Ingredients, assemble
     from ocrserve.repository.hub.stored_files import read_stored
 
     folder = _network_folder(root, name)
@@ -141,7 +141,7 @@ def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | 
             assert isinstance(draft.manifest, NetworkManifest)
             if is_preset and hub:
                 contents = {key: read_stored(path, key, stored, hub) for key, stored in draft.manifest.files.items()}
-                assemble(engine, draft.manifest, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS)
+                assemble(draft.manifest, Ingredients(engine, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS))
             if coreml and (hub or not is_preset):
                 convert_for_coreml(path, draft.manifest)
     return target

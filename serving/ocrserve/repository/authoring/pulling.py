@@ -8,7 +8,7 @@ from ocrserve.repository.authoring.converting import convert_for_coreml
 from ocrserve.repository.folders import ModelFolder, scan
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.hub.stored_files import read_stored
-from ocrserve.schema.manifest import NetworkManifest, StoredManifest
+from ocrserve.schema.manifest import NetworkManifest
 
 
 def pull(root: Path, hub: Hub | None, *, coreml: bool = False) -> Iterator[Path | OcrServeError]:
@@ -26,9 +26,8 @@ def pull(root: Path, hub: Hub | None, *, coreml: bool = False) -> Iterator[Path 
 
 def _pull_version(folder: ModelFolder, version: int, hub: Hub | None, coreml: bool) -> Iterator[Path]:
     manifest, path = folder.manifest(version), folder.manifest_path(version).parent
-    if isinstance(manifest, StoredManifest):
-        for key, stored in manifest.files.items():
-            read_stored(path, key, stored, hub)
-            yield path / stored.file
-        if coreml and isinstance(manifest, NetworkManifest):
-            convert_for_coreml(path, manifest)
+    for key, stored in manifest.files.items():
+        read_stored(path, key, stored, hub)
+        yield path / stored.file
+    if coreml and isinstance(manifest, NetworkManifest):
+        convert_for_coreml(path, manifest)

@@ -17,11 +17,12 @@ from ocrserve.repository.authoring.presets import WEIGHTS_FILE
 from ocrserve.repository.folders import CONFIG_FILE, MANIFEST_FILE, ModelFolder, scan
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.hub.stored_files import read_stored
-from ocrserve.schema.config import task_by_name
-from ocrserve.schema.manifest import Reference, SerManifest, StoredFile
+from ocrserve.schema.manifest import Reference, StoredFile
 from ocrserve.schema.yaml_files import read_yaml
 from ocrserve.ser.extractor import Extractor
 from ocrserve.ser.stored import load_extractor
+from ocrserve.tasks import task_of_folder
+from ocrserve.tasks.ser import SerManifest
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class Version(NamedTuple):
 
 def is_ser(root: Path, name: str) -> bool:
     entry = scan(root).get(name)
-    return (entry.task if isinstance(entry, ModelFolder) else task_by_name(name)) == "ser"
+    return (entry.task if isinstance(entry, ModelFolder) else task_of_folder(name)) == "ser"
 
 
 def find_ser(root: Path, name: str) -> ModelFolder | None:
@@ -84,7 +85,7 @@ def add_ser_version(root: Path, name: str, source: str) -> Path:
                 f"There is no file {source}. Give a ser model's .onnx file or its folder, or the preset {PRESET}."
             )
         manifest = read_yaml(home / MANIFEST_FILE, SerManifest)
-        file, record = home / manifest.weights.file, manifest.model_dump(include={"training", "scores"})
+        file, record = home / manifest.weights.file, manifest.model_dump(include=set(manifest.records))
     with blamed_on(file):
         load_extractor(weights := file.read_bytes())
     current = folder and version_in_use(folder, None)

@@ -9,7 +9,8 @@ from ocrserve.schema.manifest import HubFile
 
 
 class Hub:
-    def __init__(self) -> None:
+    def __init__(self, *, quiet: bool = False) -> None:
+        self._quiet = quiet
         self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
         # One at a time: a terminal has room for one progress bar, and one wait is enough to know the hub is away.
         self._turn = threading.Lock()
@@ -24,7 +25,7 @@ class Hub:
             if self._unreachable:
                 raise self._unreachable
             try:
-                download(self._endpoint, source, sha256, target)
+                download(self._endpoint, source, sha256, target, quiet=self._quiet)
             except HubUnreachableError as error:
                 self._unreachable = error
                 raise

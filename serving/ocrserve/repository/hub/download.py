@@ -23,12 +23,12 @@ STALL_SECONDS = 30
 Result = TypeVar("Result")
 
 
-def download(endpoint: str, source: HubFile, sha256: str | None, target: Path) -> None:
+def download(endpoint: str, source: HubFile, sha256: str | None, target: Path, *, quiet: bool) -> None:
     label = f"{source.repo}/{source.file}"
     with staged(target) as draft, httpx.Client(follow_redirects=True, timeout=STALL_SECONDS) as client:
         with closing(_request(client, endpoint, source)) as response:
             try:
-                received = _save(response, draft, label)
+                received = _save(response, draft, label, quiet)
             except httpx.HTTPError as error:
                 raise ModelError(f"The download of {label} was cut off ({error}). Run the command again.") from None
         if received != sha256:
@@ -57,12 +57,13 @@ def _request(client: httpx.Client, endpoint: str, source: HubFile) -> httpx.Resp
     return response
 
 
-def _save(response: httpx.Response, path: Path, label: str) -> str:
+def _save(response: httpx.Response, path: Path, label: str, quiet: bool) -> str:
     """Write a response's body to a file, and return its SHA-256."""
     digest = hashlib.sha256()
     size = response.headers.get("Content-Length")
     columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress, path.open("wb") as file:
+    progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False, disable=quiet)
+    with progress, path.open("wb") as file:
         bar = progress.add_task(label, total=int(size) if size else None)
         for chunk in response.iter_bytes():
             file.write(chunk)

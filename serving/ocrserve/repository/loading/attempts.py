@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ocrserve.engines.base import Engine
 from ocrserve.errors import ModelError, OcrServeError, blamed_on
-from ocrserve.networks.assembly import Assembled, assemble
+from ocrserve.networks.assembly import Assembled, Ingredients
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.hub.stored_files import read_stored
 from ocrserve.repository.loading.stamps import Stamps, stamps_of
-from ocrserve.schema.manifest import SerManifest, StoredManifest
-from ocrserve.ser.extractor import Extractor
-from ocrserve.ser.stored import load_extractor
+from ocrserve.schema.manifest import Manifest
+from ocrserve.tasks.base import Task
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Source:
     """All that a loaded network depends on."""
 
     folder: Path
-    manifest: StoredManifest
+    manifest: Manifest
     widths: Sequence[int]
 
     @property
@@ -33,7 +33,7 @@ class Source:
 class Attempt:
     source: Source
     stamps: Stamps
-    outcome: Assembled | Extractor | OcrServeError
+    outcome: Assembled | OcrServeError
 
     def holds_for(self, source: Source) -> bool:
         # Manifests are equal by their values, but a key that is written out also overrules the weights' profile.
@@ -41,18 +41,16 @@ class Attempt:
         return self.source == source and same_keys and self.stamps == stamps_of(source.paths.values())
 
 
-def attempt(source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> Attempt:
-    stamps = stamps_of(source.paths.values())
+def attempt(task: Task[Any], source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> Attempt:
+    stamps, weights = stamps_of(source.paths.values()), source.paths.get("weights", source.folder)
     try:
         contents = {key: read_stored(source.folder, key, file, hub) for key, file in source.manifest.files.items()}
         # Those that were missing have just been downloaded.
         stamps |= stamps_of(path for path, stamp in stamps.items() if stamp is None)
-        if isinstance(source.manifest, SerManifest):
-            with blamed_on(source.paths["weights"]):
-                return Attempt(source, stamps, load_extractor(contents["weights"]))
-        loaded = assemble(engine, source.manifest, contents, source.paths, source.widths, source.folder)
+        assert task.load
+        loaded = task.load(source.manifest, Ingredients(engine, contents, source.paths, source.widths, source.folder))
         if warm:
-            with blamed_on(source.paths["weights"]), ThreadPoolExecutor(engine.threads, "warm") as pool:
+            with blamed_on(weights), ThreadPoolExecutor(engine.threads, "warm") as pool:
                 list(pool.map(lambda job: job(), [job for network in loaded.networks for job in network.warm_ups()]))
             if stamps != stamps_of(stamps):
                 raise ModelError(f"{source.folder} is still being written. It goes live once it is complete.")
@@ -61,5 +59,5 @@ def attempt(source: Source, engine: Engine, hub: Hub | None, *, warm: bool) -> A
         return Attempt(source, stamps, error.detached())
     except Exception as error:
         # Whatever a strange file does to a runtime, the versions that are serving go on.
-        cause = f"{source.paths['weights']}: it cannot be loaded ({error!r:.200}). Check that it is the right file."
+        cause = f"{weights}: it cannot be loaded ({error!r:.200}). Check that it is the right file."
         return Attempt(source, stamps, ModelError(cause))

@@ -6,19 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ocrserve.engines.base import Engine
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.networks.assembly import Assembled
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.repository.folders import CONFIG_FILE, ModelFolder, buckets_for, scan, versions_in
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.loading.attempts import Attempt, Source, attempt
-from ocrserve.repository.loading.scheduling import scheduled, unused_by_strips, unused_keys
+from ocrserve.repository.loading.scheduling import remarks, scheduled
 from ocrserve.repository.loading.snapshot import Failure, Model, Snapshot
-from ocrserve.schema.config import TaskName
-from ocrserve.schema.manifest import LATEST, BucketManifest, Reference, SerManifest, SysManifest
-from ocrserve.ser.extractor import Extractor
+from ocrserve.schema.manifest import LATEST, Reference
+from ocrserve.stages.base import Pipeline
 
 NOTHING = Snapshot({}, {}, [])
 
@@ -52,8 +51,8 @@ class Loader:
     def snapshot(self, names: Iterable[str] | None = None) -> Snapshot:
         """Load the named models, or all, as their version policies say."""
         unloaded = self._previous.unloaded.intersection(self._folders)
-        # Pipelines first, because they load their two networks side by side.
-        wanted = sorted(self._folders if names is None else names, key=lambda name: self._task(name) != "sys")
+        # Models with several parts first, because they load those side by side.
+        wanted = sorted(self._folders if names is None else names, key=self._count_parts, reverse=True)
         live = {name: self._live(name) for name in wanted if name in self._folders and name not in unloaded}
         ever_live = self._previous.ever_live.union((name, version) for name in live for version in live[name])
         return Snapshot(self._folders, live, list(self._failures.values()), dict(self._attempts), unloaded, ever_live)
@@ -76,9 +75,12 @@ class Loader:
         except PartFailed as failed:
             raise failed.error from None
 
-    def _task(self, name: str) -> TaskName | None:
+    def _task(self, name: str) -> str | None:
         folder = self._folders.get(name)
         return folder.task if folder else None
+
+    def _count_parts(self, name: str) -> int:
+        return len(folder.declaration.parts) if (folder := self._folders.get(name)) else 0
 
     def _live(self, name: str) -> Mapping[int, Model]:
         if not (folder := self._folders[name]):
@@ -100,46 +102,40 @@ class Loader:
                 f"{folder.path / CONFIG_FILE}: version_policy.specific.versions: there is no folder {path.parent}. "
                 "Add it, or take it off the list."
             )
-        manifest, remark = folder.manifest(version), unused_keys(self._engine, folder)
-        if isinstance(manifest, BucketManifest):
-            (rec,) = self._parts(path, weights=(manifest.weights, "rec"))
-            remark += unused_by_strips(folder, rec.pipeline)
-            return Model(folder, version, rec.pipeline, rec.networks, (rec,), f"{rec.name} {rec.version}{remark}")
-        if isinstance(manifest, SysManifest):
-            det, rec = self._parts(path, det=(manifest.det, "det"), rec=(manifest.rec, "rec"))
-            scores = manifest.min_score, manifest.min_long_score
-            pipeline = Pipeline(det.pipeline.detector, rec.pipeline.recogniser, *scores)
-            note = f"{det.name} {det.version}, then {rec.name} {rec.version}{remark}"
-            return Model(folder, version, pipeline, det.networks + rec.networks, (det, rec), note)
-        if isinstance(manifest, SerManifest):
-            extractor = self._network((folder.name, version), Source(path.parent, manifest, []))
-            assert isinstance(extractor, Extractor)
-            (sys,) = self._parts(path, sys=(manifest.sys, "sys"))
-            note = f"{sys.name} {sys.version}, then the labels {', '.join(extractor.schema.labels)}{remark}"
-            return Model(folder, version, sys.pipeline, sys.networks, (sys,), note, extractor)
-        buckets = buckets_for(self._engine.device, self._root, self._folders.values()) if folder.task == "rec" else []
-        source = Source(path.parent, manifest, sorted({bucket.width for bucket in buckets if bucket.width}))
-        loaded = self._network((folder.name, version), source)
-        assert isinstance(loaded, Assembled)
-        pipeline = scheduled(self._engine, loaded, folder, buckets)
-        return Model(folder, version, pipeline, loaded.networks, note=loaded.note + remark)
+        task, manifest = folder.declaration, folder.manifest(version)
+        own, networks = None, dict[str, Any]()
+        if task.load:
+            folders = self._folders.values()
+            buckets = buckets_for(self._engine.device, self._root, folders) if folder.task == "rec" else []
+            widths = sorted({bucket.width for bucket in buckets if bucket.width})
+            own = self._network(folder, version, Source(path.parent, manifest, widths))
+            networks |= scheduled(self._engine, own, folder, buckets)
+        parts = self._parts(path, **{key: (getattr(manifest, key), kind) for key, kind in task.parts.items()})
+        for part in parts:
+            networks = {**part.pipeline.networks, **networks}
+        stages = task.stages(manifest, {key: part.pipeline.stages for key, part in zip(task.parts, parts, strict=True)})
+        pipeline = Pipeline(tuple(stages), networks)
+        loaded = tuple(network for holder in (*parts, own) if holder for network in holder.networks)
+        note = ", then ".join([*(f"{part.name} {part.version}" for part in parts), *([own.note] if own else [])])
+        return Model(folder, version, pipeline, loaded, tuple(parts), note + remarks(self._engine, folder, pipeline))
 
-    def _network(self, key: tuple[str, int], source: Source) -> Assembled | Extractor:
+    def _network(self, folder: ModelFolder, version: int, source: Source) -> Assembled:
+        key = folder.name, version
         known = self._previous.attempts.get(key)
         if not (known and known.holds_for(source)):
-            known = attempt(source, self._engine, self._hub, warm=self._warm)
+            known = attempt(folder.declaration, source, self._engine, self._hub, warm=self._warm)
         self._attempts[key] = known
         if isinstance(known.outcome, OcrServeError):
             raise known.outcome.detached()
         return known.outcome
 
-    def _parts(self, manifest: Path, **references: tuple[Reference, TaskName]) -> list[Model]:
+    def _parts(self, manifest: Path, **references: tuple[Reference, str]) -> list[Model]:
         for key, (reference, task) in references.items():
             self._check(f"{manifest}: {key}", reference, task)
         with ThreadPoolExecutor() as pool:
             return list(pool.map(self._part, (reference for reference, _ in references.values())))
 
-    def _check(self, where: str, reference: Reference, task: TaskName) -> None:
+    def _check(self, where: str, reference: Reference, task: str) -> None:
         folder = self._folders.get(reference.model)
         if reference.model not in self._folders or (folder and folder.task != task):
             choices = ", ".join(name for name in self._folders if self._task(name) == task)

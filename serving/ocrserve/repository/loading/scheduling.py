@@ -1,7 +1,8 @@
 """The batching keys of `config.yaml`, applied to a loaded network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from ocrserve.engines.base import Engine
 from ocrserve.engines.batching import Schedule, ScheduledNetwork
@@ -9,20 +10,22 @@ from ocrserve.errors import ConfigError
 from ocrserve.networks.assembly import Assembled
 from ocrserve.networks.editing import line_shape
 from ocrserve.ocr.network import Shape
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.ocr.recognise.strip_recogniser import StripRecogniser
 from ocrserve.repository.folders import CONFIG_FILE, ModelFolder
+from ocrserve.stages.base import Pipeline
 
 KEYS = ("max_batch_size", "dynamic_batching", "instance_group")
 # Long enough for the other lines of a page to be cropped.
 FILL_SECONDS = 0.002
 
 
-def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: Iterable[ModelFolder]) -> Pipeline:
+def scheduled(
+    engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: Iterable[ModelFolder]
+) -> Mapping[str, Any]:
     """A key in a bucket's config goes before the same key in the recogniser's."""
-    detector, recogniser = loaded.pipeline.detector, loaded.pipeline.recogniser
+    detector, recogniser = loaded.named.get("det"), loaded.named.get("rec")
     if isinstance(recogniser, StripRecogniser):
-        return Pipeline(recogniser=_in_strips(engine, recogniser, loaded, folder))
+        return {"rec": _in_strips(engine, recogniser, loaded, folder)}
     height = loaded.networks[0].shapes[0][0] if recogniser else 0
     sources: dict[Shape | None, list[ModelFolder]] = {None: [folder]} if detector else {}
     sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
@@ -32,12 +35,9 @@ def scheduled(engine: Engine, loaded: Assembled, folder: ModelFolder, buckets: I
         if (full := engine.batch_size(shape) if shape else 1) > 1 or any(map(_keys, folders))
     }
     if not schedules:
-        return loaded.pipeline
+        return loaded.named
     network = ScheduledNetwork(loaded.networks[0], schedules, loaded.batches)
-    return Pipeline(
-        replace(detector, network=network) if detector else None,
-        replace(recogniser, network=network) if recogniser else None,
-    )
+    return {name: replace(user, network=network) for name, user in loaded.named.items()}
 
 
 def _in_strips(engine: Engine, recogniser: StripRecogniser, loaded: Assembled, folder: ModelFolder) -> StripRecogniser:
@@ -49,21 +49,18 @@ def _in_strips(engine: Engine, recogniser: StripRecogniser, loaded: Assembled, f
     return replace(recogniser, network=network, draft=draft)
 
 
-def unused_keys(engine: Engine, folder: ModelFolder) -> str:
-    """Return a remark on the keys that have no effect here, or nothing."""
-    if folder.task in ("sys", "ser"):
-        return f"; {', '.join(_keys(folder))}: no effect on an ensemble" if _keys(folder) else ""
-    keys = ["dynamic_batching"] if "dynamic_batching" in _keys(folder) else []
+def remarks(engine: Engine, folder: ModelFolder, pipeline: Pipeline) -> str:
+    """On the keys that have no effect here."""
+    given, remark = _keys(folder), ""
+    if folder.declaration.parts and not folder.width:
+        return f"; {', '.join(given)}: no effect on an ensemble" if given else ""
+    keys = ["dynamic_batching"] if "dynamic_batching" in given else []
     keys += ["max_batch_size"] if folder.config.max_batch_size > 1 else []
     if keys and (folder.task == "det" or not engine.takes_batches):
-        return f"; {', '.join(keys)}: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
-    return ""
-
-
-def unused_by_strips(bucket: ModelFolder, rec: Pipeline) -> str:
-    if "instance_group" in _keys(bucket) and isinstance(rec.recogniser, StripRecogniser):
-        return "; instance_group: no effect, as its lines share strips. Set it in the recogniser's config"
-    return ""
+        remark = f"; {', '.join(keys)}: {'det' if folder.task == 'det' else engine.device} runs one image at a time"
+    if folder.width and "instance_group" in given and isinstance(pipeline.recogniser, StripRecogniser):
+        remark += "; instance_group: no effect, as its lines share strips. Set it in the recogniser's config"
+    return remark
 
 
 def _keys(folder: ModelFolder) -> list[str]:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from ocrserve.engines.base import LoadedNetwork
 from ocrserve.errors import OWN_FILES_REMEDY, NotFoundError, OcrServeError, UnavailableError
-from ocrserve.ocr.pipeline import Pipeline
 from ocrserve.repository.folders import ModelFolder, no_such_model
 from ocrserve.repository.loading.attempts import Attempt
-from ocrserve.ser.extractor import Extractor
+from ocrserve.stages.base import Pipeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,6 @@ class Model:
     networks: tuple[LoadedNetwork, ...]
     parts: tuple["Model", ...] = ()
     note: str = ""
-    extractor: Extractor | None = None
 
     @property
     def name(self) -> str:
@@ -61,6 +59,10 @@ class Snapshot:
     @property
     def networks(self) -> set[LoadedNetwork]:
         return {network for model in self.models for network in model.networks}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [f"{f.name} {f.version or ''} is not in use. {f.error}" for f in self.failures if not f.inherited]
 
     def model(self, name: str, version: int | None = None) -> Model:
         """Return a live version, by default the highest."""

@@ -1,16 +1,18 @@
 """From the shared options to a repository and its models."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ocrserve.batch.runners.local import load_models
 from ocrserve.repository.authoring.creating import default_repository
 
 if TYPE_CHECKING:
     from ocrserve.devices.selection import Start
+    from ocrserve.engines.base import Engine
     from ocrserve.repository.hub.client import Hub
+    from ocrserve.repository.loading.snapshot import Snapshot
 
-__all__ = ["hub_unless", "load_models", "repository_root", "start_for"]
+logger = logging.getLogger(__name__)
 
 
 def repository_root(given: Path | None) -> Path:
@@ -29,3 +31,14 @@ def hub_unless(offline: bool) -> "Hub | None":
     from ocrserve.repository.hub.client import Hub
 
     return None if offline else Hub()
+
+
+def load_models(start: "Start", engine: "Engine", previous: "Snapshot") -> "Snapshot":
+    """Each of the named models needs a live version; other failures are warnings."""
+    from ocrserve.repository.loading.loader import Loader
+
+    snapshot = Loader(start.root, engine, start.hub, previous).snapshot(start.names)
+    snapshot.require_live()
+    for warning in snapshot.warnings:
+        logger.warning("%s", warning)
+    return snapshot

@@ -1,0 +1,162 @@
+"""Reading files in this process."""
+
+import io
+import json
+import logging
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Self, Unpack
+
+import ocrserve_client
+from ocrserve.batch.jobs import Job
+from ocrserve.dataplane.scheduler import Scheduler
+from ocrserve.devices.selection import select
+from ocrserve.document.codec import from_json, to_json
+from ocrserve.document.options import ReadOptions
+from ocrserve.errors import InputError, OcrServeError, blamed_on
+from ocrserve.inputs.isolation import decoders
+from ocrserve.limits import Limits
+from ocrserve.outputs import format_named
+from ocrserve.outputs.base import Original
+from ocrserve.repository.folders import scan
+from ocrserve.repository.hub.client import Hub
+from ocrserve.repository.loading.loader import NOTHING
+from ocrserve.repository.loading.snapshot import Model
+from ocrserve.startup import load_models, start_for
+from ocrserve_client.images import Image, encoded, name_of
+from ocrserve_client.options import Options, as_text
+from ocrserve_client.results import document_of
+
+logger = logging.getLogger(__name__)
+
+LIMITS = Limits(max_pages=None)
+
+
+@dataclass(frozen=True)
+class Document(ocrserve_client.Document):
+    """The client's document, which can also be exported."""
+
+    _json: bytes = field(kw_only=True, repr=False, compare=False)
+    _original: Original = field(kw_only=True, repr=False, compare=False)
+
+    def export(self, format: str) -> bytes:
+        """Return what `ocrserve read --format` prints. For `pdf` and `overlay` the file is opened again."""
+        chosen = format_named(format)
+        with blamed_on(self.source), ExitStack() as stack:
+            if not chosen.is_text:
+                stack.enter_context(decoders())
+            pieces = list(chosen.as_one_file(from_json(self._json), self._original))
+        for warning in (warning for piece in pieces for warning in piece.warnings):
+            logger.warning("%s: %s", self.source, warning)
+        return b"".join(piece.content for piece in pieces)
+
+
+class Reader:
+    """Threads may share one. An argument that is left out is taken from its variable, such as OCRSERVE_DEVICE.
+
+    A task's models are loaded when it is first asked for, and those versions stay until `close`.
+    """
+
+    def __init__(
+        self,
+        repository: str | os.PathLike[str] | None = None,
+        device: str | None = None,
+        *,
+        threads: int | None = None,
+        offline: bool | None = None,
+    ) -> None:
+        root, cores = (
+            repository or _variable("REPOSITORY"),
+            str(_variable("THREADS") or 0 if threads is None else threads),
+        )
+        if not cores.isdecimal():
+            raise ValueError(f"threads is {cores!r}. Give a number of cores, or none for all.")
+        if offline is None:
+            offline = (_variable("OFFLINE") or "0").lower() not in ("0", "false", "f", "no", "n", "off")
+        start = start_for(Path(root) if root else None, device or _variable("DEVICE"), int(cores) or None, offline=True)
+        scan(start.root)
+        self._start = replace(start, hub=None if offline else Hub(quiet=True), names=["sys"])
+        self._models: dict[str, Model] = {}
+        self._loading, self._changed = threading.Lock(), threading.Condition()
+        self._reads, self._closed = 0, False
+        with ExitStack() as stack:
+            stack.enter_context(decoders())
+            selection = select(self._start)
+            engine = stack.enter_context(closing(selection.engine))
+            self._scheduler = stack.enter_context(closing(Scheduler(engine, LIMITS)))
+            self._snapshot = selection.take_loaded()
+            self._release = weakref.finalize(self, stack.pop_all().close)
+
+    @property
+    def device(self) -> str:
+        return self._scheduler.engine.device
+
+    def read(self, source: Image, *, task: str = "sys", **options: Unpack[Options]) -> Document:
+        """Read a path, a file's bytes, an open file or a uint8 RGB array. `task` may name any model."""
+        chosen, name = ReadOptions(**as_text(options)), name_of(source) or "image"  # type: ignore[arg-type]
+        original = Original(_opener(source), chosen, LIMITS)
+        with self._reading(), original.open() as file:
+            content = to_json(self._scheduler.read(self._model(task), file, name, chosen))
+        return Document(**vars(document_of(json.loads(content), name)), _json=content, _original=original)
+
+    def close(self) -> None:
+        """Wait for the reads under way, then free the models and end every child process."""
+        with self._changed:
+            self._closed = True
+            self._changed.wait_for(lambda: not self._reads)
+            self._release()
+            self._models.clear()
+            self._snapshot = NOTHING
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        with self._changed:
+            if self._closed:
+                raise OcrServeError("This Reader is closed. Read inside its `with` block, or make another.")
+            self._reads += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._reads -= 1
+                self._changed.notify_all()
+
+    def _model(self, name: str) -> Model:
+        if name not in self._models:
+            with self._loading:
+                if name not in self._models:
+                    # What has failed is tried again, as the cause may have been the network.
+                    hub, known = self._start.hub and Hub(quiet=True), self._snapshot
+                    loaded = load_models(replace(self._start, hub=hub, names=[name]), self._scheduler.engine, known)
+                    self._snapshot = replace(NOTHING, attempts={**known.attempts, **loaded.attempts})
+                    self._models[name] = loaded.model(name)
+        return self._models[name]
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(f"OCRSERVE_{name}", "").strip() or None
+
+
+def _opener(source: Image) -> Callable[[], BinaryIO]:
+    """A file on a disk is not held in memory, so that a program can keep the documents of many."""
+    if isinstance(source, str | os.PathLike) and (path := Path(source).expanduser().absolute()).is_file():
+        return partial(_unchanged, Job(path, path).stamped())
+    return partial(io.BytesIO, encoded(source))
+
+
+def _unchanged(job: Job) -> BinaryIO:
+    if not (now := job.stamp_now()) or not job.stamp or now[:2] != job.stamp[:2]:
+        raise InputError("it has changed or is gone since it was read. Read it again.")
+    return job.open()

@@ -1,0 +1,32 @@
+"""The app port, put together."""
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.telemetry import TelemetryConfig
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ocrserve.frontends.app import forms, operating, reading
+from ocrserve.frontends.app.page import page_routes
+from ocrserve.frontends.app.routing import Services
+from ocrserve.frontends.compat import paddlex
+from ocrserve.frontends.http.door import json_reply
+from ocrserve.frontends.kserve.http_routes import KServeHttp
+from ocrserve.version import __version__
+
+# Left on, FastAPI hands requests to any OpenTelemetry exporter that the environment sets up.
+NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, operation_spans=False, auto_configure=False)
+
+
+def app_for(services: Services) -> FastAPI:
+    page = page_routes()
+    routes = [*reading.routes, *operating.routes, *KServeHttp(services.door).operator_routes(), *page]
+    # Without a URL for the schema it adds no viewer, which would load scripts from another site.
+    app = FastAPI(title="ocrserve", version=__version__, routes=routes, openapi_url=None, telemetry=NO_TELEMETRY)
+    app.state.services = services
+    app.add_exception_handler(RequestValidationError, _refusal)  # type: ignore[arg-type]
+    return services.door.guarded(app, {"/ocr": paddlex.envelope}, public={route.path for route in page})
+
+
+async def _refusal(_: Request, error: RequestValidationError) -> Response:
+    return json_reply({"error": forms.explained(error)}, 400)

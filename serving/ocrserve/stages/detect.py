@@ -1,0 +1,10 @@
+"""Finding a page's lines."""
+
+from ocrserve.stages.base import Context, PageWork, Stage
+
+
+class Detect(Stage):
+    name = "det"
+
+    def run(self, work: PageWork, context: Context) -> None:
+        work.update(lines=context.detector.detect(work.image, context.spread, alone=context.alone))

@@ -1,0 +1,27 @@
+"""What a model can do. Each module declares its `TASK`, and imports its stages and runtimes only when it is loaded."""
+
+import re
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ocrserve.tasks.base import Task
+
+TASK_NAMES = ("det", "rec", "bucket", "sys", "ser")
+# Callers reach a bucket as a model of the task rec.
+PUBLIC_TASKS = tuple(name for name in TASK_NAMES if name != "bucket")
+
+
+def task_named(name: str) -> "Task[Any]":
+    task: Task[Any] = import_module(f"{__name__}.{name}").TASK
+    return task
+
+
+def public_task(name: str) -> str:
+    return "rec" if name == "bucket" else name
+
+
+def task_of_folder(name: str) -> str | None:
+    """For a model whose config does not say."""
+    task = "bucket" if re.fullmatch("rec_[0-9]+", name) else name.partition("_")[0]
+    return task if task in TASK_NAMES else None
