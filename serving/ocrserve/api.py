@@ -1,5 +1,7 @@
 """Reading files in this process."""
 
+from ocrserve.startup import start_for
+from ocrserve.devices.runtime import Runtime
 import io
 import json
 import logging
@@ -28,7 +30,6 @@ from ocrserve.repository.folders import scan
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.loading.loader import NOTHING
 from ocrserve.repository.loading.snapshot import Model
-from ocrserve.startup import load_models, start_for
 from ocrserve_client.images import Image, encoded, name_of
 from ocrserve_client.options import Options, as_text
 from ocrserve_client.results import document_of
@@ -81,28 +82,23 @@ class Reader:
             offline = (_variable("OFFLINE") or "0").lower() not in ("0", "false", "f", "no", "n", "off")
         start = start_for(Path(root) if root else None, device or _variable("DEVICE"), int(cores) or None, offline=True)
         scan(start.root)
-        self._start = replace(start, hub=None if offline else Hub(quiet=True), names=["sys"])
-        self._models: dict[str, Model] = {}
-        self._loading, self._changed = threading.Lock(), threading.Condition()
-        self._reads, self._closed = 0, False
+        start = replace(start, hub=None if offline else Hub(quiet=True), names=["sys"])
+        self._changed, self._reads, self._closed = threading.Condition(), 0, False
         with ExitStack() as stack:
             stack.enter_context(decoders())
-            selection = select(self._start)
-            engine = stack.enter_context(closing(selection.engine))
-            self._scheduler = stack.enter_context(closing(Scheduler(engine, LIMITS)))
-            self._snapshot = selection.take_loaded()
+            self._runtime = stack.enter_context(closing(Runtime(select(start), LIMITS)))
             self._release = weakref.finalize(self, stack.pop_all().close)
 
     @property
     def device(self) -> str:
-        return self._scheduler.engine.device
+        return self._runtime.scheduler.engine.device
 
     def read(self, source: Image, *, task: str = "sys", **options: Unpack[Options]) -> Document:
         """Read a path, a file's bytes, an open file or a uint8 RGB array. `task` may name any model."""
         chosen, name = ReadOptions(**as_text(options)), name_of(source) or "image"  # type: ignore[arg-type]
         original = Original(_opener(source), chosen, LIMITS)
         with self._reading(), original.open() as file:
-            content = to_json(self._scheduler.read(self._model(task), file, name, chosen))
+            content = to_json(self._runtime.scheduler.read(self._runtime.model(task), file, name, chosen))
         return Document(**vars(document_of(json.loads(content), name)), _json=content, _original=original)
 
     def close(self) -> None:
@@ -111,8 +107,6 @@ class Reader:
             self._closed = True
             self._changed.wait_for(lambda: not self._reads)
             self._release()
-            self._models.clear()
-            self._snapshot = NOTHING
 
     def __enter__(self) -> Self:
         return self
@@ -132,17 +126,6 @@ class Reader:
             with self._changed:
                 self._reads -= 1
                 self._changed.notify_all()
-
-    def _model(self, name: str) -> Model:
-        if name not in self._models:
-            with self._loading:
-                if name not in self._models:
-                    # What has failed is tried again, as the cause may have been the network.
-                    hub, known = self._start.hub and Hub(quiet=True), self._snapshot
-                    loaded = load_models(replace(self._start, hub=hub, names=[name]), self._scheduler.engine, known)
-                    self._snapshot = replace(NOTHING, attempts={**known.attempts, **loaded.attempts})
-                    self._models[name] = loaded.model(name)
-        return self._models[name]
 
 
 def _variable(name: str) -> str | None:

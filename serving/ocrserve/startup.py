@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from ocrserve.repository.hub.client import Hub
     from ocrserve.repository.loading.snapshot import Snapshot
 
-logger = logging.getLogger(__name__)
 
 
 def repository_root(given: Path | None) -> Path:
@@ -31,14 +30,3 @@ def hub_unless(offline: bool) -> "Hub | None":
     from ocrserve.repository.hub.client import Hub
 
     return None if offline else Hub()
-
-
-def load_models(start: "Start", engine: "Engine", previous: "Snapshot") -> "Snapshot":
-    """Each of the named models needs a live version; other failures are warnings."""
-    from ocrserve.repository.loading.loader import Loader
-
-    snapshot = Loader(start.root, engine, start.hub, previous).snapshot(start.names)
-    snapshot.require_live()
-    for warning in snapshot.warnings:
-        logger.warning("%s", warning)
-    return snapshot

@@ -1,5 +1,6 @@
 """Timing the same pages on the CPU and on the accelerator."""
 
+from ocrserve.devices.runtime import Runtime
 import statistics
 import time
 from collections.abc import Sequence
@@ -51,13 +52,12 @@ def source_of(image: Pixels) -> SourcePage:
 
 
 def _median_seconds(selection: Selection, pages: Sequence[Pixels]) -> float:
-    start, seconds = selection.start, []
-    with closing(selection.engine) as engine, closing(Scheduler(engine, Limits())) as scheduler:
-        snapshot = Loader(start.root, engine, start.hub, selection.take_loaded()).snapshot(start.names)
-        snapshot.require_live()
+    seconds = []
+    with closing(Runtime(selection)) as runtime:
+        model = runtime.model(records.MODEL)
         # The first pass loads the shapes that these pages need.
         for image in (*pages, *pages):
             began = time.perf_counter()
-            scheduler.read_pages(snapshot.model(records.MODEL), [source_of(image)])
+            runtime.scheduler.read_pages(model, [source_of(image)])
             seconds.append(time.perf_counter() - began)
     return round(statistics.median(seconds[len(pages) :]), 4)

@@ -1,5 +1,7 @@
 """Reading files in this process."""
 
+from dataclasses import replace
+from ocrserve.startup import start_for
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +16,6 @@ from ocrserve.devices.policy import likely_device
 from ocrserve.devices.settings import Mode
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.repository.identity import Identities
-from ocrserve.startup import hub_unless, load_models
 
 
 @dataclass(frozen=True)
@@ -45,17 +46,13 @@ class LoadedModel:
     """The engine is imported only here, as a run may have nothing to read."""
 
     def __init__(self, setup: Setup) -> None:
-        from ocrserve.dataplane.scheduler import Scheduler
-        from ocrserve.devices.selection import Start, select
+        from ocrserve.devices.runtime import Runtime
+        from ocrserve.devices.selection import select
 
-        hub, names = hub_unless(setup.offline), [setup.task]
-        selection = select(Start(Mode(setup.device, "option"), setup.root, setup.threads, hub, names))
-        engine = selection.engine
-        snapshot = load_models(selection.start, engine, selection.take_loaded())
-        self.warnings, self.model = snapshot.warnings, snapshot.model(setup.task)
-        self.warnings += [selection.warning] if selection.warning else []
-        self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, engine.device)
-        self.scheduler = Scheduler(engine, setup.selection.limits)
+        start = replace(start_for(setup.root, setup.device, setup.threads, setup.offline), names=[setup.task])
+        self.runtime = Runtime(select(start), setup.selection.limits)
+        self.scheduler, self.model = self.runtime.scheduler, self.runtime.model(setup.task)
+        self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, self.scheduler.engine.device)
 
 
 class LocalRunner:
@@ -83,5 +80,4 @@ class LocalRunner:
 
     def close(self) -> None:
         if self._loaded:
-            self._loaded.scheduler.close()
-            self._loaded.scheduler.engine.close()
+            self._loaded.runtime.close()

@@ -59,7 +59,7 @@ class Worker:
         here, there = part.job.stamp_now(), part.job.stamp
         same = here and there and here.size == there.size
         if not same:
-            return packed(Answer(part.file, host, None, loaded.warnings))
+            return packed(Answer(part.file, host, None, loaded.runtime.warnings))
         ((_, read),) = read_files(loaded.scheduler, loaded.model, [part.job], options)
         outcome = read if isinstance(read, OcrServeError) else Reading(read, loaded.recipe)
-        return packed(Answer(part.file, host, outcome, loaded.warnings))
+        return packed(Answer(part.file, host, outcome, loaded.runtime.warnings))

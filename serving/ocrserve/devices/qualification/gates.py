@@ -1,5 +1,6 @@
 """One qualification, from starting the two devices to the report's content."""
 
+from ocrserve.devices.runtime import Runtime
 import logging
 import platform
 from collections.abc import Callable, Iterable
@@ -87,11 +88,8 @@ def qualify(start: Start, acceptance: Acceptance, pages: Callable[[], Iterable[P
 
 
 def _contestant(selection: Selection, stack: ExitStack) -> Contestant:
-    start, engine = selection.start, stack.enter_context(closing(selection.engine))
-    snapshot = Loader(start.root, engine, start.hub, selection.take_loaded()).snapshot(start.names)
-    snapshot.require_live()
-    scheduler = stack.enter_context(closing(Scheduler(engine, Limits())))
-    return Contestant(selection.trace[-1].device, scheduler, snapshot.model(MODEL))
+    runtime = stack.enter_context(closing(Runtime(selection)))
+    return Contestant(selection.trace[-1].device, runtime.scheduler, runtime.model(MODEL))
 
 
 def _measured(trial: Trial, wanted: set[str]) -> tuple[Figures, list[str]]:

@@ -6,7 +6,7 @@ from fastapi.telemetry import TelemetryConfig
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ocrserve.frontends.app import forms, operating, reading
+from ocrserve.frontends.app import operating, reading
 from ocrserve.frontends.app.page import page_routes
 from ocrserve.frontends.app.routing import Services
 from ocrserve.frontends.compat import paddlex
@@ -24,9 +24,4 @@ def app_for(services: Services) -> FastAPI:
     # Without a URL for the schema it adds no viewer, which would load scripts from another site.
     app = FastAPI(title="ocrserve", version=__version__, routes=routes, openapi_url=None, telemetry=NO_TELEMETRY)
     app.state.services = services
-    app.add_exception_handler(RequestValidationError, _refusal)  # type: ignore[arg-type]
     return services.door.guarded(app, {"/ocr": paddlex.envelope}, public={route.path for route in page})
-
-
-async def _refusal(_: Request, error: RequestValidationError) -> Response:
-    return json_reply({"error": forms.explained(error)}, 400)

@@ -18,21 +18,21 @@ routes = Routes()
 
 
 # Many clients would not follow a redirect with the body.
-@routes.add("POST", "/set_task_model", include_in_schema=False)
-@routes.add("POST", "/set_task_model/", openapi_extra=or_json(Choice))
+@routes.add("POST /set_task_model", include_in_schema=False)
+@routes.add("POST /set_task_model/", openapi_extra=or_json(Choice))
 async def set_task_model(services: TheServices, form: Annotated[Choice, MULTIPART]) -> Response:
     """Choose the model that a task's route uses from now on."""
     services.choices.choose(services.door.plane.snapshot, form.task, form.model)
     return json_reply(None)
 
 
-@routes.add("GET", "/get_status", Choice)
+@routes.add("GET /get_status", Choice)
 async def get_status(services: TheServices) -> Response:
     """The task and model that were last set."""
     return json_reply(services.choices.last)
 
 
-@routes.add("GET", "/models", replies.Models)
+@routes.add("GET /models", replies.Models)
 async def models(services: TheServices) -> Response:
     """Every model and version, with its state and the reason for a failure."""
     snapshot = services.door.plane.snapshot
@@ -51,45 +51,45 @@ async def models(services: TheServices) -> Response:
     return json_reply(replies.Models(device=services.door.plane.device, models=entries))
 
 
-@routes.add("GET", "/server", replies.Server)
+@routes.add("GET /server", replies.Server)
 async def server(services: TheServices) -> Response:
     """The release, the ports and what a client needs to call them."""
     return json_reply(services.about())
 
 
-@routes.add("GET", "/health", paddlex.Reply)
+@routes.add("GET /health", paddlex.Reply)
 async def health() -> Response:
     """PaddleX's health check, which says only that the process is up."""
     return json_reply(paddlex.envelope(0, "Healthy"))
 
 
-@routes.add("GET", "/device", replies.DeviceStatus)
+@routes.add("GET /device", replies.DeviceStatus)
 async def device(services: TheServices) -> Response:
     """Where the models run, and why."""
     return json_reply(await asyncio.to_thread(services.device.status))
 
 
-@routes.add("POST", "/device/mode", replies.DeviceStatus, openapi_extra=or_json(DeviceMode))
+@routes.add("POST /device/mode", replies.DeviceStatus, openapi_extra=or_json(DeviceMode))
 async def set_mode(services: TheServices, form: Annotated[DeviceMode, MULTIPART]) -> Response:
     """Store the mode for the next start."""
     await asyncio.to_thread(services.device.set_mode, form.mode)
     return await device(services)
 
 
-@routes.add("POST", "/device/calibrate", replies.DeviceStatus)
+@routes.add("POST /device/calibrate", replies.DeviceStatus)
 async def calibrate(services: TheServices) -> Response:
     """Start timing the CPU and the accelerator. GET /device has the result."""
     await asyncio.to_thread(services.device.calibrate)
     return await device(services)
 
 
-@routes.add("GET", "/metrics", response_class=PlainTextResponse)
+@routes.add("GET /metrics", response_class=PlainTextResponse)
 async def metrics(services: TheServices) -> Response:
     """Prometheus metrics by model and version."""
     return reply_of(await asyncio.to_thread(exposition, services.door.plane), METRICS_TYPE)
 
 
-@routes.add("GET", "/openapi.json")
+@routes.add("GET /openapi.json")
 async def openapi(request: Request) -> Response:
     """This description."""
     return json_reply(await asyncio.to_thread(request.app.openapi))

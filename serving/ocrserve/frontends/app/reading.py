@@ -18,7 +18,7 @@ from ocrserve.document.tree import Document, Page
 from ocrserve.document.warnings import unknown_options, warning_line
 from ocrserve.errors import InputError, OcrServeError, blamed_on
 from ocrserve.frontends.app.forms import MULTIPART, REMEDIES, ModelName, Upload, UploadAndDocument, Uploads, or_json
-from ocrserve.frontends.app.routing import QueuedRoute, Routes, TheCall, TheOutlet, TheServices
+from ocrserve.frontends.app.routing import Routes, TheCall, TheOutlet, TheServices
 from ocrserve.frontends.compat import mindocr, paddlex
 from ocrserve.frontends.http.door import WARNING_HEADER, json_reply, reply_of, warning_header
 from ocrserve.frontends.http.streams import Outlet
@@ -29,6 +29,8 @@ from ocrserve.outputs.txt import page_txt
 from ocrserve.tasks import PUBLIC_TASKS
 
 EVENTS_TYPE = "application/x-ndjson"
+READ_TYPES = (*(format_named(name).media_type for name in FORMAT_NAMES), ARCHIVE_TYPE, EVENTS_TYPE)
+PADDLEX_FAILURE = {"default": {"model": paddlex.Reply}}
 
 routes = Routes()
 
@@ -38,39 +40,32 @@ def _files_of(*media_types: str) -> dict[int, Any]:
     return {200: {"content": {media_type: {} for media_type in media_types}, "headers": {WARNING_HEADER: header}}}
 
 
-@routes.add("POST", "/detect", mindocr.Boxes, task="det")
+@routes.add("POST /detect", mindocr.Boxes, task="det")
 async def detect(call: TheCall, form: Annotated[Upload, MULTIPART], model: ModelName = "") -> Response:
     """Find the lines of one page."""
     return _reply(read := call.read_one_page_each([form.only_file()], form.options), mindocr.boxes(read))
 
 
-@routes.add("POST", "/rec", mindocr.Texts, task="rec")
+@routes.add("POST /rec", mindocr.Texts, task="rec")
 async def rec(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelName = "") -> Response:
     """Read images of one line each."""
     return _reply(read := call.read_one_page_each(form.files(), form.options), mindocr.texts(read))
 
 
-@routes.add("POST", "/sys", mindocr.Lines, task="sys")
+@routes.add("POST /sys", mindocr.Lines, task="sys")
 async def sys(call: TheCall, form: Annotated[Upload, MULTIPART], model: ModelName = "") -> Response:
     """Find and read the lines of an image or a PDF."""
     return _reply(read := call.read(*form.only_file(), form.options), mindocr.lines(read))
 
 
-@routes.add("POST", "/ser", mindocr.Fields, task="ser")
+@routes.add("POST /ser", mindocr.Fields, task="ser")
 async def ser(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelName = "") -> Response:
     """Find the headers, questions and answers of forms, and pair them."""
     began, files = time.perf_counter(), call.read_all(form.files(), form.options)
     return _reply(files[0], mindocr.fields(files, time.perf_counter() - began))
 
 
-@routes.add(
-    "POST",
-    "/ocr",
-    paddlex.Reply,
-    task="sys",
-    responses={"default": {"model": paddlex.Reply}},
-    openapi_extra=or_json(paddlex.OcrRequest),
-)
+@routes.add("POST /ocr", paddlex.Reply, "sys", responses=PADDLEX_FAILURE, openapi_extra=or_json(paddlex.OcrRequest))
 async def ocr(call: TheCall, request: Request) -> Response:
     """PaddleX's OCR call."""
     asked = paddlex.parsed(await request.body())
@@ -80,13 +75,7 @@ async def ocr(call: TheCall, request: Request) -> Response:
     return json_reply(paddlex.reply(asked, content, document, call.model.pipeline))
 
 
-@routes.add(
-    "POST",
-    "/read",
-    Document,
-    task="sys",
-    responses=_files_of(*(format_named(name).media_type for name in FORMAT_NAMES), ARCHIVE_TYPE, EVENTS_TYPE),
-)
+@routes.add("POST /read", Document, "sys", responses=_files_of(*READ_TYPES))
 async def read(
     call: TheCall,
     outlet: TheOutlet,
@@ -118,7 +107,7 @@ async def read(
     return Response()
 
 
-@routes.add("POST", "/searchable", kind=QueuedRoute, response_class=Response, responses=_files_of("application/pdf"))
+@routes.add("POST /searchable", queued=True, response_class=Response, responses=_files_of("application/pdf"))
 async def searchable(services: TheServices, form: Annotated[UploadAndDocument, MULTIPART]) -> Response:
     """Make the searchable PDF of a file that has been read, without reading it again."""
     (name, content), options = form.only_file(), form.options

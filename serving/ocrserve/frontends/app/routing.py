@@ -1,4 +1,4 @@
-"""FastAPI parses and documents the app routes. These classes admit a request before it may read the body."""
+"""FastAPI parses and documents the app routes. This admits a request before its body is read."""
 
 import asyncio
 import json
@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
 
 from fastapi import Depends, Security
+from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from starlette.datastructures import FormData, UploadFile
@@ -20,7 +21,7 @@ from starlette.types import Message
 from ocrserve.dataplane.calls import Call
 from ocrserve.devices.live import LiveDevice
 from ocrserve.errors import InputError
-from ocrserve.frontends.app import replies
+from ocrserve.frontends.app import forms, replies
 from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.http.bodies import receive_settings
 from ocrserve.frontends.http.door import HEALTH_CHECKS, HttpDoor
@@ -29,6 +30,7 @@ from ocrserve.frontends.http.streams import Outlet, StreamedReply
 MAX_FILES = 100_000
 # It only documents the key, which the door has checked by then.
 KEY = Security(HTTPBearer(scheme_name="key", auto_error=False))
+FAILURE = {"default": {"model": replies.Error, "description": "The cause and the remedy."}}
 
 # The body is in memory already, and a document must not be left on a disk.
 MultiPartParser.spool_max_size = 1 << 62
@@ -47,7 +49,7 @@ class Services:
 
 def _from_state(name: str) -> Any:
     async def take(request: Request) -> Any:
-        return getattr(request.app.state if name == "services" else request.state, name)
+        return getattr(request.state, name)
 
     return Depends(take)
 
@@ -58,121 +60,92 @@ TheOutlet = Annotated[Outlet, _from_state("outlet")]
 
 
 class Route(APIRoute):
-    """It takes no file, and so no place in the queue. A field may come in the query, a form or JSON."""
+    """A queued endpoint runs on a worker thread, with a loop of its own, and so may block."""
 
-    task: str | None = None
+    queued, task = False, ""
 
     def get_route_handler(self) -> Handler:
-        return partial(self._handle, super().get_route_handler())
+        return partial(self._admit, super().get_route_handler())
 
-    async def _handle(self, endpoint: Handler, request: Request) -> Response:
-        if self.body_field:
-            request = await self._parsed(
-                request, await receive_settings(request, request.app.state.services.door.plane.limits)
-            )
-        return await endpoint(request)
-
-    async def _parsed(self, request: Request, body: bytearray) -> Request:
-        """Return the request with each field where the endpoint declares it."""
-
-        async def replay() -> Message:
-            return {"type": "http.request", "body": bytes(body)}
-
-        fields: dict[str, Any] = dict(request.query_params)
-        files: list[tuple[str, UploadFile]] = []
-        try:
-            if not self.body_field:
-                return Request(request.scope, replay)
-            if request.headers.get("Content-Type", "").lower().startswith("application/json"):
-                fields |= dict(json.loads(body or b"{}"))
-            else:
-                parts = (
-                    await Request({"type": "http", "headers": request.scope["headers"]}, replay).form(
-                        max_files=MAX_FILES
-                    )
-                ).multi_items()
-                fields |= {name: value for name, value in parts if not isinstance(value, UploadFile)}
-                files = [(name, value) for name, value in parts if isinstance(value, UploadFile)]
-        except (MultiPartException, ValueError, TypeError, RecursionError) as error:
-            raise InputError(
-                f"The body does not fit its Content-Type ({error!s:.100}). Let your client set that."
-            ) from None
-        # A browser sends the fields that were left empty too.
-        texts = {str(name): str(value) for name, value in fields.items() if value not in ("", None)}
-        self._check(request, texts)
-        query = {p.alias: texts.pop(p.alias) for p in self.dependant.query_params if p.alias in texts}
-        scope = {**request.scope, "query_string": urlencode(query, errors="replace").encode()}
-        return _Parsed(scope, FormData([*texts.items(), *files]))
-
-    def _check(self, request: Request, fields: dict[str, str]) -> None:
-        return
-
-
-class QueuedRoute(Route):
-    """Its endpoint runs on a worker thread with a loop of its own, so it may block."""
-
-    async def _handle(self, endpoint: Handler, request: Request) -> Response:
-        services: Services = request.app.state.services
-
-        async def parse_and_answer(body: bytearray) -> Response:
-            return await endpoint(await self._parsed(request, body))
+    async def _admit(self, endpoint: Handler, request: Request) -> Response:
+        services = request.state.services = request.app.state.services
+        if not self.queued:
+            body = await receive_settings(request, services.door.plane.limits) if self.body_field else b""
+            return await self._answer(endpoint, request, body)
 
         def work(call: Call, body: bytearray) -> Response:
             request.state.call = call
-            return asyncio.run(parse_and_answer(body))
+            return asyncio.run(self._answer(endpoint, request, body))
 
         async def answer(outlet: Outlet) -> Response:
-            request.state.outlet = outlet
-            if not (chosen := self._chosen(request)):
-                return await services.door.answer_without_model(
-                    request, lambda body: asyncio.run(parse_and_answer(body))
-                )
-            return await services.door.answer(
-                request, services.choices.model(services.door.plane.snapshot, *chosen), work
-            )
+            request.state.outlet, chosen = outlet, self._chosen(request).values()
+            model = services.choices.model(services.door.plane.snapshot, *chosen) if chosen else None
+            reply: Response = await services.door.answer(request, model, work)
+            return reply
 
         return StreamedReply(answer)
 
-    def _chosen(self, request: Request) -> tuple[str, str | None] | None:
+    def _chosen(self, request: Request) -> dict[str, str | None]:
         """The query may overrule the route's task and its model, where the endpoint declares those."""
         query = {p.alias: request.query_params.get(p.alias) or None for p in self.dependant.query_params}
-        return (query.get("task") or self.task, query.get("model")) if self.task else None
+        return {"task": query.get("task") or self.task, "model": query.get("model")} if self.task else {}
 
-    def _check(self, request: Request, fields: dict[str, str]) -> None:
-        for name, chosen in zip(("task", "model"), self._chosen(request) or (), strict=False):
-            if fields.pop(name, chosen) != chosen:
-                raise InputError(f"{name} is not a form field. Put it in the query, as in /read?{name}=det.")
+    async def _answer(self, endpoint: Handler, request: Request, body: bytes | bytearray) -> Response:
+        """A field may come in the query, a form or JSON, and is put where the endpoint declares it."""
+        received = _Received({**request.scope}, body)
+        if self.body_field:
+            texts, files = await received.fields()
+            for name, chosen in self._chosen(request).items():
+                if texts.pop(name, chosen) != chosen:
+                    raise InputError(f"{name} is not a form field. Put it in the query, as in /read?{name}=det.")
+            query = {p.alias: texts.pop(p.alias) for p in self.dependant.query_params if p.alias in texts}
+            received = _Received({**request.scope, "query_string": urlencode(query, errors="replace").encode()}, b"")
+            received.sent = FormData([*texts.items(), *files])
+        try:
+            return await endpoint(received)
+        except RequestValidationError as error:
+            raise InputError(forms.explained(error)) from None
 
 
-class _Parsed(Request):
-    def __init__(self, scope: dict[str, Any], form: FormData) -> None:
-        super().__init__(scope)
-        self._parsed_form = form
+class _Received(Request):
+    sent: FormData
+
+    def __init__(self, scope: dict[str, Any], body: bytes | bytearray) -> None:
+        async def replay() -> Message:
+            return {"type": "http.request", "body": bytes(body)}
+
+        super().__init__(scope, replay)
 
     async def form(self, **_: object) -> FormData:  # type: ignore[override]
-        return self._parsed_form
+        return self.sent
+
+    async def fields(self) -> tuple[dict[str, str], list[tuple[str, UploadFile]]]:
+        # With an app in the scope, Starlette would answer a fault itself.
+        bare = Request({"type": "http", "headers": self.scope["headers"]}, self.receive)
+        try:
+            if self.headers.get("Content-Type", "").lower().startswith("application/json"):
+                parts = list(dict(json.loads(await self.body() or b"{}")).items())
+            else:
+                parts = (await bare.form(max_files=MAX_FILES)).multi_items()
+        except (MultiPartException, ValueError, TypeError, RecursionError) as error:
+            cause = f"The body does not fit its Content-Type ({error!s:.100})."
+            raise InputError(f"{cause} Let your client set that.") from None
+        files = [(name, value) for name, value in parts if isinstance(value, UploadFile)]
+        texts = {**self.query_params, **{name: value for name, value in parts if not isinstance(value, UploadFile)}}
+        # A browser sends the fields that were left empty too.
+        return {str(name): str(value) for name, value in texts.items() if value not in ("", None)}, files
 
 
 class Routes(list[APIRoute]):
-    def add(
-        self,
-        method: str,
-        path: str,
-        reply: Any = None,
-        *,
-        kind: type[Route] = Route,
-        task: str | None = None,
-        **more: Any,
-    ) -> Callable[[Endpoint], Endpoint]:
-        """A route with a task is queued. The endpoint's docstring is its summary in /openapi.json."""
+    def add(self, line: str, reply: Any = None, task: str = "", **more: Any) -> Callable[[Endpoint], Endpoint]:
+        """`line` is a method and a path. A route with a task is queued. The endpoint's docstring is its summary."""
+        (method, path), queued = line.split(), more.pop("queued", bool(task))
+        more |= {"methods": [method], "response_model": reply, "responses": FAILURE | more.get("responses", {})}
+        more["dependencies"] = [] if HEALTH_CHECKS.fullmatch(path) else [KEY]
 
         def declare(endpoint: Endpoint) -> Endpoint:
-            failure = {"default": {"model": replies.Error, "description": "The cause and the remedy."}}
-            settings = {"operation_id": endpoint.__name__, "summary": endpoint.__doc__, "response_model": reply, **more}
-            settings["responses"] = failure | more.get("responses", {})
-            settings["dependencies"] = [] if HEALTH_CHECKS.fullmatch(path) else [KEY]
-            self.append(route := (QueuedRoute if task else kind)(path, endpoint, methods=[method], **settings))
-            route.task = task
+            self.append(route := Route(path, endpoint, operation_id=endpoint.__name__, summary=endpoint.__doc__, **more))
+            route.queued, route.task = queued, task
             return endpoint
 
         return declare

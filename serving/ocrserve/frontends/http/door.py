@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
@@ -77,24 +77,22 @@ class HttpDoor:
         app.router.redirect_slashes = False
         return app
 
-    async def answer(self, request: Request, model: Model, work: Callable[[Call, bytearray], Response]) -> Response:
-        """Take a place in the queue, read the body, and do the work on a thread until the client leaves."""
-        with self.plane.call(model) as call:
-            return await self._work_on(request, call.ticket, partial(work, call))
+    async def answer(self, request: Request, model: Model | None, work: Callable[[Any, bytearray], Response]) -> Response:
+        """Take a place in the queue, read the body, and do the work on a thread until the client leaves.
 
-    async def answer_without_model(self, request: Request, work: Callable[[bytearray], Response]) -> Response:
-        with self.plane.queue.holding(ticket := Ticket()):
-            return await self._work_on(request, ticket, work)
-
-    async def _work_on(self, request: Request, ticket: Ticket, work: Callable[[bytearray], Response]) -> Response:
+        `work` gets the model's `Call`, if there is a model.
+        """
+        ticket = Ticket()
         account = partial(self.plane.queue.account, ticket)
-        body = await receive_body(request, self.plane.limits, account)
-        ticket.received = time.monotonic()
-        watching = asyncio.create_task(_cancel_on_disconnect(request, ticket))
-        try:
-            return await asyncio.wrap_future(self._workers.submit(lambda: work(decompressed(request, body, account))))
-        finally:
-            watching.cancel()
+        with self.plane.call(model, ticket) if model else self.plane.queue.holding(ticket) as call:
+            body = await receive_body(request, self.plane.limits, account)
+            ticket.received = time.monotonic()
+            watching = asyncio.create_task(_cancel_on_disconnect(request, ticket))
+            done = self._workers.submit(lambda: work(call, decompressed(request, body, account)))
+            try:
+                return await asyncio.wrap_future(done)
+            finally:
+                watching.cancel()
 
     def _check_access(self, scope: Scope, public: Collection[str]) -> None:
         headers, reads_only = Headers(scope=scope), scope["method"] in ("GET", "HEAD")

@@ -60,10 +60,6 @@ class Snapshot:
     def networks(self) -> set[LoadedNetwork]:
         return {network for model in self.models for network in model.networks}
 
-    @property
-    def warnings(self) -> list[str]:
-        return [f"{f.name} {f.version or ''} is not in use. {f.error}" for f in self.failures if not f.inherited]
-
     def model(self, name: str, version: int | None = None) -> Model:
         """Return a live version, by default the highest."""
         if name not in self.folders:
