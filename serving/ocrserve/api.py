@@ -1,7 +1,5 @@
 """Reading files in this process."""
 
-from ocrserve.startup import start_for
-from ocrserve.devices.runtime import Runtime
 import io
 import json
 import logging
@@ -17,7 +15,7 @@ from typing import BinaryIO, Self, Unpack
 
 import ocrserve_client
 from ocrserve.batch.jobs import Job
-from ocrserve.dataplane.scheduler import Scheduler
+from ocrserve.devices.runtime import Runtime
 from ocrserve.devices.selection import select
 from ocrserve.document.codec import from_json, to_json
 from ocrserve.document.options import ReadOptions
@@ -28,8 +26,7 @@ from ocrserve.outputs import format_named
 from ocrserve.outputs.base import Original
 from ocrserve.repository.folders import scan
 from ocrserve.repository.hub.client import Hub
-from ocrserve.repository.loading.loader import NOTHING
-from ocrserve.repository.loading.snapshot import Model
+from ocrserve.startup import start_for
 from ocrserve_client.images import Image, encoded, name_of
 from ocrserve_client.options import Options, as_text
 from ocrserve_client.results import document_of

@@ -1,19 +1,28 @@
 """How much input is taken. Each field is also the command-line option of that name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from ocrserve.errors import TooLargeError
 
 
+def _limit(default: int, about: str, least: int = 1) -> Any:
+    return field(default=default, metadata={"about": about, "metavar": "N", "min": least})
+
+
 @dataclass(frozen=True)
-class Limits:
-    max_upload_mib: int = 256
-    max_image_pixels: int = 250_000_000
-    max_pdf_pixels: int = 40_000_000
-    max_pages: int | None = 2000
-    max_queue: int = 256
-    max_queue_mib: int = 2048
-    max_decode_seconds: int = 120
+class FileLimits:
+    max_image_pixels: int = _limit(250_000_000, "Refuse larger images.")
+    max_pdf_pixels: int = _limit(40_000_000, "Render larger PDF pages at a lower resolution.", least=10_000)
+    max_decode_seconds: int = _limit(120, "Give up a file if decoding a page takes longer.")
+
+
+@dataclass(frozen=True)
+class Limits(FileLimits):
+    max_upload_mib: int = _limit(256, "Refuse larger requests.")
+    max_pages: int | None = _limit(2000, "Refuse requests for more pages.")
+    max_queue: int = _limit(256, "Requests held at once; more get 503.")
+    max_queue_mib: int = _limit(2048, "Uploads held at once; more get 503.")
 
     @property
     def max_upload_bytes(self) -> int:

@@ -1,6 +1,5 @@
 """From the shared options to a repository and its models."""
 
-import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,10 +7,7 @@ from ocrserve.repository.authoring.creating import default_repository
 
 if TYPE_CHECKING:
     from ocrserve.devices.selection import Start
-    from ocrserve.engines.base import Engine
     from ocrserve.repository.hub.client import Hub
-    from ocrserve.repository.loading.snapshot import Snapshot
-
 
 
 def repository_root(given: Path | None) -> Path:

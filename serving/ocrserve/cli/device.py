@@ -17,20 +17,18 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @app.command()
+@options.grouped
 def status(
     as_json: AsJson = False,
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
 ) -> None:
     """Choose the device as a start would, and say why."""
     from ocrserve.devices.selection import NoDeviceError, select
     from ocrserve.devices.status import status_of, status_without_device
     from ocrserve.repository.folders import scan
-    from ocrserve.startup import start_for
 
-    start = start_for(repository, device, threads, offline)
+    start = where.start()
     scan(start.root)
     try:
         selection = select(start)

@@ -12,6 +12,7 @@ from ocrserve.cli.terminal import printable, tell
 BUILT_IN_PAGES = 3
 
 
+@options.grouped
 def qualify(
     pages: Annotated[
         list[Path] | None, typer.Argument(help="Files or folders to compare on. By default built in.")
@@ -19,10 +20,8 @@ def qualify(
     out: Annotated[Path, typer.Option(help="Write qualify-DEVICE.json and .md here.", metavar="DIR")] = Path(),
     thresholds: Annotated[Path | None, typer.Option(help="In place of the built-in gates.", metavar="FILE")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Time fewer runs: a hint, not a qualification.")] = False,
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
 ) -> None:
     """Measure a device's quality, speed and memory beside the reference. Exit with 1 if it misses a gate."""
     from ocrserve.atomic import write_atomically
@@ -33,7 +32,6 @@ def qualify(
     from ocrserve.devices.samples import statement
     from ocrserve.errors import ConfigError
     from ocrserve.schema.yaml_files import read_yaml
-    from ocrserve.startup import start_for
 
     if thresholds and not thresholds.exists():
         raise ConfigError(f"There is no file {thresholds}. Start from a copy of {BUILT_IN}.")
@@ -42,7 +40,7 @@ def qualify(
         acceptance = acceptance.model_copy(update={"id": f"{acceptance.id}, quick", "effort": QUICK})
     # Before minutes of measuring.
     out.mkdir(parents=True, exist_ok=True)
-    start = start_for(repository, device, threads, offline)
+    start = where.start()
     report = gates.qualify(
         start, acceptance, lambda: pages_in(pages) if pages else map(statement, range(BUILT_IN_PAGES))
     )

@@ -5,7 +5,7 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +14,7 @@ from ocrserve.cli.options import option
 from ocrserve.cli.terminal import complain, tell
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import ConfigError, InputError
-from ocrserve.limits import Limits
+from ocrserve.limits import FileLimits, Limits
 from ocrserve.outputs import FORMAT_NAMES, format_named
 from ocrserve.tasks import PUBLIC_TASKS
 
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
-@options.with_read_options
+@options.grouped
 def read(
     inputs: Annotated[list[Path], typer.Argument(help="Images and PDFs, or folders of them.", readable=False)],
     format_: Annotated[
@@ -37,13 +37,10 @@ def read(
     task: Annotated[
         str, option("task", f"{', '.join(PUBLIC_TASKS)}, or any other model's name.", metavar="MODEL")
     ] = "sys",
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
-    max_image_pixels: options.MaxImagePixels = Limits.max_image_pixels,
-    max_pdf_pixels: options.MaxPdfPixels = Limits.max_pdf_pixels,
-    max_decode_seconds: options.MaxDecodeSeconds = Limits.max_decode_seconds,
+    *,
+    read_options: ReadOptions,
+    where: options.Where,
+    limits: FileLimits,
     server: Annotated[
         str | None, option("server", "Read on this server, with the key in OCRSERVE_API_KEY.", metavar="URL")
     ] = None,
@@ -52,7 +49,6 @@ def read(
     client_cert: Annotated[Path | None, option("client-cert", "Show this PEM certificate.", metavar="FILE")] = None,
     client_key: Annotated[Path | None, option("client-key", "That certificate's PEM key.", metavar="FILE")] = None,
     ray: Annotated[str | None, option("ray", "Read on this Ray cluster; local starts one.", metavar="ADDRESS")] = None,
-    **read_options: Any,
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
@@ -66,17 +62,11 @@ def read(
     from ocrserve.batch.parts import Selection
     from ocrserve.cli.progress import showing_progress
 
-    limits = Limits(
-        max_image_pixels=max_image_pixels,
-        max_pdf_pixels=max_pdf_pixels,
-        max_decode_seconds=max_decode_seconds,
-        max_pages=None,
-    )
     try:
         formats = list(dict.fromkeys(map(format_named, format_.split(","))))
-        selection = Selection(ReadOptions(**read_options), limits)
     except InputError as error:
         raise ConfigError(error) from None
+    selection = Selection(read_options, Limits(**vars(limits), max_pages=None))
     if server and ray:
         raise ConfigError("--server and --ray are two places to read in. Choose one.")
     out = out and out.expanduser()
@@ -97,7 +87,8 @@ def read(
         from ocrserve.devices.settings import mode_for
         from ocrserve.startup import repository_root
 
-        setup = Setup(repository_root(repository), task, mode_for(device).name, threads, offline, selection)
+        root, device = repository_root(where.repository), mode_for(where.device).name
+        setup = Setup(root, task, device, where.threads, where.offline, selection)
         runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
 
     batch = Batch(runner, destination, selection, complain, partial(showing_progress, printing=not out))

@@ -18,6 +18,7 @@ VALIDATION = 0.15
 
 
 @train_app.command("ser")
+@options.grouped
 def train(
     data: Data,
     model: Annotated[str, option("model", "The model to write a version of. It may be new.", metavar="NAME")] = "ser",
@@ -26,17 +27,14 @@ def train(
     ] = VALIDATION,
     seed: Annotated[int, option("seed", "The same seed gives the same model.", min=0, max=2**31 - 1, metavar="N")] = 0,
     force: Annotated[bool, typer.Option("--force", help="Go live even if the version in use is better.")] = False,
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
 ) -> None:
     """Train the next version of the key-information model, and print its scores as JSON."""
     from ocrserve.cli.progress import showing_steps
-    from ocrserve.startup import start_for
     from ocrserve.training import commands
 
-    start = start_for(repository, device, threads, offline)
+    start = where.start()
     with showing_steps() as progress:
         report = commands.train(data, start, model, validation, seed, force, progress)
     print(json.dumps(report))
@@ -47,6 +45,7 @@ def train(
 
 
 @eval_app.command("ser")
+@options.grouped
 def evaluate(
     data: Data,
     given_text: Annotated[bool, option("given-text", "Use the labelled segments in place of OCR.")] = False,
@@ -57,17 +56,14 @@ def evaluate(
             "validation", "Only the pages that training holds out at this share.", min=0.01, max=0.9, metavar="SHARE"
         ),
     ] = None,
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
 ) -> None:
     """Print the entity and link F1 of a key-information model as JSON, beside those of a simple rule."""
     from ocrserve.cli.progress import showing_steps
-    from ocrserve.startup import start_for
     from ocrserve.training import commands
 
-    start = start_for(repository, device, threads, offline)
+    start = where.start()
     with showing_steps() as progress:
         report = commands.evaluate(data, start, model, given_text, validation, progress)
     print(json.dumps(report))

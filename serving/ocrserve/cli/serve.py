@@ -24,11 +24,10 @@ APP_PORT = 5050 if sys.platform == "darwin" else 5000
 FIRST_PYTHON_WITHOUT_TRITON = (3, 13)
 
 
+@options.grouped
 def serve(
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
     frontend: Annotated[str, option("frontend", "auto, lite or triton.", metavar="NAME")] = "auto",
     host: Annotated[str, option("host", "The address to listen on.", metavar="ADDRESS")] = "127.0.0.1",
     http_port: Annotated[int, option("http-port", "0 picks a free one.", min=0, max=65535, metavar="N")] = 8000,
@@ -39,21 +38,7 @@ def serve(
     tls_client_ca: Annotated[
         Path | None, option("tls-client-ca", "Ask clients for a certificate from this authority.", metavar="FILE")
     ] = None,
-    max_upload_mib: Annotated[
-        int, option("max-upload-mib", "Refuse larger requests.", min=1, metavar="N")
-    ] = Limits.max_upload_mib,
-    max_image_pixels: options.MaxImagePixels = Limits.max_image_pixels,
-    max_pdf_pixels: options.MaxPdfPixels = Limits.max_pdf_pixels,
-    max_decode_seconds: options.MaxDecodeSeconds = Limits.max_decode_seconds,
-    max_pages: Annotated[
-        int | None, option("max-pages", "Refuse requests for more pages.", min=1, metavar="N")
-    ] = Limits.max_pages,
-    max_queue: Annotated[
-        int, option("max-queue", "Requests held at once; more get 503.", min=1, metavar="N")
-    ] = Limits.max_queue,
-    max_queue_mib: Annotated[
-        int, option("max-queue-mib", "Uploads held at once; more get 503.", min=1, metavar="N")
-    ] = Limits.max_queue_mib,
+    limits: Limits,
 ) -> None:
     """Serve the repository: KServe v2 over HTTP and gRPC, and the app routes.
 
@@ -68,10 +53,9 @@ def serve(
     from ocrserve.frontends.tls import tls_from
     from ocrserve.inputs.isolation import start_decoder
     from ocrserve.repository.loading.watching import Watcher
-    from ocrserve.startup import start_for
 
     access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
-    start = replace(start_for(repository, device, threads, offline), warm=True)
+    start = replace(where.start(), warm=True)
     selection = select(start)
     root, engine = start.root, selection.engine
     triton = _uses_triton(frontend, engine.device, tls=bool(tls))
@@ -92,9 +76,6 @@ def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     settings = serving.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
-    limits = Limits(
-        max_upload_mib, max_image_pixels, max_pdf_pixels, max_pages, max_queue, max_queue_mib, max_decode_seconds
-    )
     with closing(engine), closing(Scheduler(engine, limits)) as scheduler, closing(LiveDevice(selection)) as live:
         serving.run(DataPlane(scheduler), live, settings, load, announce)
 

@@ -1,6 +1,5 @@
 """Timing the same pages on the CPU and on the accelerator."""
 
-from ocrserve.devices.runtime import Runtime
 import statistics
 import time
 from collections.abc import Sequence
@@ -8,17 +7,15 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices import records
 from ocrserve.devices.policy import likely_device
+from ocrserve.devices.runtime import Runtime
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Selection, Start, select
 from ocrserve.devices.settings import Mode
 from ocrserve.errors import DeviceError
 from ocrserve.inputs.pages import SourcePage
-from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
-from ocrserve.repository.loading.loader import Loader
 
 PAGES = 3
 

@@ -1,9 +1,7 @@
 """Reading files in this process."""
 
-from dataclasses import replace
-from ocrserve.startup import start_for
 from collections.abc import Generator, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrserve.batch.jobs import Job, Outcome, Reading
@@ -13,9 +11,9 @@ from ocrserve.batch.runners.side_by_side import read_files
 from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.devices.policy import likely_device
-from ocrserve.devices.settings import Mode
 from ocrserve.errors import ConfigError, OcrServeError
 from ocrserve.repository.identity import Identities
+from ocrserve.startup import start_for
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """One qualification, from starting the two devices to the report's content."""
 
-from ocrserve.devices.runtime import Runtime
 import logging
 import platform
 from collections.abc import Callable, Iterable
@@ -9,19 +8,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.qualification import placement, quality, timing
 from ocrserve.devices.qualification.acceptance import Acceptance
 from ocrserve.devices.qualification.trial import Contestant, Figures, Trial
 from ocrserve.devices.records import MODEL
+from ocrserve.devices.runtime import Runtime
 from ocrserve.devices.selection import Selection, Start, select
 from ocrserve.devices.settings import Mode
 from ocrserve.devices.status import status_of
 from ocrserve.errors import ConfigError, ModelError
-from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 from ocrserve.repository.identity import Identities
-from ocrserve.repository.loading.loader import Loader
 from ocrserve.version import __version__
 
 logger = logging.getLogger(__name__)

@@ -1,16 +1,12 @@
 """The app port, put together."""
 
 from fastapi import FastAPI
-from fastapi.exceptions import RequestValidationError
 from fastapi.telemetry import TelemetryConfig
-from starlette.requests import Request
-from starlette.responses import Response
 
 from ocrserve.frontends.app import operating, reading
 from ocrserve.frontends.app.page import page_routes
 from ocrserve.frontends.app.routing import Services
 from ocrserve.frontends.compat import paddlex
-from ocrserve.frontends.http.door import json_reply
 from ocrserve.frontends.kserve.http_routes import KServeHttp
 from ocrserve.version import __version__
 

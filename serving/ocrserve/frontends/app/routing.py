@@ -144,7 +144,9 @@ class Routes(list[APIRoute]):
         more["dependencies"] = [] if HEALTH_CHECKS.fullmatch(path) else [KEY]
 
         def declare(endpoint: Endpoint) -> Endpoint:
-            self.append(route := Route(path, endpoint, operation_id=endpoint.__name__, summary=endpoint.__doc__, **more))
+            self.append(
+                route := Route(path, endpoint, operation_id=endpoint.__name__, summary=endpoint.__doc__, **more)
+            )
             route.queued, route.task = queued, task
             return endpoint
 

@@ -16,7 +16,6 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ocrserve.dataplane.admission import Ticket
-from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.document.codec import json_bytes
 from ocrserve.errors import INTERNAL_ERROR, OcrServeError
@@ -77,7 +76,9 @@ class HttpDoor:
         app.router.redirect_slashes = False
         return app
 
-    async def answer(self, request: Request, model: Model | None, work: Callable[[Any, bytearray], Response]) -> Response:
+    async def answer(
+        self, request: Request, model: Model | None, work: Callable[[Any, bytearray], Response]
+    ) -> Response:
         """Take a place in the queue, read the body, and do the work on a thread until the client leaves.
 
         `work` gets the model's `Call`, if there is a model.
