@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any
 
-from pydantic import GetCoreSchemaHandler, GetPydanticSchema
+from pydantic import GetCoreSchemaHandler, GetPydanticSchema, model_serializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import CoreSchema, core_schema
 
@@ -21,24 +22,28 @@ class Node:
         """Add what the JSON of an earlier release lacks."""
         return content
 
+    @model_validator(mode="before")
     @classmethod
-    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        known = {item.metadata.get("alias", item.name) for item in fields(cls)} - {"extra"}
-        optional = {item.name for item in fields(cls) if item.default is None}
+    def _read(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            return content
+        extra = {key: value for key, value in content.items() if key not in _keys(cls)}
+        return cls.upgraded(content) | {"extra": extra or None}
 
-        def read(content: Any) -> Any:
-            if not isinstance(content, dict):
-                return content
-            extra = {key: value for key, value in content.items() if key not in known}
-            return cls.upgraded(content) | {"extra": extra or None}
+    # A return type would replace the node's own in the schema.
+    @model_serializer(mode="wrap")
+    def _write(self, as_dict: Callable[["Node"], dict[str, Any]]):  # type: ignore[no-untyped-def]
+        content, optional = as_dict(self), _keys(type(self))
+        extra = content.pop("extra") or {}
+        return {key: value for key, value in content.items() if value is not None or not optional[key]} | extra
 
-        def write(node: Node, as_dict: Callable[[Node], dict[str, Any]]) -> dict[str, Any]:
-            content = as_dict(node)
-            extra = content.pop("extra") or {}
-            return {key: value for key, value in content.items() if value is not None or key not in optional} | extra
 
-        writer = core_schema.wrap_serializer_function_ser_schema(write)
-        return core_schema.no_info_before_validator_function(read, handler(source), serialization=writer)
+@cache
+def _keys(kind: type[Node]) -> dict[str, bool]:
+    """Return whether each key is optional."""
+    return {
+        item.metadata.get("alias", item.name): item.default is None for item in fields(kind) if item.name != "extra"
+    }
 
 
 def stored_as(

@@ -62,6 +62,12 @@ class Words:
     def __len__(self) -> int:
         return len(self._texts)
 
+    def plain(self) -> list[dict[str, Any]]:
+        """Return them as JSON has them, much faster than one `Word` at a time."""
+        boxes, extras = self._numbers[:, :8].round().astype(int).reshape(-1, 4, 2).tolist(), self._extras or {}
+        found = enumerate(zip(self._texts, boxes, map(rounded, self._numbers[:, 8].tolist()), strict=True))
+        return [{"text": text, "box": box, "score": score, **extras.get(at, {})} for at, (text, box, score) in found]
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Line(Node):
@@ -70,7 +76,7 @@ class Line(Node):
     text: str
     score: Number
     box: Quad
-    words: Annotated[Words, stored_as(list[Word], Words, list)] = field(default_factory=Words)
+    words: Annotated[Words, stored_as(list[Word], Words, Words.plain, typed=False)] = field(default_factory=Words)
     origin: Literal["ocr", "pdf"] = "ocr"
 
     def moved(self, move: Callable[[Quad], Quad]) -> "Line":
