@@ -2,13 +2,14 @@
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 
-from ocrserve.dataplane.feeder import Batches, portable
+from ocrserve.dataplane import feeder
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import OcrServeError
-from ocrserve.processes.channel import Channel, HungUpError
+from ocrserve.ocr.network import Pixels
+from ocrserve.processes.channel import ChildError
 from ocrserve.processes.child import Child
 from ocrserve.stages.base import PageWork, Pipeline, Stage
 
@@ -16,7 +17,6 @@ from ocrserve.stages.base import PageWork, Pipeline, Stage
 class _Feeder(Child):
     def __init__(self) -> None:
         super().__init__("ocrserve.dataplane.feeder")
-        self.channel = Channel(self.socket)
         self.holds: Callable[[], Pipeline | None] = lambda: None
 
 
@@ -33,25 +33,24 @@ class Feeders:
         self, pipeline: Pipeline, work: PageWork, options: ReadOptions, check: Callable[[], None]
     ) -> tuple[Stage, ...]:
         """Return the stages that are left for the caller. `check` ends the page by raising."""
-        feeder, sent = self._take(), portable(pipeline)
+
+        def answer(question: tuple[str, Sequence[Pixels]]) -> object:
+            check()
+            name, batches = question
+            # A lone batch needs no other thread.
+            return list((self._batches.map if batches[1:] else map)(pipeline.networks[name].network.run, batches))
+
+        child, sent = self._take(), feeder.portable(pipeline)
+        changed, child.holds = None if child.holds() is pipeline else sent, weakref.ref(pipeline)
         try:
-            feeder.channel.send((None if feeder.holds() is pipeline else sent, work, options))
-            feeder.holds = weakref.ref(pipeline)
-            while isinstance(answer := feeder.channel.receive(), Batches):
-                check()
-                # A lone batch needs no other thread.
-                spread = self._batches.map if answer.batches[1:] else map
-                feeder.channel.send(list(spread(pipeline.networks[answer.network].network.run, answer.batches)))
-        except BaseException as error:
-            status = feeder.stop()
-            if isinstance(error, HungUpError):
-                raise OcrServeError(f"the process that read it ended with status {status}. Check the memory.") from None
-            raise
-        with self._lock:
-            self._idle.append(feeder)
-        if self._closed:
-            self.close()
-        work.page, work.seconds = answer
+            work.page, work.seconds = child.call(feeder.run, changed, work, options, answer=answer)
+        except ChildError as error:
+            raise OcrServeError(f"the process that read it failed ({error}). Check the memory.") from None
+        finally:
+            with self._lock:
+                self._idle.append(child)
+            if self._closed:
+                self.close()
         return pipeline.stages[len(sent.stages) :]
 
     def close(self) -> None:
@@ -63,7 +62,7 @@ class Feeders:
     def _take(self) -> _Feeder:
         with self._lock:
             while self._idle:
-                if (feeder := self._idle.pop()).alive:
-                    return feeder
-                feeder.stop()
+                if (child := self._idle.pop()).alive:
+                    return child
+                child.stop()
         return _Feeder()

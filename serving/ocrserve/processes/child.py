@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 
 class Child:
-    """It imports `module` and serves calls, unless that has a `main`. It ends with its parent, even a killed one."""
+    """It imports `module` and serves calls, through its `main` if it has one. It ends with its parent, even a killed one."""
 
     def __init__(self, module: str, environment: Mapping[str, str] = ONE_THREAD) -> None:
         paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path not in sys.path]
@@ -117,8 +117,3 @@ class Child:
         with suppress(OSError):
             self.socket.settimeout(CHECK_SECONDS if min(seconds, memory) < inf else None)
         return Channel(self.socket, check)
-
-
-def parent_socket() -> socket.socket:
-    """For a child whose `main` does its own talking."""
-    return socket.socket(fileno=int(sys.argv[1]))

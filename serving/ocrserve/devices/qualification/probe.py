@@ -19,21 +19,17 @@ class Task(NamedTuple):
 
 
 def measure(task: Task) -> dict[str, Any]:
-    from ocrserve.dataplane.scheduler import Scheduler
     from ocrserve.devices.qualification.trial import Contestant
     from ocrserve.devices.records import MODEL
+    from ocrserve.devices.runtime import Runtime
     from ocrserve.devices.samples import canary, statement
     from ocrserve.devices.selection import Start, select
     from ocrserve.devices.settings import Mode
-    from ocrserve.limits import Limits
-    from ocrserve.repository.loading.loader import Loader
 
     root, image = Path(task.root), statement(0, task.rows) if task.rows else canary()
     selection = select(Start(Mode(task.device, "option"), root, task.threads, names=[MODEL]))
-    with closing(selection.engine) as engine, closing(Scheduler(engine, Limits())) as scheduler:
-        snapshot = Loader(root, engine, None, selection.take_loaded()).snapshot([MODEL])
-        snapshot.require_live()
-        contestant = Contestant(task.device, scheduler, snapshot.model(MODEL))
+    with closing(Runtime(selection)) as runtime:
+        contestant = Contestant(task.device, runtime.scheduler, runtime.model(MODEL))
         loaded, texts, first_result = time.time(), [line.text for line in contestant.read(image)], time.time()
         for _ in range(task.warm_ups - 1):
             contestant.read(image)
@@ -52,7 +48,7 @@ def measure(task: Task) -> dict[str, Any]:
             "seconds": seconds,
             "cpu_seconds": (cpu_after - cpu_before) / max(task.runs, 1),
             "resident_mib": residents,
-            "engine": dict(engine.facts.more),
+            "engine": dict(selection.engine.facts.more),
         }
 
 

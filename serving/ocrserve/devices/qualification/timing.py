@@ -77,7 +77,7 @@ def _empty_cache() -> Iterator[Path]:
 def _probe(
     trial: Trial, who: Contestant, rows: int = 0, warm_ups: int = 1, runs: int = 0, cache: Path | None = None
 ) -> dict[str, Any]:
-    task = Task(who.device, str(trial.root), who.reader.engine.threads, rows, warm_ups, runs)
+    task = Task(who.device, str(trial.root), who.scheduler.engine.threads, rows, warm_ups, runs)
     began, child = time.time(), Child(measure.__module__, {"OCRSERVE_CACHE": str(cache)} if cache else {})
     try:
         answer = child.call_once(measure, task)
