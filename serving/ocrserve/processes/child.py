@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 
 class Child:
-    """It imports `module` and serves calls, through its `main` if it has one. It ends with its parent, even a killed one."""
+    """It imports `module` and serves calls, through its `main` if it has one. It ends with its parent."""
 
     def __init__(self, module: str, environment: Mapping[str, str] = ONE_THREAD) -> None:
         paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path not in sys.path]
