@@ -6,6 +6,7 @@ import pytest
 
 from ocrserve.batch.output.writing import StreamWriter
 from ocrserve.errors import ConfigError
+from ocrserve.outputs import format_named
 from tests.support.batches import counts, numbered_pdf, outputs, picture
 from tools.weights import OCRSERVE
 
@@ -80,4 +81,4 @@ def test_only_one_file_is_printed_and_not_to_a_terminal(read, scans):
         (scans / name).write_bytes(picture("Total"))
     assert "add --out DIR" in read("scans", "--format=overlay", status=2)
     with pytest.raises(ConfigError, match="cannot be printed to a terminal"):
-        StreamWriter(Terminal(), ["overlay"])
+        StreamWriter(Terminal(), [format_named("overlay")])

@@ -12,15 +12,15 @@ import onnxruntime
 import psutil
 import pytest
 
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.samples import canary, statement
+from ocrserve.document.options import ReadOptions
 from ocrserve.engines.base import Facts
 from ocrserve.engines.cuda import sessions
 from ocrserve.engines.cuda.engine import CudaEngine
 from ocrserve.engines.cuda.half import MAX_HALF, in_half_precision
 from ocrserve.errors import InferenceError, OcrServeError
 from ocrserve.graphs.graph import parse_graph, reopen_graph
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
 from ocrserve.ocr.recognise import buckets
@@ -43,13 +43,13 @@ def half(weights):
 @pytest.fixture(scope="module")
 def loaded(slim):
     engine = CudaEngine(on_the_cpu(), FACTS, threads=2)
-    with closing(Reader(engine, Limits())) as reader:
-        yield reader, Loader(slim, engine, None).snapshot(["sys"])
+    with closing(Scheduler(engine, Limits())) as scheduler:
+        yield scheduler, Loader(slim, engine, None).snapshot(["sys"])
 
 
 def read(loaded, content):
-    reader, snapshot = loaded
-    return reader.read(snapshot.model("sys"), io.BytesIO(content), "scan", PageOptions())
+    scheduler, snapshot = loaded
+    return scheduler.read(snapshot.model("sys"), io.BytesIO(content), "scan", ReadOptions())
 
 
 def feeders():

@@ -60,7 +60,7 @@ def test_an_edited_graph_is_reused_only_for_its_weights_manifest_and_code(folder
 
     def detector(content, **keys):
         manifest = DetManifest(weights=StoredFile(file="model.onnx"), **keys)
-        return assembly.assemble(engine, manifest, {"weights": content}, {"weights": "det"}, [])
+        return assembly.assemble(manifest, assembly.Ingredients(engine, {"weights": content}, {"weights": "det"}, []))
 
     first, again = detector(content), detector(content)
     assert len(parsed) == 1

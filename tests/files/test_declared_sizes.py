@@ -20,13 +20,13 @@ REFUSING = """
 import io, sys, psutil
 from pathlib import Path
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.selection import PageOptions
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.limits import Limits
 
 for path in Path(sys.argv[1]).iterdir():
     try:
-        with path.open("rb") as file, open_pages(file, PageOptions(), Limits()) as pages:
+        with path.open("rb") as file, open_pages(file, ReadOptions(), Limits()) as pages:
             pages[0].decode()
     except InputError as error:
         print(path.name, error, sep=": ")

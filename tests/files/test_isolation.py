@@ -13,11 +13,11 @@ import pikepdf
 import psutil
 import pytest
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs import isolation
 from ocrserve.inputs.decode import open_pages
 from ocrserve.inputs.isolation import decoders, run_isolated
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from tests.support import faults
 from tests.support.commands import eventually
@@ -53,7 +53,7 @@ def test_a_function_reads_any_part_of_the_file_in_another_process_that_is_kept()
 
 
 def test_a_crash_fails_only_its_file():
-    with open_pages(io.BytesIO(pdf(PAGE, PAGE)), PageOptions(), Limits()) as pages:
+    with open_pages(io.BytesIO(pdf(PAGE, PAGE)), ReadOptions(), Limits()) as pages:
         assert shows(pages[0].decode(), PAGE)
         with pytest.raises(InputError, match=r"decoder crashed \(Segmentation fault"):
             run(faults.crash)
@@ -77,7 +77,7 @@ def test_each_page_adds_to_the_time_allowed():
 
 def test_a_pdf_that_hangs_on_every_page_fails_alone():
     limits = Limits(max_decode_seconds=2)
-    with open_pages(io.BytesIO(endless_pdf(12)), PageOptions(), limits) as pages, ThreadPoolExecutor(12) as threads:
+    with open_pages(io.BytesIO(endless_pdf(12)), ReadOptions(), limits) as pages, ThreadPoolExecutor(12) as threads:
         hung = [threads.submit(page.decode) for page in pages]
         assert shows(decode(encoded(PAGE))[1], PAGE)
         assert all("--max-decode-seconds" in str(page.exception()) for page in hung)
@@ -90,7 +90,7 @@ def test_a_process_that_takes_too_much_memory_is_killed(monkeypatch):
 
 
 def test_the_death_of_an_idle_process_is_harmless_even_within_a_file():
-    with open_pages(io.BytesIO(pdf(PAGE, PAGE)), PageOptions(), Limits()) as pages:
+    with open_pages(io.BytesIO(pdf(PAGE, PAGE)), ReadOptions(), Limits()) as pages:
         pages[0].decode()
         for child in decoder_processes():
             child.kill()
@@ -117,7 +117,7 @@ def test_an_open_pdf_is_not_read_again_for_each_page():
         document.attachments["filler"] = np.random.default_rng(0).bytes(300_000)
         document.save(file := Counting())
     file.seek(0)
-    with open_pages(file, PageOptions(), Limits()) as (only,):
+    with open_pages(file, ReadOptions(), Limits()) as (only,):
         only.decode()
         before = file.reads
         only.decode()

@@ -6,11 +6,11 @@ import pikepdf
 import pytest
 from pikepdf import Array, Dictionary, Name
 
+from ocrserve.document.codec import from_json, to_json
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Line, Word, Words
 from ocrserve.errors import InputError
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.ocr.geometry import bounds
-from ocrserve.ocr.results import Line, Word, Words
-from ocrserve.outputs.formats import from_json, to_json
 from ocrserve.outputs.searchable import font
 from ocrserve.outputs.searchable.from_pdf import from_pdf
 from tests.support.outputs import (
@@ -299,7 +299,7 @@ def test_a_document_and_its_json_give_the_same_file():
 
 def test_a_full_font_is_followed_by_another(monkeypatch):
     monkeypatch.setattr(font, "MAX_CODE", 32)
-    content = from_pdf(io.BytesIO(stored(blank())), [PAGE], PageOptions()).content
+    content = from_pdf(io.BytesIO(stored(blank())), [PAGE], ReadOptions()).content
     with pikepdf.open(io.BytesIO(content)) as pdf:
         assert pdf.pages[0].Resources.Font.keys() >= {"/OCR0", "/OCR1"}
     assert_found(content, PAGE, 0.5, within=4)

@@ -7,15 +7,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ocrserve.document.codec import from_json
+from ocrserve.document.tree import Line, Word, Words
 from ocrserve.errors import OcrServeError
-from ocrserve.ocr.results import Line, Word, Words
-from ocrserve.outputs.formats import from_json, to_hocr, to_json, to_txt
-from tests.support.outputs import document_of, line_at, page_of
+from tests.support.outputs import document_of, line_at, page_of, rendered
 
 FIRST = page_of(line_at("Total 合计 12", 10.4, 20.6), line_at("Stamp", 990, 700, 90))
 DOCUMENT = document_of(FIRST, page_of(number=2), replace(FIRST, number=5, rotation=270, picture=b"\xff\xd8"))
 # Surrogates too, which stand for the bytes of a name that is not UTF-8.
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("<>&\"';{}]\0\x0b\udcff\uffff"), min_size=1)
+
+
+def writer(name):
+    return lambda document: rendered(name, document).content
+
+
+to_txt, to_json, to_hocr = map(writer, ("txt", "json", "hocr"))
 
 
 def elements(hocr, kind):
@@ -49,7 +56,8 @@ def test_hocr_has_the_pages_lines_and_words():
     ]
     words = elements(hocr, "ocrx_word")
     assert [word.text for word in words[:4]] == ["Total", "合", "计", "12"]
-    assert words[0].get("title") == "bbox 10 21 94 51; x_wconf 99"
+    assert words[0].get("title") == "bbox 10 21 94 51; x_wconf 50"
+    assert words[1].get("title").endswith("x_wconf 51")
     names = [element.get("id") for element in ElementTree.fromstring(hocr).findall(".//*[@id]")]
     assert len(set(names)) == len(names)
 
@@ -70,7 +78,7 @@ def test_any_text_stays_text(text, source):
         assert word.text == from_json(to_json(document)).pages[0].text == text
 
 
-@pytest.mark.parametrize("write", [to_json, to_hocr])
+@pytest.mark.parametrize("write", [to_json, to_hocr], ids=["json", "hocr"])
 def test_writing_takes_little_more_memory_than_the_output(write):
     document = document_of(*[page_of(*FIRST.lines * 5)] * 100)
     tracemalloc.start()

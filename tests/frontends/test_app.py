@@ -6,11 +6,11 @@ import httpx
 import numpy as np
 import pikepdf
 import pytest
+from jsonschema import validate
 from openapi_pydantic import OpenAPI
 from PIL import Image
 
-from ocrserve.frontends.app import schemas
-from ocrserve.outputs.formats import FORMATS
+from ocrserve.outputs import FORMAT_NAMES
 from tests.support.outputs import needs_poppler, poppler, poppler_text, poppler_words
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, bad_files, encoded, line, page, pdf
 
@@ -23,26 +23,32 @@ def app(lite_server):
         yield client
 
 
-def described(reply, schema):
+def described(reply):
     """Return the JSON, which must have just the keys that /openapi.json states."""
-    assert schema.model_validate(reply.json()).model_dump(mode="json", exclude_unset=True) == reply.json()
+    api = httpx.get(reply.url.copy_with(raw_path=b"/openapi.json")).json()
+    for schema in api["components"]["schemas"].values():
+        schema["additionalProperties"] = False
+    answer = api["paths"][reply.url.path][reply.request.method.lower()]["responses"]["200"]
+    schema = answer["content"]["application/json"]["schema"]
+    assert "$ref" in schema
+    validate(reply.json(), schema | {"components": api["components"]})
     return reply.json()
 
 
 def test_the_task_routes_agree_beside_either_front_end(server):
-    read = described(httpx.post(f"{server.app}/sys", files={"file": PNG}), schemas.Lines)
-    found = described(httpx.post(f"{server.app}/detect", files={"file": PNG}), schemas.Boxes)
+    read = described(httpx.post(f"{server.app}/sys", files={"file": PNG}))
+    found = described(httpx.post(f"{server.app}/detect", files={"file": PNG}))
     files = [("file", encoded(line(text))) for text in SAMPLE_LINES]
-    lines = described(httpx.post(f"{server.app}/rec", files=files), schemas.Texts)
+    lines = described(httpx.post(f"{server.app}/rec", files=files))
     assert [text for text, _ in read["texts"]] == [text for text, _ in lines["rec_res"]] == SAMPLE_LINES
     assert (found["polys"], read["models"]) == (read["boxes"], {"sys": "1", "det": "1", "rec": "1"})
 
 
 def test_the_server_tells_its_ports(server):
-    about = schemas.Server.model_validate(httpx.get(f"{server.app}/server").json())
+    about = described(httpx.get(f"{server.app}/server"))
     addresses = {"http": server.url, "grpc": server.grpc, "app": server.app}
-    assert about.ports == {name: int(address.rpartition(":")[2]) for name, address in addresses.items()}
-    assert (about.frontend, about.needs_key) == (server.frontend, False)
+    assert about["ports"] == {name: int(address.rpartition(":")[2]) for name, address in addresses.items()}
+    assert (about["frontend"], about["needs_key"]) == (server.frontend, False)
 
 
 def test_read_takes_pages_formats_and_tasks(app):
@@ -51,19 +57,19 @@ def test_read_takes_pages_formats_and_tasks(app):
     assert (text.text, text.headers["Content-Type"]) == ("Two\n\fThree\n", "text/plain; charset=utf-8")
     assert text.headers["X-Content-Type-Options"] == "nosniff"
     reply = app.post("/read?task=det&pictures=true", files=files, data={"pages": "1", "dpi": "100"})
-    document = described(reply, schemas.Document)
+    document = described(reply)
     assert (document["source"], document["models"]) == ("<b>März</b>.pdf", {"det": "1"})
     assert Image.open(io.BytesIO(base64.b64decode(document["pages"][0]["picture"]))).size == (320, 160)
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", FORMAT_NAMES)
 def test_read_serves_every_format_as_described(app, name):
     reply = app.post(f"/read?format={name}", files={"file": PNG})
     operation = app.get("/openapi.json").json()["paths"]["/read"]["post"]
     assert name in next(entry["schema"]["enum"] for entry in operation["parameters"] if entry["name"] == "format")
     assert reply.headers["Content-Type"].partition(";")[0] in operation["responses"]["200"]["content"]
     assert {"pdf": b"/Glyphless", "overlay": b"\x89PNG"}.get(name, b"Harbour") in reply.content
-    assert schemas.WARNING_HEADER not in reply.headers
+    assert "OCRServe-Warning" not in reply.headers
 
 
 @needs_poppler
@@ -76,7 +82,7 @@ def test_a_turned_and_cropped_scan_becomes_searchable(app, scanned, rotate):
         scan.Root.AcroForm = {"/SigFlags": 3, "/Fields": []}
         scan.save(buffer)
     reply = app.post("/read?format=pdf", files={"file": buffer.getvalue()})
-    assert "signature does not hold" in reply.headers[schemas.WARNING_HEADER]
+    assert "signature does not hold" in reply.headers["OCRServe-Warning"]
     assert poppler_text(reply.content, "-layout").split() == ["Harbour", "Books", "Invoice", "2041"]
     before, after = (
         poppler("pdftoppm", file, "-gray", "-cropbox", "-r", "144") for file in (buffer.getvalue(), reply.content)

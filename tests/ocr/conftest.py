@@ -6,7 +6,7 @@ import pytest
 def read_page(models):
     def run(image, model="sys"):
         pipeline, pixels = models.model(model).pipeline, np.asarray(image.convert("RGB"))
-        return pipeline.read(pixels, pipeline.find(pixels))
+        return pipeline.read(pixels)
 
     return run
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from ocrserve.document.tree import Line
 from ocrserve.ocr.order.reading_order import in_reading_order
-from ocrserve.ocr.results import Line
 from tests.support.typesetting import column, sheet
 
 

@@ -12,6 +12,9 @@ from ocrserve.ocr.recognise.buckets import OVERLAP
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character
 from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
 from ocrserve.ocr.recognise.strips import GAP, PLACES, pack, used
+from ocrserve.stages.detect import Detect
+from ocrserve.stages.order import Order
+from ocrserve.stages.recognise import Recognise
 from tests.support.pictures import page
 
 LENGTHS = st.lists((st.integers(3, 8) | st.integers(3, 600)).map(lambda steps: steps * STEP_WIDTH), max_size=80)
@@ -55,19 +58,22 @@ def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
     for row, text in enumerate(wanted):
         ImageDraw.Draw(image).text((20, 20 + 42 * row), text, "black", ImageFont.load_default(24))
     pipeline, pixels = models.model("sys").pipeline, np.asarray(image)
-    found, recogniser = pipeline.find(pixels), pipeline.recogniser
+    recogniser = pipeline.recogniser
     assert recogniser.draft
     for sure in (0, recogniser.reading.draft_sure, 1):
         changed = replace(recogniser, reading=replace(recogniser.reading, draft_sure=sure))
-        assert [line.text for line in replace(pipeline, recogniser=changed).read(pixels, found).lines] == wanted
+        assert (
+            replace(pipeline, networks={**pipeline.networks, "rec": changed}).read(pixels).text.splitlines() == wanted
+        )
 
 
 def test_short_lines_and_figures_do_not_need_the_higher_score(models):
     kept = ["Sum", "Cash 10.00", "4/27/89"]
     pipeline, pixels = models.model("sys").pipeline, np.asarray(page("Harbour Books 7", *kept, size=(800, 400)))
-    assert pipeline.min_long_score > pipeline.min_score
-    strict = replace(pipeline, min_long_score=1)
-    assert [line.text for line in strict.read(pixels, strict.find(pixels)).lines] == kept
+    (usual,) = (stage for stage in pipeline.stages if isinstance(stage, Recognise))
+    assert usual.min_long_score > usual.min_score
+    strict = replace(pipeline, stages=(Detect(), replace(usual, min_long_score=1), Order()))
+    assert strict.read(pixels).text.splitlines() == kept
 
 
 @pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])
@@ -84,4 +90,4 @@ def test_a_letter_that_may_be_a_digit_gets_a_second_look_however_sure(word, doub
 def test_neighbouring_numbers_stay_apart(models):
     wanted = ["Jan 15, 250.00 and Feb 20, 310.50", "Items 001, 002, 003", "We will fill all the bills"]
     pipeline, pixels = models.model("sys").pipeline, np.asarray(page(*wanted, size=(800, 300)))
-    assert [line.text for line in pipeline.read(pixels, pipeline.find(pixels)).lines] == wanted
+    assert [line.text for line in pipeline.read(pixels).lines] == wanted

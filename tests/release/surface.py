@@ -6,6 +6,7 @@ import inspect
 import json
 import re
 from pathlib import Path
+from typing import get_args
 
 import httpx
 
@@ -103,10 +104,10 @@ def descriptions(server):
     for path, operations in described["paths"].items():
         for method, operation in operations.items():
             yield (name := f"{method.upper()} {path}")
-            yield from (f"{name} query {parameter['name']}" for parameter in operation["parameters"])
+            yield from (f"{name} query {parameter['name']}" for parameter in operation.get("parameters", ()))
             for verb, body in (("takes", operation.get("requestBody", {})), ("gives", operation["responses"]["200"])):
                 for media_type, content in body.get("content", {}).items():
-                    yield from fields(content["schema"], f"{name} {verb} {media_type} $")
+                    yield from fields(content.get("schema", {}), f"{name} {verb} {media_type} $")
 
 
 def tensors(server):
@@ -143,6 +144,9 @@ def client():
 
 def _parameters(function, name):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_POSITIONAL]
+    # The keywords that `**options: Unpack[Options]` names are optional, and None is their default.
+    for kind in (kind for p in parameters if p.kind == p.VAR_KEYWORD for kind in get_args(p.annotation)):
+        yield from (f"{name} takes {key}=None" for key in kind.__annotations__)
     yield f"{name} needs {[p.name for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]}"
     for place, parameter in enumerate(parameters):
         yield f"{name} takes {parameter.replace(annotation=parameter.empty)}"

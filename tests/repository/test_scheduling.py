@@ -8,9 +8,9 @@ from contextlib import closing
 
 import pytest
 
-from ocrserve.dataplane.scheduler import Reader
+from ocrserve.dataplane.scheduler import Scheduler
+from ocrserve.document.options import ReadOptions
 from ocrserve.engines.openvino.engine import OpenVinoNetwork
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from ocrserve.repository.loading.loader import Loader
 from tests.support.editing import edit
@@ -29,9 +29,9 @@ def read_together(root, engine, model, images):
     snapshot = Loader(root, engine, None).snapshot([model])
 
     def read(image):
-        return reader.read(snapshot.model(model), io.BytesIO(encoded(image)), "image", PageOptions()).pages[0].text
+        return scheduler.read(snapshot.model(model), io.BytesIO(encoded(image)), "image", ReadOptions()).pages[0].text
 
-    with closing(Reader(engine, Limits())) as reader, ThreadPoolExecutor(len(images)) as pool:
+    with closing(Scheduler(engine, Limits())) as scheduler, ThreadPoolExecutor(len(images)) as pool:
         return list(pool.map(read, images)), snapshot.attempts["rec", 1].outcome.batches
 
 

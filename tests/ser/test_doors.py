@@ -10,9 +10,8 @@ import pytest
 import yaml
 from PIL import Image
 
-from ocrserve.document.tree import Page
-from ocrserve.ocr.results import Line, Word, Words
-from ocrserve.outputs.fields import fields_text
+from ocrserve.document.tree import Line, Page, Word, Words
+from ocrserve.outputs.txt import page_txt
 from ocrserve_client import Client
 from tests.support.commands import ocrserve
 from tests.support.forms import APPLICATION_PAIRS, application
@@ -26,9 +25,7 @@ def form(tmp_path_factory):
 
 
 def fields_of(image, models):
-    model, pixels = models.model("ser"), np.asarray(image)
-    lines, rotation = model.pipeline.read(pixels, model.pipeline.find(pixels))
-    return model.extractor.fields(Page(1, *image.size, lines, rotation=rotation))
+    return models.model("ser").pipeline.read(np.asarray(image))
 
 
 def encoded(*images, kind="PNG"):
@@ -94,7 +91,7 @@ def test_a_blank_page_has_empty_lists(lite_server):
 
 def test_a_turned_form_has_its_boxes_where_it_was_sent(models):
     upright, turned = fields_of(application(), models), fields_of(application().rotate(90, expand=True), models)
-    assert fields_text(turned).splitlines() == APPLICATION_PAIRS
+    assert page_txt(turned).splitlines() == APPLICATION_PAIRS
     x, y = upright.entities[0].box.T
     assert turned.entities[0].box == pytest.approx(np.column_stack([y, 800 - x]), abs=2)
 
@@ -108,7 +105,7 @@ def test_a_chinese_form(models):
     ]
     items = [(40, 110 + 60 * row, f"{key}\uff1a{value}") for row, (key, value) in enumerate(pairs)]
     fields = fields_of(sheet((700, 380), [(220, 25, "个人开户申请表", 36), *items], 26, chinese_font), models)
-    assert fields_text(fields).splitlines() == [f"{key}: {value}" for key, value in pairs]
+    assert page_txt(fields).splitlines() == [f"{key}: {value}" for key, value in pairs]
 
 
 @pytest.mark.parametrize("count", [1, 2, 2000])
@@ -119,7 +116,11 @@ def test_every_word_is_in_one_entity(models, count):
         box = np.array([first[0], second[1], second[2], first[3]])
         return Line(f"Total: {index}", 1, box, Words([Word("Total:", first), Word(str(index), second)]))
 
-    fields = models.model("ser").extractor.fields(Page(1, 3000, 8000, [line(index) for index in range(count)]))
+    fields = (
+        models.model("ser")
+        .pipeline.networks["ser"]
+        .fields(Page(1, 3000, 8000, [line(index) for index in range(count)]))
+    )
     words = [word for entity in fields.entities for word in entity.text.split()]
     assert sorted(words) == sorted(["Total:"] * count + [str(index) for index in range(count)])
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pillow_heif
 
+from ocrserve.document.options import ReadOptions
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.selection import PageOptions
 from ocrserve.limits import Limits
 from tests.support.pictures import encoded, page, pdf
 
@@ -38,7 +38,7 @@ def each_format():
 
 
 def decode(content, limits=None, **options):
-    with open_pages(io.BytesIO(content), PageOptions(**options), limits or Limits()) as pages:
+    with open_pages(io.BytesIO(content), ReadOptions(**options), limits or Limits()) as pages:
         return {source.number: source.decode() for source in pages}
 
 

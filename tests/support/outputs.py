@@ -10,11 +10,11 @@ import numpy as np
 import pypdfium2 as pdfium
 import pytest
 
-from ocrserve.document.tree import Document, Page
-from ocrserve.inputs.selection import PageOptions
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Document, Line, Page, Word, Words
 from ocrserve.limits import Limits
-from ocrserve.ocr.results import Line, Word, Words
-from ocrserve.outputs.formats import render
+from ocrserve.outputs import format_named
+from ocrserve.outputs.base import Original
 
 needs_poppler = pytest.mark.skipif(
     not shutil.which("pdftotext") and not os.environ.get("CI"), reason="Poppler is not installed (poppler-utils)"
@@ -34,21 +34,28 @@ def line_at(text, x, y, degrees=0, height=30):
         wide = ord(chunk[0]) > 0x2E00
         for word in chunk if wide else [chunk]:
             length = height if wide else height * (0.5 * len(word) + 0.3)
-            words.append(Word(word, box(reached, reached + length)))
+            words.append(Word(word, box(reached, reached + length), 0.5 + len(words) / 100))
             reached += length
     return Line(text, 0.987654, box(0, reached), Words(words))
 
 
 def document_of(*pages, source="scan"):
-    return Document(source, "cpu", {"sys": 1}, {"all": 0.123456}, pages)
+    return Document(source, "cpu", {"sys": 1}, {"all": 0.123456}, list(pages), page_count=9)
+
+
+def rendered(name, document, original=b"", **options):
+    (file,) = format_named(name).render(
+        document, Original(lambda: io.BytesIO(original), ReadOptions(**options), Limits())
+    )
+    return file
 
 
 def searchable(original, *pages, **options):
-    return render("pdf", document_of(*pages), io.BytesIO(original), PageOptions(**options), Limits())
+    return rendered("pdf", document_of(*pages), original, **options)
 
 
 def page_of(*lines, number=1, size=(1000, 800)):
-    return Page(number, *size, lines)
+    return Page(number, *size, list(lines))
 
 
 def poppler(program, content, *flags):

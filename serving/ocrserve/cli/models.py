@@ -18,17 +18,16 @@ app = typer.Typer(no_args_is_help=True, help="List, check and add model versions
 
 
 @app.command("list")
+@options.grouped
 def list_(
     every_bucket: Annotated[bool, typer.Option("--all", help="Give every bucket a row of its own.")] = False,
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
 ) -> None:
     """Show every version and its state. Nothing is downloaded."""
     from ocrserve.repository.loading.states import folded_states, version_states
 
-    _, snapshot = _try_everything(repository, device, threads)
+    _, snapshot = _try_everything(where)
     rows = [("MODEL", "VERSION", "STATE", "DETAIL")]
     states = version_states(snapshot) if every_bucket else folded_states(snapshot)
     rows += [(s.name, str(s.version or "-"), s.state, s.detail) for s in states]
@@ -38,19 +37,17 @@ def list_(
 
 
 @app.command()
+@options.grouped
 def check(
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    where: options.Where,
 ) -> None:
     """Load and try every version without serving.
 
     Nothing is downloaded. Weights that are still on the hub are a fault only with --offline.
     """
-    root, snapshot = _try_everything(repository, device, threads)
+    root, snapshot = _try_everything(where)
     errors = [failure.error for failure in snapshot.failures if not failure.inherited]
-    faults = [error for error in errors if offline or not isinstance(error, NotPulledError)]
+    faults = [error for error in errors if where.offline or not isinstance(error, NotPulledError)]
     for message in dict.fromkeys(map(str, faults)):
         complain(message)
     if faults:
@@ -60,22 +57,20 @@ def check(
 
 
 @app.command()
+@options.grouped
 def add(
     name: Annotated[str, typer.Argument(help="A det, rec or ser model of the repository.")],
     source: Annotated[str, typer.Argument(help="An ONNX file, or a preset: tiny, small or medium; for ser, default.")],
-    repository: options.Repository = None,
-    device: options.Device = None,
-    threads: options.Threads = None,
-    offline: options.Offline = False,
+    *,
+    where: options.Where,
     coreml: options.CoreMl = True,
 ) -> None:
     """Add a model's next version, once it has loaded and run."""
     from ocrserve.devices.selection import select
     from ocrserve.repository.authoring.creating import add_version
     from ocrserve.repository.authoring.ser_versions import add_ser_version, is_ser
-    from ocrserve.startup import start_for
 
-    start = start_for(repository, device, threads, offline)
+    start = where.start()
     if is_ser(start.root, name):
         print(printable(add_ser_version(start.root, name, source)))
         return
@@ -87,12 +82,11 @@ def add(
         tell("Its weights are not downloaded yet: run `ocrserve pull`.")
 
 
-def _try_everything(repository: Path | None, device: str | None, threads: int | None) -> tuple[Path, "Snapshot"]:
+def _try_everything(where: options.Where) -> tuple[Path, "Snapshot"]:
     from ocrserve.devices.selection import select
     from ocrserve.repository.loading.loader import Loader
-    from ocrserve.startup import start_for
 
-    selection = select(start := start_for(repository, device, threads, offline=True))
+    selection = select(start := replace(where.start(), hub=None))
     with closing(selection.engine) as engine:
         loader = Loader(start.root, engine, None, selection.take_loaded())
         for folder in filter(None, loader.snapshot().folders.values()):

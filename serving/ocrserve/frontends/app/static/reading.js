@@ -28,12 +28,13 @@ export class Reading {
     for await (const event of postForEvents(`read?${query}`, await this.#form(), signal)) {
       if (event.event === "start") {
         this.pageCount = event.page_count;
-        this.about = { source: file.name, device: event.device, models: event.models };
+        this.about = { source: file.name, device: event.device, models: event.models, warnings: event.warnings };
       } else if (event.event === "page") {
         const { picture, ...content } = event.page;
         this.pages.push({ content, txt: event.txt, picture: jpegOf(picture) });
       } else if (event.event === "end") {
         this.timings = event.time_profile;
+        this.about.page_count = event.page_count;
       }
       changed();
     }

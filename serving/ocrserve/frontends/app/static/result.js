@@ -4,7 +4,7 @@ import { byId, element, onPress, setUsable, update } from "./dom.js";
 import { showSheet } from "./sheet.js";
 import { duration } from "./words.js";
 
-const STAGES = { decode: "Decode", det: "Detect", rec: "Recognise", ser: "Fields", all: "Total" };
+const STAGES = { decode: "Decode", det: "Detect", rec: "Recognise", order: "Order", ser: "Fields", all: "Total" };
 
 const chooser = byId("page");
 let reading;

@@ -8,26 +8,27 @@ import pytest
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.dataplane.scheduler import PixelBudget, Reader
+from ocrserve.dataplane.scheduler import PixelBudget, Scheduler
+from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError, TimedOutError, UnavailableError
-from ocrserve.inputs.selection import PageOptions, SourcePage
+from ocrserve.inputs.pages import SourcePage
 from ocrserve.limits import Limits
 from tests.support.pictures import page, pdf
 
 
 @pytest.fixture
-def reader(cpu):
-    with closing(Reader(cpu, Limits())) as opened:
+def scheduler(cpu):
+    with closing(Scheduler(cpu, Limits())) as opened:
         yield opened
 
 
-def test_the_pages_of_a_long_document_stay_in_order(reader, models):
+def test_the_pages_of_a_long_document_stay_in_order(scheduler, models):
     wanted = [f"Sheet {number}" for number in range(20, 32)]
-    document = reader.read(models.model("sys"), io.BytesIO(pdf(*map(page, wanted))), "long.pdf", PageOptions())
+    document = scheduler.read(models.model("sys"), io.BytesIO(pdf(*map(page, wanted))), "long.pdf", ReadOptions())
     assert [read.text for read in document.pages] == wanted
 
 
-def test_a_bad_page_stops_the_rest_of_its_document(reader, models):
+def test_a_bad_page_stops_the_rest_of_its_document(scheduler, models):
     decoded = []
 
     def decode():
@@ -37,11 +38,11 @@ def test_a_bad_page_stops_the_rest_of_its_document(reader, models):
         return np.zeros((32, 32, 3), np.uint8)
 
     with pytest.raises(InputError):
-        reader.read_pages(models.model("det"), [SourcePage(n, 1024, decode) for n in range(1000)])
+        scheduler.read_pages(models.model("det"), [SourcePage(n, 1024, decode) for n in range(1000)])
     assert len(decoded) < 1000
 
 
-def test_a_request_runs_out_of_time_while_it_waits_for_its_turn(reader, models):
+def test_a_request_runs_out_of_time_while_it_waits_for_its_turn(scheduler, models):
     begun, released = threading.Semaphore(0), threading.Event()
 
     def decode():
@@ -49,14 +50,14 @@ def test_a_request_runs_out_of_time_while_it_waits_for_its_turn(reader, models):
         assert released.wait(30)
         return np.zeros((32, 32, 3), np.uint8)
 
-    ahead = [SourcePage(number, 1024, decode) for number in range(reader.open_pages)]
+    ahead = [SourcePage(number, 1024, decode) for number in range(scheduler.open_pages)]
     with ThreadPoolExecutor() as pool:
-        other = pool.submit(reader.read_pages, models.model("det"), ahead)
+        other = pool.submit(scheduler.read_pages, models.model("det"), ahead)
         assert all(begun.acquire(timeout=30) for _ in ahead)
         with pytest.raises(TimedOutError):
-            reader.read_pages(models.model("det"), ahead[:1], Ticket(deadline=0))
+            scheduler.read_pages(models.model("det"), ahead[:1], ticket=Ticket(deadline=0))
         released.set()
-        assert len(other.result()) == len(ahead)
+        assert len(other.result().pages) == len(ahead)
 
 
 def test_a_page_larger_than_the_budget_waits_until_it_is_alone():
@@ -72,8 +73,8 @@ def test_a_page_larger_than_the_budget_waits_until_it_is_alone():
     assert entered.wait(30)
 
 
-def test_nothing_is_ready_before_the_models_are_published(reader):
-    plane = DataPlane(reader)
+def test_nothing_is_ready_before_the_models_are_published(scheduler):
+    plane = DataPlane(scheduler)
     assert not plane.ready
     assert not plane.model_ready("sys", None)
     with pytest.raises(UnavailableError, match="still loading"):
