@@ -131,7 +131,7 @@ def test_a_failure_reaches_its_caller_and_a_dead_process_is_replaced(loaded, mon
         read(loaded, two_pages)
 
     run = sessions.BoundSession.run
-    with monkeypatch.context() as patch, pytest.raises(OcrServeError, match="ended with status -9"):
+    with monkeypatch.context() as patch, pytest.raises(OcrServeError, match="exit status -9"):
         patch.setattr(sessions.BoundSession, "run", lambda *given: ([p.kill() for p in feeders()], run(*given))[1])
         read(loaded, two_pages)
     assert [read_page.text for read_page in read(loaded, two_pages).pages] == ["One", "Two"]

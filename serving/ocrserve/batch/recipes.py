@@ -24,7 +24,7 @@ def recipe_of(device: str, models: Mapping[str, int], options: ReadOptions, deta
     # The first release always gave these two. Later options count only when they are set, so its digests hold.
     later = options.changed(secrets=False)
     pages, dpi = "".join(later.pop("pages", "").split()) or None, later.pop("dpi", options.dpi)
-    settings = [device, dict(models), pages, dpi, *([later] if later else [])]
+    settings = [device, dict(models), pages, float(dpi), *([later] if later else [])]
     return Recipe(_digest(settings), _digest(details) if details else None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_origin
 
 import typer
 
@@ -45,7 +45,7 @@ def _flags(group: Any) -> Iterator[inspect.Parameter]:
         kind: Any = field.type
         if about := field.metadata.get("about"):
             settings = {key: field.metadata.get(key) for key in ("metavar", "min")}
-            plain = str | None if field.default is None else type(field.default)
+            plain = str if get_origin(kind) is Literal else kind
             kind = Annotated[plain, option(field.name.replace("_", "-"), about, **settings)]
         if get_origin(kind) is Annotated:
             yield inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=kind)

@@ -22,13 +22,13 @@ def json_bytes(content: object) -> bytes:
     return json.dumps(content, ensure_ascii=False, default=plain).encode(errors="backslashreplace")
 
 
-def to_json(document: Document) -> bytes:
+def to_json(document: Document, end: bytes = b"") -> bytes:
     """Return one line of UTF-8. Pages are unpacked one at a time."""
     head, buffer = plain(replace(document, pages=[])), io.BytesIO()
     head["pages"] = head.pop("pages")
     buffer.write(json_bytes(head).removesuffix(b"]}"))
     buffer.writelines((b", " if index else b"") + json_bytes(page) for index, page in enumerate(document.pages))
-    buffer.write(b"]}")
+    buffer.write(b"]}" + end)
     return buffer.getvalue()
 
 

@@ -35,7 +35,7 @@ class ReadOptions:
 
     pages: str | None = _option(None, _pages, "Such as 1-3,7. By default all.", "LIST")
     password: str | None = _option(None, str, "For encrypted PDFs.", "TEXT", secret=True)
-    dpi: float = _option(200.0, _dpi, "The resolution of PDF pages.", "N")
+    dpi: float = _option(200, _dpi, "The resolution of PDF pages.", "N")
 
     # No caller sets the rest by name.
     unknown: tuple[str, ...] = ()
