@@ -77,7 +77,7 @@ def mac(tmp_path, monkeypatch):
 
 def read(model, image):
     pixels = np.asarray(image.convert("RGB"))
-    return model.pipeline.read(pixels, model.pipeline.find(pixels)).lines
+    return model.pipeline.read(pixels).lines
 
 
 def test_the_packages_are_small_and_hold_every_bucket(converted):

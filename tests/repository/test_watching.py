@@ -78,7 +78,7 @@ def test_a_repository_that_vanishes_for_a_while_is_followed_again(watched, caplo
     eventually(lambda: "loaded models stay" in caplog.text)
     edit(away / "sys/1/model.yaml", min_score=0.9)
     away.rename(watched.root)
-    eventually(lambda: watched.model("sys").pipeline.min_score == 0.9)
+    eventually(lambda: 0.9 in (getattr(stage, "min_score", 0) for stage in watched.model("sys").pipeline.stages))
 
 
 def test_a_version_that_is_still_on_the_hub_is_not_downloaded_by_a_running_server(watched, hub):

@@ -38,12 +38,14 @@ class Node:
         return {key: value for key, value in content.items() if value is not None or not optional[key]} | extra
 
 
-@cache
-def _keys(kind: type[Node]) -> dict[str, bool]:
+def _keys_of(kind: type[Node]) -> dict[str, bool]:
     """Return whether each key is optional."""
     return {
         item.metadata.get("alias", item.name): item.default is None for item in fields(kind) if item.name != "extra"
     }
+
+
+_keys: Callable[[type[Node]], dict[str, bool]] = cache(_keys_of)
 
 
 def stored_as(
