@@ -4,7 +4,7 @@ import { byId, element, onPress, setUsable, update } from "./dom.js";
 import { showSheet } from "./sheet.js";
 import { duration } from "./words.js";
 
-const STAGES = { decode: "Decode", det: "Detect", rec: "Recognise", order: "Order", ser: "Fields", all: "Total" };
+const STAGES = { decode: "Decode", det: "Detect", rec: "Recognise", ser: "Fields", all: "Total" };
 
 const chooser = byId("page");
 let reading;
@@ -37,7 +37,7 @@ function showArrows() {
 function showTimings() {
   const { device, models } = reading.about;
   const facts = [
-    ...Object.entries(reading.timings).map(([stage, seconds]) => [STAGES[stage] ?? stage, duration(seconds)]),
+    ...Object.entries(STAGES).flatMap(([stage, name]) => (stage in reading.timings ? [[name, duration(reading.timings[stage])]] : [])),
     ["Device", device],
     ["Models", Object.entries(models).map((model) => model.join(":")).join(", ")],
   ];
