@@ -8,7 +8,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self, Unpack
@@ -36,12 +36,16 @@ logger = logging.getLogger(__name__)
 LIMITS = Limits(max_pages=None)
 
 
-@dataclass(frozen=True)
 class Document(ocrserve_client.Document):
     """The client's document, which can also be exported."""
 
-    _json: bytes = field(kw_only=True, repr=False, compare=False)
-    _original: Original = field(kw_only=True, repr=False, compare=False)
+    _json: bytes
+    _original: Original
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle holds no password."""
+        options = replace(self._original.options, password=None)
+        return vars(self) | {"_original": self._original._replace(options=options)}
 
     def export(self, format: str) -> bytes:
         """Return what `ocrserve read --format` prints. For `pdf` and `overlay` the file is opened again."""
@@ -77,10 +81,15 @@ class Reader:
             raise ValueError(f"threads is {cores!r}. Give a number of cores, or none for all.")
         if offline is None:
             offline = (_variable("OFFLINE") or "0").lower() not in ("0", "false", "f", "no", "n", "off")
-        start = start_for(Path(root) if root else None, device or _variable("DEVICE"), int(cores) or None, offline=True)
+        start = start_for(
+            Path(root).expanduser().absolute() if root else None,
+            device or _variable("DEVICE"),
+            int(cores) or None,
+            offline=True,
+        )
         scan(start.root)
         start = replace(start, hub=None if offline else Hub(quiet=True), names=["sys"])
-        self._changed, self._reads, self._closed = threading.Condition(), 0, False
+        self._changed, self._reads, self._closed, self._process = threading.Condition(), 0, False, os.getpid()
         with ExitStack() as stack:
             stack.enter_context(decoders())
             self._runtime = stack.enter_context(closing(Runtime(select(start), LIMITS)))
@@ -96,7 +105,9 @@ class Reader:
         original = Original(_opener(source), chosen, LIMITS)
         with self._reading(), original.open() as file:
             content = to_json(self._runtime.scheduler.read(self._runtime.model(task), file, name, chosen))
-        return Document(**vars(document_of(json.loads(content), name)), _json=content, _original=original)
+        document = Document(**vars(document_of(json.loads(content), name)))
+        document._json, document._original = content, original
+        return document
 
     def close(self) -> None:
         """Wait for the reads under way, then free the models and end every child process."""
@@ -113,6 +124,8 @@ class Reader:
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        if os.getpid() != self._process:
+            raise OcrServeError("A Reader's threads do not survive a fork. Make a Reader in each process.")
         with self._changed:
             if self._closed:
                 raise OcrServeError("This Reader is closed. Read inside its `with` block, or make another.")

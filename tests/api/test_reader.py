@@ -1,8 +1,11 @@
 import io
 import json
+import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import httpx
 import numpy as np
@@ -110,3 +113,21 @@ def test_a_script_needs_no_guard_prints_nothing_and_leaves_no_child(tiny, tmp_pa
     (script := tmp_path / "script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, script, tiny, SAMPLE], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == (f"{TEXT} True [] b'%PDF'\n", "")
+
+
+def test_a_document_is_plain_data_and_its_pickle_holds_no_password(reader):
+    document = reader.read(SAMPLE, password="sesame")
+    assert json.loads(json.dumps(asdict(document)))["pages"][0]["text"] == document.text
+    stored = pickle.dumps(document)
+    assert b"sesame" not in stored
+    assert pickle.loads(stored).export("txt") == document.export("txt")
+
+
+def test_it_follows_no_change_of_folder_and_refuses_a_forked_process(tiny, tmp_path, monkeypatch):
+    monkeypatch.chdir(tiny.parent)
+    with ocrserve.Reader(tiny.name) as opened:
+        monkeypatch.chdir(tmp_path)
+        assert opened.read(SAMPLE).pages[0].lines
+        with monkeypatch.context() as forked, pytest.raises(ocrserve.OcrServeError, match="in each process"):
+            forked.setattr(os, "getpid", lambda: -1)
+            opened.read(SAMPLE)

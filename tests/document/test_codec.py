@@ -66,7 +66,14 @@ def test_a_document_of_the_first_release_opens():
 
 
 @pytest.mark.parametrize(
-    "change", [{"pages": 3}, {"pages": [{"page": 1}]}, {"models": {"sys": "one"}}, {"source": None}]
+    "change",
+    [
+        {"pages": 3},
+        {"pages": [{"page": 1}]},
+        {"models": {"sys": "one"}},
+        {"source": None},
+        {"deep": json.loads("[" * 600 + "]" * 600)},
+    ],
 )
 def test_what_is_no_document_is_refused(change):
     with pytest.raises(OcrServeError, match="not a document"):

@@ -77,3 +77,8 @@ def test_a_get_route_answers_head(lite_server, route):
 
 def test_no_viewer_of_the_schema_loads_scripts_from_elsewhere(lite_server):
     assert [httpx.get(f"{lite_server.app}{route}").status_code for route in ("/docs", "/redoc")] == [404, 404]
+
+
+def test_an_option_that_comes_as_a_file_is_reported(lite_server):
+    reply = httpx.post(f"{lite_server.app}/sys", files={"file": LINE, "dpi": b"300"})
+    assert "'dpi as a file'" in reply.json()["warnings"][0]["message"]

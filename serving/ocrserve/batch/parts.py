@@ -46,4 +46,6 @@ def joined(parts: Sequence[Reading], source: str) -> Reading | None:
     for part in parts:
         seconds.update(part.document.time_profile)
     pages = sorted((page for part in parts for page in part.document.pages), key=lambda page: page.number)
-    return Reading(replace(parts[0].document, source=source, time_profile=dict(seconds), pages=pages), parts[0].recipe)
+    # A server of the first release does not say the count, so each part has guessed it.
+    about = replace(parts[0].document, page_count=max(part.document.page_count for part in parts))
+    return Reading(replace(about, source=source, time_profile=dict(seconds), pages=pages), parts[0].recipe)

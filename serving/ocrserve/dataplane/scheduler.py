@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -97,13 +97,13 @@ class Scheduler:
         # Only a few are queued at a time, so that other documents get their turn in between.
         window: deque[Future[Finished]] = deque()
         results: list[Page] = []
-        seconds = Counter(dict.fromkeys(ALWAYS_TIMED, 0))
+        seconds = dict.fromkeys(ALWAYS_TIMED, 0.0)
         pool, places = (self._pages, self.open_pages) if model.pipeline.detector else self._lone_lines
 
         def collect() -> None:
             page, spent = _first_result(window, ticket)
             results.append(replace(page, picture=None) if progress else page)
-            seconds.update(spent)
+            seconds.update({stage: seconds.get(stage, 0) + taken for stage, taken in spent.items()})
             ticket.pages += bool(model.pipeline.detector)
             ticket.lines += len(page.lines)
             if progress:
@@ -124,7 +124,7 @@ class Scheduler:
         finally:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
-        about = "", self.engine.device, model.versions_used, dict(seconds)
+        about = "", self.engine.device, model.versions_used, seconds
         return Document(*about, results, page_count=len(results), warnings=unknown_options(options))
 
     def close(self) -> None:

@@ -23,10 +23,14 @@ class Runtime:
 
     def model(self, name: str) -> Model:
         """Load it on first use, and keep those versions. Faults of other versions are warnings."""
+        if model := self._models.get(name):
+            return model
         with self._loading:
             if name not in self._models:
                 start, known = self.selection.start, replace(NOTHING, attempts=self._attempts)
-                snapshot = Loader(start.root, self.scheduler.engine, start.hub, known).snapshot([name])
+                snapshot = Loader(start.root, self.scheduler.engine, start.hub and start.hub.anew(), known).snapshot(
+                    [name]
+                )
                 snapshot.require_live()
                 self._models[name], self._attempts = snapshot.model(name), self._attempts | dict(snapshot.attempts)
                 for failure in (failure for failure in snapshot.failures if not failure.inherited):

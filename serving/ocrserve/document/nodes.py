@@ -2,20 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
-from typing import Any
+from typing import Any, ClassVar
 
-from pydantic import GetCoreSchemaHandler, GetPydanticSchema, model_serializer, model_validator
+from pydantic import ConfigDict, GetCoreSchemaHandler, GetPydanticSchema, JsonValue, model_serializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import CoreSchema, core_schema
+
+
+def _keys(kind: Any) -> dict[str, bool]:
+    """Return whether each key is optional."""
+    return {f.metadata.get("alias", f.name): f.default is None for f in fields(kind) if f.name != "extra"}
+
+
+def _name_required(schema: dict[str, Any], kind: Any) -> None:
+    schema["required"] = [key for key, optional in _keys(kind).items() if not optional]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Node:
     """In JSON, a field whose default is None is left out while it has that value."""
 
-    extra: SkipJsonSchema[Mapping[str, Any] | None] = field(default=None, kw_only=True, repr=False)
+    extra: SkipJsonSchema[Mapping[str, JsonValue] | None] = field(default=None, kw_only=True, repr=False)
     """The keys of a later release, which are written back as they came."""
+
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(json_schema_extra=_name_required)
 
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
@@ -27,7 +37,8 @@ class Node:
     def _read(cls, content: Any) -> Any:
         if not isinstance(content, dict):
             return content
-        extra = {key: value for key, value in content.items() if key not in _keys(cls)}
+        known = _keys(cls)
+        extra = {key: value for key, value in content.items() if key not in known}
         return cls.upgraded(content) | {"extra": extra or None}
 
     # A return type would replace the node's own in the schema.
@@ -36,16 +47,6 @@ class Node:
         content, optional = as_dict(self), _keys(type(self))
         extra = content.pop("extra") or {}
         return {key: value for key, value in content.items() if value is not None or not optional[key]} | extra
-
-
-def _keys_of(kind: type[Node]) -> dict[str, bool]:
-    """Return whether each key is optional."""
-    return {
-        item.metadata.get("alias", item.name): item.default is None for item in fields(kind) if item.name != "extra"
-    }
-
-
-_keys: Callable[[type[Node]], dict[str, bool]] = cache(_keys_of)
 
 
 def stored_as(

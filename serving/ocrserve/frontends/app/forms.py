@@ -38,7 +38,7 @@ class Uploads(_Options, extra="allow"):
         return ReadOptions.sent({name: getattr(self, name) for name in OPTIONS} | (self.model_extra or {}))
 
     def files(self) -> list[tuple[str, bytes]]:
-        return [(upload.filename or "file", upload.file.read()) for upload in self.file]
+        return [(upload.filename or "file", taken(upload)) for upload in self.file]
 
 
 class Upload(Uploads):
@@ -61,6 +61,12 @@ class Choice(BaseModel):
 
 class DeviceMode(BaseModel):
     mode: Annotated[str, WithJsonSchema({"type": "string", "enum": ["auto", "gpu", "cpu"]})]
+
+
+def taken(upload: UploadFile) -> bytes:
+    """Return its content, and let go of the parser's copy."""
+    with upload.file:
+        return upload.file.read()
 
 
 def or_json(form: type[BaseModel]) -> dict[str, Any]:

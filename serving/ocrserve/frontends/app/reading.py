@@ -17,7 +17,16 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
 from ocrserve.document.warnings import unknown_options, warning_line
 from ocrserve.errors import InputError, OcrServeError, blamed_on
-from ocrserve.frontends.app.forms import MULTIPART, REMEDIES, ModelName, Upload, UploadAndDocument, Uploads, or_json
+from ocrserve.frontends.app.forms import (
+    MULTIPART,
+    REMEDIES,
+    ModelName,
+    Upload,
+    UploadAndDocument,
+    Uploads,
+    or_json,
+    taken,
+)
 from ocrserve.frontends.app.routing import Routes, TheCall, TheOutlet, TheServices
 from ocrserve.frontends.compat import mindocr, paddlex
 from ocrserve.frontends.http.door import WARNING_HEADER, json_reply, reply_of, warning_header
@@ -113,7 +122,7 @@ async def searchable(services: TheServices, form: Annotated[UploadAndDocument, M
     (name, content), options = form.only_file(), form.options
     original = Original(partial(io.BytesIO, content), options, services.door.plane.limits)
     try:
-        document = replace(from_json(form.document.file.read()), warnings=unknown_options(options))
+        document = replace(from_json(taken(form.document)), warnings=unknown_options(options))
     except OcrServeError:
         raise InputError(REMEDIES["document"]) from None
     with blamed_on(name):

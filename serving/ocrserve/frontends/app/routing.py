@@ -28,6 +28,7 @@ from ocrserve.frontends.http.door import HEALTH_CHECKS, HttpDoor
 from ocrserve.frontends.http.streams import Outlet, StreamedReply
 
 MAX_FILES = 100_000
+UPLOADS = ("file", "document")
 # It only documents the key, which the door has checked by then.
 KEY = Security(HTTPBearer(scheme_name="key", auto_error=False))
 FAILURE = {"default": {"model": replies.Error, "description": "The cause and the remedy."}}
@@ -131,6 +132,8 @@ class _Received(Request):
             cause = f"The body does not fit its Content-Type ({error!s:.100})."
             raise InputError(f"{cause} Let your client set that.") from None
         files = [(name, value) for name, value in parts if isinstance(value, UploadFile)]
+        # Any other file has no effect, and is reported as an unknown option.
+        files = [(name if name in UPLOADS else f"{name} as a file", value) for name, value in files]
         texts = {**self.query_params, **{name: value for name, value in parts if not isinstance(value, UploadFile)}}
         # A browser sends the fields that were left empty too.
         return {str(name): str(value) for name, value in texts.items() if value not in ("", None)}, files
@@ -144,9 +147,8 @@ class Routes(list[APIRoute]):
         more["dependencies"] = [] if HEALTH_CHECKS.fullmatch(path) else [KEY]
 
         def declare(endpoint: Endpoint) -> Endpoint:
-            self.append(
-                route := Route(path, endpoint, operation_id=endpoint.__name__, summary=endpoint.__doc__, **more)
-            )
+            route = Route(path, endpoint, operation_id=endpoint.__name__, summary=endpoint.__doc__, **more)
+            self.append(route)
             route.queued, route.task = queued, task
             return endpoint
 

@@ -113,7 +113,8 @@ def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:
     if isinstance(error, OcrServeError):
         return error.http_status, str(error), HEADERS_BY_STATUS.get(error.http_status)
     if isinstance(error, HTTPException):
-        return error.status_code, _routing_fault(error), error.headers
+        headers = {"Allow": "GET, HEAD"} if error.headers == {"Allow": "GET"} else error.headers
+        return error.status_code, _routing_fault(error), headers
     return 500, INTERNAL_ERROR, None
 
 

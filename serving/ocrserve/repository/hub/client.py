@@ -16,6 +16,10 @@ class Hub:
         self._turn = threading.Lock()
         self._unreachable: HubError | None = None
 
+    def anew(self) -> "Hub":
+        """Return one that has not given up on the network."""
+        return Hub(quiet=self._quiet)
+
     def download(self, source: HubFile, sha256: str | None, target: Path) -> None:
         """Place the file at `target` if all of it arrives with that hash, and leave nothing otherwise."""
         # Most starts download nothing, and these imports are a tenth of one.
