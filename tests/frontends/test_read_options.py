@@ -30,8 +30,11 @@ def test_a_mistyped_parameter_is_reported_and_the_protocols_own_are_not(server, 
     result, warning = infer(server, transport, "sys", TWO_PAGES, page=2)
     document = json.loads(result.as_numpy("document")[0])
     assert [(entry["kind"], entry["box"]) for entry in document["warnings"]] == [("unknown_option", None)]
-    assert (len(document["pages"]), "'page'" in warning) == (2, True)
-    assert "'page'" in infer(server, transport, "rec", LINE, page=2)[1]
+    assert len(document["pages"]) == 2
+    without_document = infer(server, transport, "rec", LINE, page=2)[1]
+    assert all(
+        "'page'" in text for text in ([server.log] if server.frontend == "triton" else [warning, without_document])
+    )
     result, warning = infer(server, transport, "sys", TWO_PAGES, pages=2)
     document = json.loads(result.as_numpy("document")[0])
     assert (len(document["pages"]), document["page_count"], document["warnings"], warning) == (1, 2, [], None)

@@ -29,7 +29,8 @@ def test_a_turned_page_is_read_upright_with_boxes_on_the_page_as_it_came(read_pa
 def test_one_turned_line_on_an_upright_page_is_read(read_page, text, degrees, direction):
     page = sheet((900, 960), column(40, 30, PROSE[:6]))
     page.paste(sheet((560, 40), [(5, 5, text)]).rotate(degrees, expand=True), (200, 340))
-    lines, rotation = read_page(page)
+    read = read_page(page)
+    lines, rotation = read.lines, read.rotation
     assert ([line.text for line in lines], rotation) == ([*PROSE[:6], text], 0)
     along = lines[-1].box[1] - lines[-1].box[0]
     assert along / np.linalg.norm(along) == pytest.approx(direction, abs=0.05)
@@ -46,7 +47,8 @@ def test_so_is_one_turned_word(texts, text, degrees):
 @pytest.mark.parametrize("em", [24, 90])
 @pytest.mark.parametrize("text", ["6", "9", "908", "806", "1691", "SOS"])
 def test_what_reads_both_ways_is_never_flipped(read_page, text, em):
-    lines, rotation = read_page(sheet((400, 240), [(60, 60, text)], em))
+    read = read_page(sheet((400, 240), [(60, 60, text)], em))
+    lines, rotation = read.lines, read.rotation
     assert ([line.text for line in lines], rotation) == ([text], 0)
 
 
@@ -64,7 +66,8 @@ def test_a_skewed_page_keeps_its_order(texts, degrees):
 
 def test_vertical_chinese_is_upright_and_runs_from_the_right(read_page):
     signs = [item for place, verse in enumerate(VERSES) for item in column(260 - 80 * place, 40, verse, step=38)]
-    lines, rotation = read_page(sheet((400, 480), signs, 34, chinese_font))
+    read = read_page(sheet((400, 480), signs, 34, chinese_font))
+    lines, rotation = read.lines, read.rotation
     assert ([line.text for line in lines], rotation) == (VERSES, 0)
 
 

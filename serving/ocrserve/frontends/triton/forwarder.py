@@ -134,7 +134,7 @@ def _success(head: dict[str, Any], parts: Iterator[bytes]) -> Any:
         else:
             array = np.frombuffer(next(parts), dtype)
         tensors.append(backend.Tensor(name, array.reshape(shape)))
-    return backend.InferenceResponse(tensors, parameters=head["parameters"] or None)
+    return backend.InferenceResponse(tensors)
 
 
 def _failure(code: str, message: str) -> Any:

@@ -1,9 +1,11 @@
 """The one callable that is bound to Triton. It hands the forwarders' calls to the data plane."""
 
 import asyncio
+import logging
 import struct
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import Executor
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -86,5 +88,12 @@ def _infer(call: Call, head: Forwarded, parts: list[bytes]) -> Array:
     )
     outputs, parameters = infer(call, InferRequest([tensor], [], head.parameters))
     described = [(output.name, output.array.dtype.str, output.array.shape) for output in outputs]
-    parts = [part for output in outputs for part in envelope.parts_of(output.array)]
-    return envelope.pack({"outputs": described, "parameters": parameters}, parts)
+    if parameters and "document" not in (output.name for output in outputs):
+        _warn_once(call.model.name, parameters["warning"])
+    return envelope.pack({"outputs": described}, [part for o in outputs for part in envelope.parts_of(o.array)])
+
+
+@lru_cache(64)
+def _warn_once(model: str, warning: str) -> None:
+    """This release of Triton lets a reply carry no parameter and no header."""
+    logging.getLogger(__name__).warning("A request to %s: %s", model, warning)
