@@ -32,10 +32,10 @@ def test_json_is_one_document_a_line(tmp_path):
     document, blank = map(json.loads, output.splitlines())
     assert (document["source"], document["device"]) == ("two.pdf", "cpu")
     assert document["models"] == {"sys": "1", "det": "1", "rec": "1"}
-    assert list(document["time_profile"]) == ["decode", "det", "rec", "all"]
+    assert document["time_profile"].keys() >= {"decode", "det", "rec", "order", "all"}
     (only,) = document["pages"]
     (found,) = only.pop("lines")
-    assert only == {"page": 2, "width": 320, "height": 160, "rotation": 0, "text": "Total 12.50"}
+    assert only == {"page": 2, "width": 320, "height": 160, "rotation": 0, "text": "Total 12.50", "warnings": []}
     assert found["score"] > 0.9
     assert found["box"][0] == pytest.approx([20, 17], abs=6)
     assert [word["text"] for word in found["words"]] == ["Total", "12.50"]

@@ -95,7 +95,7 @@ def test_wrong_arguments_are_told_what_is_right():
 
 
 def test_it_imports_no_engine():
-    code = "import sys, ocrserve_client; print(*sys.modules)"
+    code = "import sys, ocrserve_client; ocrserve_client.Client(); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "tritonclient" in modules
     assert not {"ocrserve", "openvino", "onnxruntime", "onnx", "cv2", "PIL"} & set(modules)
