@@ -16,10 +16,12 @@ class SysManifest(Manifest):
 
 def _stages(manifest: SysManifest, _: object) -> Stages:
     from ocrserve.stages.detect import Detect
+    from ocrserve.stages.figures import CheckFigures
+    from ocrserve.stages.ink import AccountForInk
     from ocrserve.stages.order import Order
     from ocrserve.stages.recognise import Recognise
 
-    return Detect(), Recognise(manifest.min_score, manifest.min_long_score), Order()
+    return Detect(), Recognise(manifest.min_score, manifest.min_long_score), AccountForInk(), CheckFigures(), Order()
 
 
 OUTPUTS = {TensorSpec("boxes", "FP32", QUADS): boxes, **TEXTS, **SCORES, **PAGES, **DOCUMENT}
