@@ -1,13 +1,14 @@
 """The read options, as keywords."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Options(TypedDict, total=False):
     pages: str | int | Iterable[int] | None
     password: str | None
     dpi: float | None
+    text_layer: Literal["auto", "ignore"] | None
 
 
 def as_text(options: Mapping[str, object]) -> dict[str, str]:

@@ -15,7 +15,7 @@ from ocrserve.errors import ConfigError
 from ocrserve.inputs.decode import HEAD_BYTES, is_document
 
 # A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
-DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf])", re.IGNORECASE)
+DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf]|avif)", re.IGNORECASE)
 
 
 @dataclass

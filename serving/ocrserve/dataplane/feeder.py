@@ -31,13 +31,14 @@ class ParentsNetwork:
 
 
 def portable(pipeline: Pipeline) -> Pipeline:
-    """Return its first stages, as far as a feeder can run them, with a proxy for each of the engine's networks."""
+    """Return the stages after its opening, as far as a feeder can run them, with proxies for the engine's networks."""
     networks = {}
     for name, user in pipeline.networks.items():
         if network := getattr(user, "network", None):
             proxy = ParentsNetwork(name, network.shapes)
             networks[name] = replace(user, network=proxy, **({"run_all": proxy.run_all} if name == "rec" else {}))
-    return Pipeline(tuple(takewhile(lambda stage: stage.portable, pipeline.stages)), networks)
+    stages = pipeline.stages[len(pipeline.opening) :]
+    return Pipeline(tuple(takewhile(lambda stage: stage.portable, stages)), networks)
 
 
 def run(changed: Pipeline | None, work: PageWork, options: ReadOptions) -> tuple[Page, dict[str, float]]:

@@ -32,7 +32,7 @@ class Feeders:
     def run(
         self, pipeline: Pipeline, work: PageWork, options: ReadOptions, check: Callable[[], None]
     ) -> tuple[Stage, ...]:
-        """Return the stages that are left for the caller. `check` ends the page by raising."""
+        """Take a page after the opening stages, and return those that are left. `check` ends the page by raising."""
 
         def answer(question: tuple[str, Sequence[Pixels]]) -> object:
             check()
@@ -51,7 +51,7 @@ class Feeders:
                 self._idle.append(child)
             if self._closed:
                 self.close()
-        return pipeline.stages[len(sent.stages) :]
+        return pipeline.stages[len(pipeline.opening) + len(sent.stages) :]
 
     def close(self) -> None:
         with self._lock:

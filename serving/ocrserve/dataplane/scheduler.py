@@ -10,20 +10,22 @@ from dataclasses import replace
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.feeders import Feeders
 from ocrserve.document.options import ReadOptions
-from ocrserve.document.tree import Document, Page
+from ocrserve.document.tree import Document, Notice, Page, Quad
 from ocrserve.document.warnings import unknown_options
 from ocrserve.engines.base import Engine
 from ocrserve.errors import blamed_on
 from ocrserve.inputs.decode import open_pages
-from ocrserve.inputs.pages import SourcePage
+from ocrserve.inputs.pages import Sheet, SourcePage
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Item, Mapper, Result
 from ocrserve.outputs.pictures import picture_of
 from ocrserve.repository.loading.snapshot import Model
-from ocrserve.stages.base import Context, PageWork, Pipeline, run_stages
+from ocrserve.stages.base import Context, PageWork, Pipeline, Verdicts, run_stages
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
@@ -32,6 +34,7 @@ MAX_FEEDERS = 48
 CHECK_SECONDS = 0.1
 # Every `time_profile` has these keys.
 ALWAYS_TIMED = ("decode", "det", "rec")
+DAMAGED = "A picture on this page is damaged or cut short, so text may be missing. Get another copy of the file."
 
 Finished = tuple[Page, dict[str, float]]
 
@@ -93,7 +96,7 @@ class Scheduler:
         ticket: Ticket | None = None,
         progress: Progress | None = None,
     ) -> Document:
-        ticket = ticket or Ticket()
+        ticket, verdicts = ticket or Ticket(), Verdicts()
         # Only a few are queued at a time, so that other documents get their turn in between.
         window: deque[Future[Finished]] = deque()
         results: list[Page] = []
@@ -113,7 +116,7 @@ class Scheduler:
             for page in pages:
                 if len(window) > places:
                     collect()
-                window.append(future := pool.submit(self._read_page, model.pipeline, page, options, ticket))
+                window.append(future := pool.submit(self._read_page, model.pipeline, page, options, ticket, verdicts))
                 self._unfinished.add(future)
                 future.add_done_callback(self._unfinished.discard)
             while window:
@@ -134,23 +137,43 @@ class Scheduler:
         if self._feeders:
             self._feeders.close()
 
-    def _read_page(self, pipeline: Pipeline, source: SourcePage, options: ReadOptions, ticket: Ticket) -> Finished:
+    def _read_page(
+        self, pipeline: Pipeline, source: SourcePage, options: ReadOptions, ticket: Ticket, verdicts: Verdicts
+    ) -> Finished:
         ticket.check()
         with self._memory.holding(source.pixel_count):
             ticket.check()
             ticket.started = ticket.started or time.monotonic()
-            began, image = time.perf_counter(), source.decode()
-            work = PageWork(image, Page(source.number, image.shape[1], image.shape[0]))
+            began = time.perf_counter()
+            # Finding lines alone, and reading one, are about pixels.
+            examine = source.examine if pipeline.detector and pipeline.recogniser else None
+            sheet = examine() if examine else Sheet(source.decode())
+            height, width = sheet.pixels.shape[:2]
+            work = PageWork(sheet.pixels, Page(source.number, width, height), typed=sheet.typed)
             work.seconds["decode"] = time.perf_counter() - began
-            alone, stages, networks = len(self._unfinished) <= 1, pipeline.stages, pipeline.networks
-            cores, lines = _spread(self._cores, ticket), _spread(self._lines, ticket)
-            if self._feeders and pipeline.detector:
-                if not alone:
-                    stages = self._feeders.run(pipeline, work, options, ticket.check)
-                elif recogniser := pipeline.recogniser:
-                    networks = {**networks, "rec": replace(recogniser, run_all=partial(lines, recogniser.network.run))}
-            run_stages(stages, work, Context(networks, options, cores, lines, ticket.check, alone))
-            return replace(work.page, picture=picture_of(image)) if options.pictures else work.page, work.seconds
+            picture = picture_of(sheet.pixels) if options.pictures else None
+            damage = [Notice("damaged_page", DAMAGED, _quad(*box)) for box in sheet.damaged]
+            del sheet
+            self._run(pipeline, work, options, ticket, verdicts)
+            return replace(work.page, picture=picture, warnings=[*damage, *work.page.warnings]), work.seconds
+
+    def _run(
+        self, pipeline: Pipeline, work: PageWork, options: ReadOptions, ticket: Ticket, verdicts: Verdicts
+    ) -> None:
+        alone, networks = len(self._unfinished) <= 1, pipeline.networks
+        cores, lines = _spread(self._cores, ticket), _spread(self._lines, ticket)
+        if self._feeders and pipeline.detector and (recogniser := pipeline.recogniser):
+            networks = {**networks, "rec": replace(recogniser, run_all=partial(lines, recogniser.network.run))}
+        context = Context(networks, options, cores, lines, ticket.check, alone, verdicts)
+        run_stages(pipeline.opening, work, context)
+        stages = pipeline.stages[len(pipeline.opening) :]
+        if self._feeders and pipeline.detector and not alone and not work.skip_to:
+            stages = self._feeders.run(pipeline, work, options, ticket.check)
+        run_stages(stages, work, context)
+
+
+def _quad(left: float, top: float, right: float, bottom: float) -> Quad:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
 
 
 def _spread(pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from ocrserve.errors import InputError
 
 MIN_DPI, MAX_DPI = 10, 2400
+TEXT_LAYERS = ("auto", "ignore")
 
 
 def _option(default: Any, parse: Callable[[Any], Any], about: str, metavar: str, *, secret: bool = False) -> Any:
@@ -29,6 +30,12 @@ def _dpi(value: Any) -> float:
     raise InputError(f"dpi is {value!s:.40}. Give a number from {MIN_DPI} to {MAX_DPI}.")
 
 
+def _text_layer(value: object) -> str:
+    if value not in TEXT_LAYERS:
+        raise InputError(f"text_layer is {value!r:.40}. Choose from: {', '.join(TEXT_LAYERS)}.")
+    return str(value)
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """No library is behind it, as `--help` and every decoder process import it."""
@@ -36,6 +43,9 @@ class ReadOptions:
     pages: str | None = _option(None, _pages, "Such as 1-3,7. By default all.", "LIST")
     password: str | None = _option(None, str, "For encrypted PDFs.", "TEXT", secret=True)
     dpi: float = _option(200, _dpi, "The resolution of PDF pages.", "N")
+    text_layer: str = _option(
+        "auto", _text_layer, "auto takes a PDF's typed text where the page shows it; ignore reads pixels only.", "MODE"
+    )
 
     # No caller sets the rest by name.
     unknown: tuple[str, ...] = ()

@@ -13,9 +13,9 @@ from ocrserve.inputs.signatures import HEAD_BYTES, kind_of
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
-__all__ = ["HEAD_BYTES", "KINDS", "is_document", "is_pdf", "open_pages"]
+__all__ = ["HEAD_BYTES", "KINDS", "as_rgb", "is_document", "is_pdf", "open_pages"]
 
-KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC or PDF"
+KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC, AVIF or PDF"
 
 
 def is_document(head: bytes) -> bool:
@@ -36,11 +36,17 @@ def open_pages(file: BinaryIO, options: ReadOptions, limits: Limits) -> Iterator
         raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
     with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
         plans = isolated.call(plan_pages, kind, options, limits)
-        yield [SourcePage(p.number, p.pixel_count, partial(_decode, isolated, p), p.pages_in_file) for p in plans]
+        yield [_source(isolated, plan) for plan in plans]
 
 
-def _decode(isolated: IsolatedFile, plan: PagePlan) -> Pixels:
-    pixels = isolated.call(plan.draw)
+def _source(isolated: IsolatedFile, plan: PagePlan) -> SourcePage:
+    examine = partial(isolated.call, plan.examine) if plan.examine else None
+    return SourcePage(
+        plan.number, plan.pixel_count, lambda: as_rgb(isolated.call(plan.draw)), plan.pages_in_file, examine
+    )
+
+
+def as_rgb(pixels: Pixels) -> Pixels:
     if pixels.ndim == 3:
         return pixels
     import cv2

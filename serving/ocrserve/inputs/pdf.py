@@ -1,6 +1,5 @@
 """PDF pages, rendered one at a time."""
 
-import ctypes
 import io
 import math
 import unicodedata
@@ -8,15 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import numpy as np
 import pypdfium2 as pdfium
 
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
-from ocrserve.inputs.pages import PagePlan
+from ocrserve.inputs.damage import damaged_images
+from ocrserve.inputs.drawing import Drawing
+from ocrserve.inputs.pages import PagePlan, Sheet
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
 
@@ -25,8 +24,6 @@ POINTS_PER_INCH = 72
 TAIL_BYTES = 1 << 16
 # Archives and transfers fill files up to a block size with these.
 PADDING = b"\0\x1a \r\n"
-# PDFium leaves out the paths that lie past pixel 32,767 of a bitmap.
-BAND_PIXELS = 32_000
 # PDFium scales a page's images down as it reads them, so they may be far larger than an image file. Past this
 # it takes seconds over one, or leaves it out in silence.
 EMBEDDED_PIXELS = 2_000_000_000
@@ -63,7 +60,8 @@ def plan_pdf(pdf: OpenPdf, options: ReadOptions, limits: Limits) -> list[PagePla
         # Sizes are rounded up, and a rounding error must not make 1700 pixels 1701.
         scale = min(wanted, _largest_scale(width, height, limits.max_pdf_pixels)) * (1 - 1e-7)
         pixel_count = math.ceil(width * scale) * math.ceil(height * scale)
-        plans.append(PagePlan(number, pixel_count, partial(_render, number, scale, limits), len(pdf.document)))
+        draw, examine = partial(_render, number, scale, limits), partial(_examine, number, scale, options, limits)
+        plans.append(PagePlan(number, pixel_count, draw, len(pdf.document), examine=examine))
     return plans
 
 
@@ -119,42 +117,34 @@ def _largest_scale(width: float, height: float, max_pixels: int) -> float:
 
 
 def _render(number: int, scale: float, limits: Limits, pdf: OpenPdf) -> Pixels:
+    with _drawing(number, scale, limits, pdf) as drawing:
+        return drawing.render()
+
+
+def _examine(number: int, scale: float, options: ReadOptions, limits: Limits, pdf: OpenPdf) -> Sheet:
+    with _drawing(number, scale, limits, pdf) as drawing:
+        found = None
+        if options.text_layer == "auto" and drawing.texts:
+            # It loads OpenCV, which scans do not need.
+            from ocrserve.inputs.typed.shown import shown_text
+
+            found = shown_text(drawing, colour=options.pictures)
+        pixels, typed = found or (drawing.render(), None)
+        return Sheet(pixels, typed, damaged_images(drawing, typed.bare if typed else pixels))
+
+
+@contextmanager
+def _drawing(number: int, scale: float, limits: Limits, pdf: OpenPdf) -> Iterator[Drawing]:
+    max_pixels = max(EMBEDDED_PIXELS, limits.max_image_pixels)
     with _damage_reported(), closing(pdf.document[number - 1]) as page:
-        _check_images(page, number, max(EMBEDDED_PIXELS, limits.max_image_pixels))
-        width, height = (math.ceil(side * scale) for side in page.get_size())
-        if max(width, height) <= BAND_PIXELS:
-            return _band(page, scale, (0, 0, 0, 0))
-        pixels = np.empty((height, width, 3), np.uint8)
-        for top, left in product(range(0, height, BAND_PIXELS), range(0, width, BAND_PIXELS)):
-            bottom, right = min(top + BAND_PIXELS, height), min(left + BAND_PIXELS, width)
-            pixels[top:bottom, left:right] = _band(page, scale, (left, height - bottom, width - right, top))
-        return pixels
-
-
-def _check_images(page: pdfium.PdfPage, number: int, max_pixels: int) -> None:
-    # Without pypdfium2's wrapper for each object, of which a page of text has thousands.
-    raw, width, height = pdfium.raw, ctypes.c_uint(), ctypes.c_uint()
-    waiting: list[Any] = [raw.FPDFPage_GetObject(page.raw, i) for i in range(raw.FPDFPage_CountObjects(page.raw))]
-    while waiting:
-        kind = raw.FPDFPageObj_GetType(item := waiting.pop())
-        if kind == raw.FPDF_PAGEOBJ_FORM:
-            waiting += [raw.FPDFFormObj_GetObject(item, i) for i in range(raw.FPDFFormObj_CountObjects(item))]
-        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-            raw.FPDFImageObj_GetImagePixelSize(item, width, height)
-            if width.value * height.value > max_pixels:
+        drawing = Drawing(page, scale)
+        for image in drawing.images:
+            if image.width * image.height > max_pixels:
                 raise InputError(
-                    f"page {number} has an image of {width.value} x {height.value} pixels, past the limit of "
+                    f"page {number} has an image of {image.width} x {image.height} pixels, past the limit of "
                     f"{max_pixels:,}. Scale it down, or raise --max-image-pixels."
                 )
-
-
-def _band(page: pdfium.PdfPage, scale: float, margins: tuple[int, int, int, int]) -> Pixels:
-    """The margins to leave out are pixels: left, bottom, right and top."""
-    # pypdfium2 takes them in points, and rounds up.
-    crop = [(margin - 0.5) / scale for margin in margins]
-    # The array's memory is Python's, and outlasts the bitmap.
-    with closing(page.render(scale=scale, crop=crop, rev_byteorder=True)) as bitmap:
-        return np.ascontiguousarray(bitmap.to_numpy()[..., :3], np.uint8)
+        yield drawing
 
 
 def _check_whole(file: BinaryIO) -> None:

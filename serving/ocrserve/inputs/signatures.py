@@ -28,7 +28,8 @@ _SIGNATURES = {
             b"P[1-6]" + _GAP + _END_OF_HEAD,
         ]
     ),
-    "HEIC": rb"....ftyp(?:he[iv][cxms]|m[is]f1(?!.{4,24}avi[fs]))",
+    "AVIF": rb"....ftyp(?:m[is]f1.{4,24})?avi[fs]",
+    "HEIC": rb"....ftyp(?:he[iv][cxms]|m[is]f1)",
     # After other bytes, an object must follow: a text may mention the signature, and an archive may store a PDF.
     "PDF": rb"(?:\xef\xbb\xbf)?[\s\0]*+%PDF-\d|(?!PK\x03\x04|.{257}ustar).*?%PDF-\d\.\d(?:[\s\x80-\xff]|%[^\r\n]*+)*+"
     + rb"(?:\d+\s+\d+\s+obj|%b)" % _END_OF_HEAD,

@@ -1,13 +1,16 @@
 """What a stage is, and the one loop that runs, times and cancels them."""
 
+import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, ClassVar
 
 from ocrserve.document.options import ReadOptions
-from ocrserve.document.tree import Page
+from ocrserve.document.tree import Line, Page
+from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.detect.detector import Detector
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
@@ -20,9 +23,23 @@ class PageWork:
     image: Pixels
     page: Page
     seconds: dict[str, float] = field(default_factory=dict)
+    typed: TypedText | None = None
+    """A PDF's own text, until the first stage makes lines of it. Until then `image` may be grey."""
+    typed_lines: list[Line] = field(default_factory=list)
+    """They wait here, on the page as it came, while the rest of it is read."""
+    skip_to: "type[Stage] | None" = None
+    """The stages before this one have nothing to do."""
 
     def update(self, **changes: Any) -> None:
         self.page = replace(self.page, **changes)
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Whether each glyph that was tried looks like the text that its font gives. A document's pages share them."""
+
+    right: dict[Hashable, bool] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,7 @@ class Context:
     """It raises once nobody waits for the page. The two that spread call it for each item."""
     alone: bool = False
     """Whether no other page wants the cores."""
+    verdicts: Verdicts = field(default_factory=Verdicts)
 
     @property
     def detector(self) -> Detector:
@@ -72,6 +90,11 @@ class Pipeline:
     def recogniser(self) -> Recogniser | None:
         return self.networks.get("rec")
 
+    @property
+    def opening(self) -> tuple[Stage, ...]:
+        """The stages before the first that a feeder can run."""
+        return tuple(takewhile(lambda stage: not stage.portable, self.stages))
+
     def read(self, image: Pixels) -> Page:
         return self.work_on(image).page
 
@@ -85,6 +108,9 @@ class Pipeline:
 
 def run_stages(stages: tuple[Stage, ...], work: PageWork, context: Context) -> None:
     for stage in stages:
+        if work.skip_to and not isinstance(stage, work.skip_to):
+            continue
+        work.skip_to = None
         context.check()
         began = time.perf_counter()
         stage.run(work, context)

@@ -20,8 +20,10 @@ def _stages(manifest: SysManifest, _: object) -> Stages:
     from ocrserve.stages.ink import AccountForInk
     from ocrserve.stages.order import Order
     from ocrserve.stages.recognise import Recognise
+    from ocrserve.stages.typed.stages import JoinTyped, TakeTyped
 
-    return Detect(), Recognise(manifest.min_score, manifest.min_long_score), AccountForInk(), CheckFigures(), Order()
+    ocr = Detect(), Recognise(manifest.min_score, manifest.min_long_score), AccountForInk(), CheckFigures()
+    return TakeTyped(), *ocr, JoinTyped(), Order()
 
 
 OUTPUTS = {TensorSpec("boxes", "FP32", QUADS): boxes, **TEXTS, **SCORES, **PAGES, **DOCUMENT}

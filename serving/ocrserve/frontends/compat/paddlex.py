@@ -68,10 +68,9 @@ def invalid_file() -> Iterator[None]:
 
 
 def options_of(asked: OcrRequest, pipeline: Pipeline) -> ReadOptions:
-    # dt_polys also lists the lines under the threshold.
-    return ReadOptions(
-        dpi=PDF_DPI, pictures=bool(asked.visualize), detection=_detection(asked, pipeline), keep_unsure=True
-    )
+    # The detector's settings and dt_polys describe OCR, and dt_polys also lists the lines under the threshold.
+    pictures, detection = bool(asked.visualize), _detection(asked, pipeline)
+    return ReadOptions(dpi=PDF_DPI, text_layer="ignore", pictures=pictures, detection=detection, keep_unsure=True)
 
 
 def reply(asked: OcrRequest, content: bytes, document: Document, pipeline: Pipeline) -> Json:

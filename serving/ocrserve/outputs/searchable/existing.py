@@ -29,14 +29,6 @@ class PageText:
     """[N, 2] in the page's pixels."""
 
 
-def pixels_to_page(page: pdfium.PdfPage, width: int, height: int) -> Matrix:
-    """Return the matrix from the pixels of a rendered page to its own coordinates."""
-    left, bottom, right, top = page.get_bbox()
-    clockwise = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
-    origin, across, _, down = np.roll(clockwise, page.get_rotation() // 90, axis=0)
-    return Matrix(*(across - origin) / width, *(down - origin) / height, *origin)
-
-
 def text_of(document: pdfium.PdfDocument, index: int, to_pixels: Matrix) -> PageText:
     with closing(document[index]) as page:
         # Stamps and filled-in fields have text too. This changes only the copy in memory.
@@ -57,7 +49,7 @@ def text_of(document: pdfium.PdfDocument, index: int, to_pixels: Matrix) -> Page
 
 def missing(runs: list[Run], text: PageText) -> list[Run]:
     """Return what a layer must add, which is nothing where the page's text is usable."""
-    absent = [part for run in runs for part in _missing_parts(run, text)]
+    absent = [part for run in runs if not run.typed for part in _missing_parts(run, text)]
     return absent if _length(absent) > (1 - USABLE_SHARE) * _length(runs) else []
 
 

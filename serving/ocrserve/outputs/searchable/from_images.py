@@ -88,7 +88,7 @@ def _frame(pdf: Pdf, file: BinaryIO, plan: PagePlan) -> Picture:
 def _picture(pdf: Pdf, file: BinaryIO, kind: str, plan: PagePlan) -> Picture:
     dpi, orientation = 0.0, None
     file.seek(0)
-    # Metadata may be broken or missing, and HEIC states no resolution.
+    # Metadata may be broken or missing, and HEIC and AVIF state no resolution.
     with suppress(Exception):
         image = READERS[kind](file)
         if kind == "JPEG":
@@ -97,7 +97,7 @@ def _picture(pdf: Pdf, file: BinaryIO, kind: str, plan: PagePlan) -> Picture:
     file.seek(0)
     if kind == "JPEG" and (stream := copied_jpeg(pdf, file.read())) is not None:
         return Picture(stream, dpi, orientation)
-    lossy = kind in ("JPEG", "HEIC") or (kind == "WebP" and _is_lossy_webp(file))
+    lossy = kind in ("JPEG", "HEIC", "AVIF") or (kind == "WebP" and _is_lossy_webp(file))
     return Picture(encoded(pdf, plan.draw(file), lossy=lossy), dpi)
 
 

@@ -9,10 +9,11 @@ from pikepdf import Array, Dictionary, Matrix, Name, PasswordError, Pdf
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Page
 from ocrserve.errors import InputError
+from ocrserve.inputs.drawing import pixels_to_page
 from ocrserve.inputs.isolation import JOBS_PER_OPENING
 from ocrserve.inputs.pdf import open_pdf
 from ocrserve.outputs.base import Rendered
-from ocrserve.outputs.searchable.existing import missing, pixels_to_page, text_of
+from ocrserve.outputs.searchable.existing import missing, text_of
 from ocrserve.outputs.searchable.layer import TextLayers, entry, saved
 from ocrserve.outputs.searchable.runs import Run, runs_of
 
@@ -46,7 +47,7 @@ def _lacking(file: BinaryIO, password: str, pages: Sequence[Page]) -> Iterator[t
             for page in pages[start : start + JOBS_PER_OPENING]:
                 index = page.number - 1
                 with closing(opened.document[index]) as shown:
-                    from_pixels = pixels_to_page(shown, page.width, page.height)
+                    from_pixels = Matrix(*pixels_to_page(shown, page.width, page.height)[:, :2].flat)
                 yield index, missing(runs_of(page), text_of(opened.document, index, from_pixels.inverse())), from_pixels
 
 

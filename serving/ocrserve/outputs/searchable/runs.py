@@ -29,6 +29,8 @@ class Run:
     direction: Vector
     height: float
     spans: list[Span]
+    typed: bool = False
+    """Whether it is the PDF's own text."""
 
     @property
     def down(self) -> Vector:
@@ -48,4 +50,4 @@ def _run(line: Line) -> Run:
         along = (np.array(corners(word.box)) - origin) @ direction
         if word.text.strip():
             spans.append(Span(word.text, float(along[[0, 3]].mean()), float(along[[1, 2]].mean()), bool(space)))
-    return Run(origin, direction, max(math.dist((a + b) / 2, (c + d) / 2), 1), spans)
+    return Run(origin, direction, max(math.dist((a + b) / 2, (c + d) / 2), 1), spans, line.origin == "pdf")

@@ -1,0 +1,1 @@
+"""A PDF's own text, as a decoder process finds it."""

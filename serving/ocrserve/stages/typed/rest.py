@@ -1,0 +1,53 @@
+"""What is left of a page without the typed text that was taken."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ocrserve.inputs.pages import TypedText
+from ocrserve.ocr.network import Pixels
+from ocrserve.stages.typed.lines import Piece
+
+# In ems: how far ink may reach past its glyph's box.
+SPILL = 0.1
+# On the page at half its size: grey levels across an edge, and pixels of one that belongs to a rule or a shade.
+EDGE, RULE = 16, 25
+# Pixels there of the smallest thing that may be a character, along its shorter and its longer side.
+MIN_THICKNESS, MIN_LENGTH = 4, 5
+
+
+def without(pixels: Pixels, typed: TypedText, taken: Sequence[Piece], left: Sequence[Piece]) -> Pixels:
+    if typed.complete and not left:
+        return typed.bare
+    rest, areas = pixels.copy(), []
+    for words, source in ((taken, typed.bare), (left, pixels)):
+        for word in words:
+            # The box around a slanting word would hold much else.
+            for glyphs in [[at] for at in word.glyphs] if abs(np.sin(2 * word.angle)) > 0.1 else [word.glyphs]:
+                boxes, spill = typed.glyphs["box"][glyphs], 1 + SPILL * word.em
+                start, end = boxes[:, :2].min(axis=0) - spill, boxes[:, 2:].max(axis=0) + spill + 1
+                x, y, right, bottom = (max(int(value), 0) for value in (*start, *end))
+                areas.append((round(word.em), (slice(y, bottom), slice(x, right)), source))
+    # Small text may lie within a watermark.
+    for _, area, source in sorted(areas, key=lambda found: -found[0]):
+        rest[area] = source[area]
+    return rest
+
+
+def may_hold_writing(image: Pixels) -> bool:
+    """Whether there is more than rules, shades and specks."""
+    if min(image.shape[:2]) < 2 * MIN_LENGTH:
+        return False
+    even = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
+    small = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small
+    edges = np.zeros_like(small[1:, 1:])
+    for before, along in ((small[:-1, 1:], (1, RULE)), (small[1:, :-1], (RULE, 1))):
+        _, found = cv2.threshold(cv2.absdiff(small[1:, 1:], before), EDGE, 255, cv2.THRESH_BINARY)
+        # Rules that cross it break an edge.
+        mended = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones(np.minimum(along, 3), np.uint8))
+        edges |= cv2.subtract(found, cv2.morphologyEx(mended, cv2.MORPH_OPEN, np.ones(along, np.uint8)))
+    contours, _ = cv2.findContours(edges, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    sizes = (sorted(cv2.boundingRect(contour)[2:]) for contour in contours)
+    return any(short >= MIN_THICKNESS and long >= MIN_LENGTH for short, long in sizes)

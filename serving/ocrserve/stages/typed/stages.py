@@ -1,0 +1,85 @@
+"""Taking a PDF's own text off the page before OCR, and putting it back among the lines that were read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+from rapidfuzz import fuzz
+
+from ocrserve.document.tree import Line, boxes_of
+from ocrserve.inputs.decode import as_rgb
+from ocrserve.ocr.geometry import covered, quarters_of
+from ocrserve.stages.base import Context, PageWork, Stage
+from ocrserve.stages.order import turn
+from ocrserve.stages.typed.fonts import can_read, misleading
+from ocrserve.stages.typed.lines import Piece, Setting
+from ocrserve.stages.typed.rest import may_hold_writing, without
+
+# The share of a line that was read on which typed text must lie, and of its text that must be the same, for a double.
+SAME = 0.6
+
+
+class TakeTyped(Stage):
+    """It stays out of the feeders, as the pages of a document share what is known of its fonts."""
+
+    name, portable = "typed", False
+
+    def run(self, work: PageWork, context: Context) -> None:
+        typed, work.typed = work.typed, None
+        if not typed:
+            return
+        setting = Setting(typed.glyphs, typed.bare)
+        doubts = set((typed.glyphs["doubtful"] | misleading(setting, typed, work.image, context)).nonzero()[0].tolist())
+        taken: list[Piece] = []
+        left: list[Piece] = []
+        for row in setting.rows:
+            context.check()
+            trusted = [doubts.isdisjoint(word.glyphs) for word in row.words]
+            # A line is read better whole than as words here and there. But its bullet is a thing apart.
+            if not all(trusted[len(row.words[0].glyphs) == 1 :]) and _suits_ocr(row.words, trusted, context):
+                trusted = [False] * len(trusted)
+            for is_trusted, group in groupby(zip(trusted, row.words, strict=True), lambda pair: pair[0]):
+                words = [word for _, word in group]
+                (taken if is_trusted else left).extend(words)
+                if is_trusted:
+                    work.typed_lines.append(setting.line(row, words))
+        rest = without(work.image, typed, taken, left)
+        work.image = as_rgb(rest)
+        if not left and not may_hold_writing(rest):
+            work.skip_to = JoinTyped
+
+
+class JoinTyped(Stage):
+    """The page is upright for most of its text, whether that was typed or read."""
+
+    name = "typed"
+
+    def run(self, work: PageWork, context: Context) -> None:
+        typed, work.typed_lines = work.typed_lines, []
+        if not typed:
+            return
+        turn(work, -work.page.rotation)
+        read = _not_among(work.page.lines, typed)
+        votes: Counter[int] = Counter({work.page.rotation: sum(len(line.text) for line in read)})
+        for line in typed:
+            votes[-90 * quarters_of(line.box) % 360] += len(line.text)
+        work.update(lines=[*typed, *read], rotation=max(sorted(votes), key=votes.__getitem__))
+        turn(work, work.page.rotation)
+
+
+def _suits_ocr(words: Sequence[Piece], trusted: Sequence[bool], context: Context) -> bool:
+    letters = {c for word, sure in zip(words, trusted, strict=True) if sure for c in word.text if c.isalpha()}
+    return all(can_read(letter, context) for letter in letters)
+
+
+def _not_among(read: Sequence[Line], typed: Sequence[Line]) -> list[Line]:
+    """Text may be typed over a picture of itself, or have an outline that is drawn apart."""
+    corners = np.array(boxes_of(typed))
+    starts, ends, kept = corners.min(axis=1), corners.max(axis=1), []
+    for line in read:
+        near = np.flatnonzero(((starts < line.box.max(axis=0)) & (ends > line.box.min(axis=0))).all(axis=1))
+        same = [typed[at].box for at in near if fuzz.partial_ratio(typed[at].text, line.text) >= 100 * SAME]
+        if not same or covered([line.box], same)[0] < SAME / 2:
+            kept.append(line)
+    return kept
