@@ -34,6 +34,8 @@ class Character(NamedTuple):
     """The probability of a space on any step between the character before and this one."""
     steps: int = 1
     """For how many steps in a row it was the best class."""
+    certainty: float = 1.0
+    """The best of its steps' probabilities. `probability` is the first, which is often weak on the cleanest print."""
 
 
 def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
@@ -55,15 +57,15 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
         else:
             space_before = 1 - no_space * (1 - spaces[start]) if characters else 0.0
             centre = (start + end) * STEP_WIDTH / 2
-            characters.append(Character(alphabet[index], probabilities[start], centre, space_before, end - start))
+            own = probabilities[start:end]
+            characters.append(Character(alphabet[index], own[0], centre, space_before, len(own), max(own)))
             no_space = 1.0
         start = end
     inked = [place for place, character in enumerate(characters) if not character.text.isspace()]
     if len(inked) == 1:
         # The first of a character's steps is often weak, and a lone digit has no neighbours to make up for it.
         lone = characters[inked[0]]
-        first = round(lone.centre / STEP_WIDTH - lone.steps / 2)
-        return [lone._replace(probability=max(probabilities[first : first + lone.steps]))]
+        return [lone._replace(probability=lone.certainty)]
     return characters[inked[0] : inked[-1] + 1] if inked else []
 
 

@@ -1,6 +1,7 @@
 """Reading the text inside a box."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from ocrserve.ocr.recognise.strokes import squeeze_for
 from ocrserve.ocr.recognise.words import find_words, with_likely_spaces
 
 OTHER_PAPER_LEAD = 0.08
+# Equal characters take two steps each, which a mask of narrow ones lacks. Its line is tried this many times as wide.
+MASK, MASK_STRETCH, MASK_DOUBT = re.compile(r"[*•●]|([Xx#])\1\1"), 1.6, 0.85
 # Bounds the memory of a dense page's crops: 20 MB.
 MAX_COLUMNS_TOGETHER = 140_000
 
@@ -53,11 +56,23 @@ class Recogniser:
         """Read one line. Its score is the mean probability of its characters, and 0 without any."""
         # On the wrong paper, the letters at the border merge with it and are lost.
         likelier, *other = (self._read_on(image, box, paper) for paper in papers_around(box, image))
-        return other[0] if other and other[0].score > likelier.score + OTHER_PAPER_LEAD else likelier
+        line = other[0] if other and other[0].score > likelier.score + OTHER_PAPER_LEAD else likelier
+        return self._widened(image, line)
 
     def read_each(self, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> Sequence[Line | None]:
         """Read those of a page's lines that gain from being read together. The others are left for `read`."""
         return self._read_together(image, boxes) if self.run_all else [None] * len(boxes)
+
+    def _widened(self, image: Pixels, line: Line) -> Line:
+        if line.score >= MASK_DOUBT or not MASK.search(line.text):
+            return line
+        return max(line, self._read_stretched(image, line.box, MASK_STRETCH), key=lambda reading: reading.score)
+
+    def _read_stretched(self, image: Pixels, box: Quad, stretch: float) -> Line:
+        pixels = self._cut(image, box, None).pixels
+        pixels = resize(pixels, round(stretch * pixels.shape[1]), len(pixels))
+        cut = _Cut(box, pixels, self._fit(pixels, squeeze=1))
+        return self._line(cut, self._steps(cut))
 
     def _read_on(self, image: Pixels, box: Quad, paper: Colour | None) -> Line:
         cut = self._cut(image, box, paper)
@@ -76,7 +91,7 @@ class Recogniser:
             else:
                 lines[index] = self.read(image, box)
             if columns > MAX_COLUMNS_TOGETHER or index == len(boxes) - 1:
-                lines |= self._read_batches(waiting)
+                lines |= {at: self._widened(image, line) for at, line in self._read_batches(waiting).items()}
                 waiting, columns = defaultdict(dict), 0
         return [lines[index] for index in range(len(boxes))]
 

@@ -17,6 +17,11 @@ NEAR = 64
 NO_SPACE, SURE_SPACE = 0.1, 0.9
 # The quick reading can be sure of "O.00".
 LETTER_FOR_DIGIT = re.compile(r"[OoIl][.,]?\d|\d[.,]?[OoIl]")
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+# A number is read again sooner than a word: this power makes 0.7 into 0.9.
+NUMBER_CARE = 0.3
+# Where two readings of a number disagree, the doubt in the second counts this many times: 0.98 becomes 0.85.
+DISPUTE = 8
 
 
 class Stretch(NamedTuple):
@@ -35,8 +40,9 @@ def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Str
     stretches: list[Stretch] = []
     beside_gaps = _digits_at_doubtful_gaps(characters)
     for word, (left, right) in zip(words, pairwise(borders), strict=True):
-        weak = min([character.probability for character in word]) < sure
-        mixed = LETTER_FOR_DIGIT.search("".join([character.text for character in word]))
+        text = "".join([character.text for character in word])
+        weak = min([character.probability for character in word]) < (sure**NUMBER_CARE if NUMBER.search(text) else sure)
+        mixed = LETTER_FOR_DIGIT.search(text)
         if weak or mixed or ctc.may_hide_a_character(word) or beside_gaps.intersection(word):
             joins = stretches and left - stretches[-1].right < NEAR
             stretches.append(Stretch(stretches.pop().left if joins else left, right))
@@ -63,7 +69,19 @@ def corrected(characters: Sequence[Character], stretch: Stretch, again: Sequence
     old, new = (_inked_within(reading, stretch) for reading in (characters, again))
     if not old or not new:
         return list(characters or again)
-    return [*characters[: old[0]], *again[new[0] : new[-1] + 1], *characters[old[-1] + 1 :]]
+    better = _weighed(again[new[0] : new[-1] + 1], characters[old[0] : old[-1] + 1])
+    return [*characters[: old[0]], *better, *characters[old[-1] + 1 :]]
+
+
+def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Character]:
+    """Return the second reading, less certain of the numbers that the first did not give."""
+    before, text = ("".join([character.text[:1] for character in reading]) for reading in (first, second))
+    known, weighed = NUMBER.findall(before), list(second)
+    for number in NUMBER.finditer(text):
+        if number[0] not in known:
+            part = slice(*number.span())
+            weighed[part] = [c._replace(certainty=c.certainty**DISPUTE) for c in second[part]]
+    return weighed
 
 
 def _inked_within(characters: Sequence[Character], stretch: Stretch) -> list[int]:

@@ -49,6 +49,10 @@ class StripRecogniser(Recogniser):
             patch, (characters,) = wide, self._characters(image, [wide], map)
         return self._written(characters, box, patch.columns)
 
+    def _read_stretched(self, image: Pixels, box: Quad, stretch: float) -> Line:
+        (characters,) = self._characters(image, [patch := self._patch(box, stretch)], map)
+        return self._written(characters, box, patch.columns)
+
     def _read_patches(self, image: Pixels, patches: Sequence[Patch], spread: Mapper) -> Sequence[Line | None]:
         drafts = self._drafts(image, patches, spread)
         if drafts and ctc.score_of([character for characters in drafts.values() for character in characters]) < UPRIGHT:
@@ -65,7 +69,8 @@ class StripRecogniser(Recogniser):
         for (index, stretch), (left, right), patch, characters in zip(looks, seen, close, readings, strict=True):
             again = [c._replace(centre=left + c.centre * (right - left) / patch.columns) for c in characters]
             drafts[index] = second_look.corrected(drafts.get(index, []), stretch, again)
-        return [self._written(drafts[index], patch.box, patch.columns) for index, patch in enumerate(patches)]
+        lines = (self._written(drafts[index], patch.box, patch.columns) for index, patch in enumerate(patches))
+        return [self._widened(image, line) for line in lines]
 
     def _drafts(self, image: Pixels, patches: Sequence[Patch], spread: Mapper) -> dict[int, list[Character]]:
         """Lines that would leave a strip mostly empty get none."""

@@ -3,7 +3,7 @@
 import statistics
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from ocrserve.document.tree import Quad, Word, Words
 from ocrserve.ocr.geometry import parts
@@ -11,6 +11,10 @@ from ocrserve.ocr.recognise.ctc import Character
 
 # A character is reported near its middle; its word reaches this many character pitches further.
 REACH = 0.75
+# Equal characters in a row.
+MASK = 4
+# A step between two digits that is this many times the usual one, and the most that such a word scores.
+HOLE, HOLED = 2.6, 0.5
 
 
 def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:
@@ -20,10 +24,16 @@ def with_likely_spaces(characters: Sequence[Character], threshold: float) -> lis
     spaced = list(characters[:1])
     for before, after in pairwise(characters):
         # Never beside punctuation, where a space would split an amount or a date.
-        if after.space_before > threshold and (pair := before.text + after.text).isascii() and pair.isalnum():
+        pair = before.text + after.text
+        if after.space_before > threshold and pair.isascii() and pair.isalnum() and not _is_one_number(pair, after):
             spaced.append(Character(" ", after.space_before, (before.centre + after.centre) / 2))
         spaced.append(after)
     return spaced
+
+
+def _is_one_number(pair: str, after: Character) -> bool:
+    """The room beside a narrow 1 looks a little like a space, so between digits one must be likelier than not."""
+    return pair.isdigit() and after.space_before <= 0.5
 
 
 def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:
@@ -40,9 +50,27 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Word
         start = min(max(left, group[0].centre - reach), end)
         spans.append((start / columns, end / columns))
     return Words(
-        Word("".join([c.text for c in group]), part, min(1, *[c.probability for c in group]))
+        Word("".join([c.text for c in group]), part, _certainty(group))
         for group, part in zip(groups, parts(box, spans), strict=True)
     )
+
+
+def _certainty(word: Sequence[Character]) -> float:
+    """Return that of the least certain character. A mask such as XXXXXX counts as one, whose best reading tells."""
+    runs = [(sign, [c.certainty for c in run]) for sign, run in groupby(word, lambda c: c.text.casefold())]
+    most = HOLED if _has_hole(word) else 1
+    return min(most, *[max(run) if len(run) >= MASK and not sign.isdigit() else min(run) for sign, run in runs])
+
+
+def _has_hole(word: Sequence[Character]) -> bool:
+    """The network passes over smudged digits, and is sure of the rest."""
+    steps = [after.centre - before.centre for before, after in pairwise(word)]
+    if len(steps) < 3:
+        return False
+    longest = max(steps)
+    place = steps.index(longest)
+    between = (word[place].text + word[place + 1].text).strip(".,")
+    return between.isdigit() and longest > HOLE * (sum(steps) - longest) / (len(steps) - 1)
 
 
 def word_groups(characters: Sequence[Character]) -> list[list[Character]]:

@@ -1,0 +1,151 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+from ocrserve.document.tree import Line, Page, Word, Words
+from ocrserve.ocr.figures.doubts import SURE
+from ocrserve.ocr.geometry import parts, whole
+from ocrserve.ocr.recognise.ctc import Character
+from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
+from ocrserve.ocr.recognise.words import with_likely_spaces
+from ocrserve.stages.base import Context, PageWork
+from ocrserve.stages.figures import CheckFigures
+from tests.support.pictures import line as picture_of_line
+
+FONT = ImageFont.load_default(26)
+
+
+def sheet(*rows):
+    image = Image.new("RGB", (760, 60 * len(rows) + 40), "white")
+    for row, text in enumerate(rows):
+        ImageDraw.Draw(image).text((30, 25 + 60 * row), text, "black", FONT)
+    return image
+
+
+def draw_comb(image, top, text, gap=0, width=36):
+    for place in range(10):
+        left = 250 + place * (width + gap)
+        ImageDraw.Draw(image).rectangle((left, top, left + width + 1, top + 43), outline="black", width=2)
+        ImageDraw.Draw(image).text((left + width / 2, top + 22), text[place : place + 1], "black", FONT, anchor="mm")
+
+
+@pytest.fixture
+def read(models):
+    return lambda image: models.model("sys").pipeline.read(np.asarray(image))
+
+
+def doubts(page):
+    return [warning for warning in page.warnings if warning.kind == "doubtful_number"]
+
+
+def test_there_are_as_many_stars_as_were_printed(read):
+    rows = ["Card ************4471", "Account 52*******9653", "Visa **** **** 1828"]
+    page = read(sheet(*rows))
+    assert page.text.splitlines() == rows
+    assert [word.text for line in page.lines for word in line.words] == " ".join(rows).split()
+    assert not page.warnings
+
+
+def test_leaders_are_left_out_and_points_are_kept(read):
+    rows = [f"Interest paid {'.' * 60}17.94", f"Service charge{'.' * 55} 8.50", "Fee........356.21", "Rate .75 a day."]
+    page = read(sheet(*rows))
+    assert " ".join(page.text.split()) == "Interest paid 17.94 Service charge 8.50 Fee 356.21 Rate .75 a day."
+    assert not page.warnings
+
+
+def test_a_footnote_mark_is_not_one_more_digit(read):
+    marks = {"Net profit 4,250": "1", "Annual fee 120.00": "7", "Staff 381": "12", "Serial 42501": ""}
+    image = sheet(*marks)
+    for row, (text, mark) in enumerate(marks.items()):
+        ImageDraw.Draw(image).text(
+            (31 + FONT.getlength(text), 24 + 60 * row), mark, "black", FONT.font_variant(size=16)
+        )
+    wanted = ["Net profit 4,250¹", "Annual fee 120.00⁷", "Staff 381¹²", "Serial 42501"]
+    assert read(image).text.splitlines() == wanted
+
+
+def test_characters_in_boxes_come_as_words_also_askew(read):
+    image = sheet("Account", "", "Name")
+    draw_comb(image, 20, "4091172650")
+    draw_comb(image, 140, "WILL HILL", gap=6)
+    page = read(image.rotate(1, Image.Resampling.BICUBIC, fillcolor="white"))
+    assert page.text.splitlines() == ["Account", "4091172650", "Name", "WILL HILL"]
+    assert not page.warnings
+
+
+def test_a_table_of_single_digits_is_not_joined(read):
+    image = sheet("", "")
+    draw_comb(image, 20, "4791372658")
+    draw_comb(image, 62, "2385946712")
+    assert read(image).text.split() == list("47913726582385946712")
+
+
+def test_signs_runs_and_spaces_stay_as_printed_without_a_warning(read):
+    rows = ["Fee 73.15- and (356.21)", "Ref 000000000004471100000000", "Sum 2100.00 or 2 100.00", "August 3, 2014"]
+    page = read(sheet(*rows))
+    assert page.text.splitlines() == rows
+    assert not page.warnings
+
+
+def checked(models, printed, *words):
+    """Run the stage on a line that was read as these words."""
+    image = np.asarray(picture_of_line(printed))
+    ends = np.cumsum([0, *map(len, words)]) / len("".join(words))
+    boxes = parts(whole(image), list(pairwise(ends)))
+    return after_the_stage(models, image, Line(" ".join(words), 1.0, whole(image), Words(map(Word, words, boxes))))
+
+
+def after_the_stage(models, image, line):
+    work = PageWork(image, Page(1, image.shape[1], image.shape[0], lines=[line]))
+    CheckFigures().run(work, Context(models.model("sys").pipeline.networks))
+    return work.page
+
+
+@pytest.mark.parametrize("words", [("2", "100.00"), ("2,", "100.00"), ("2,100.", "00")])
+def test_a_space_inside_a_number_stays_only_if_the_ink_has_it(models, words):
+    for printed in ("".join(words), " ".join(words)):
+        page = checked(models, printed, *words)
+        assert (page.text, page.warnings) == (printed, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "doubted"), [("7.698.28", True), (".17.94", True), ("7.698,28", False), ("12.03.19", False)]
+)
+def test_a_malformed_amount_is_flagged_and_not_changed(models, text, doubted):
+    page = checked(models, text, text)
+    assert (page.text, len(doubts(page))) == (text, doubted)
+
+
+@pytest.mark.parametrize("blur", [4, 6])
+def test_a_smudged_number_is_flagged_with_its_box_and_a_low_score(models, blur):
+    picture, smudge = picture_of_line("Due 7,356,893.65"), (135, 0, 200, 48)
+    picture.paste(picture.crop(smudge).filter(ImageFilter.GaussianBlur(blur)), smudge)
+    image = np.asarray(picture)
+    page = after_the_stage(models, image, models.model("sys").pipeline.recogniser.read(image, whole(image)))
+    label, *figures = page.lines[0].words
+    assert figures
+    assert max(word.score for word in figures) < SURE < label.score
+    assert [warning.box.tolist() for warning in doubts(page)] == [word.box.tolist() for word in figures]
+
+
+def spelled(text, probability):
+    return [Character(sign, probability, 16 * place + 8, certainty=probability) for place, sign in enumerate(text)]
+
+
+@pytest.mark.parametrize(("first", "doubted"), [("18.50", False), ("13.50", True), ("1850", True)])
+def test_readings_that_disagree_make_a_number_doubtful(first, doubted):
+    second = corrected(spelled(first, 0.6), Stretch(0, 100), spelled("18.50", 0.95))
+    assert (min(character.certainty for character in second) < SURE) == doubted
+
+
+def test_a_number_gets_a_second_look_sooner_than_a_word():
+    assert doubtful_stretches(spelled("18.50", 0.8), 0.7)
+    assert not doubtful_stretches(spelled("bearer", 0.8), 0.7)
+
+
+@pytest.mark.parametrize(("pair", "space", "text"), [("21", 0.2, "21"), ("21", 0.6, "2 1"), ("a1", 0.2, "a 1")])
+def test_digits_are_parted_only_by_a_space_that_is_likelier_than_not(pair, space, text):
+    before, after = spelled(pair, 1)
+    assert "".join(c.text for c in with_likely_spaces([before, after._replace(space_before=space)], 0.15)) == text
