@@ -35,10 +35,10 @@ def main() -> None:
                     document = reader.read(path, pages=arguments.pages, text_layer=mode)
                     runs[mode].append((time.perf_counter() - clock, cpu_seconds() - cpu))
                     if mode == "auto":
-                        typed = statistics.mean([x.origin == "pdf" for page in document.pages for x in page.lines] or [0])
+                        origins = [line.origin for page in document.pages for line in page.lines]
             medians = {mode: list(map(statistics.median, zip(*runs[mode], strict=True))) for mode in modes}
             totals = {mode: list(map(sum, zip(totals[mode], medians[mode], strict=True))) for mode in modes}
-            count = len(document.pages)
+            count, typed = len(document.pages), origins.count("pdf") / max(len(origins), 1)
             times = "".join(f"{1000 * medians[mode][0] / count:10.0f}" for mode in sorted(modes))
             print(f"{path.name:36.36}{count:6}{typed:7.0%} {times}{ratios(**medians)}", flush=True)
     print(f"{'all':70}{ratios(**totals)}")

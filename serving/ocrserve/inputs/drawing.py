@@ -30,6 +30,12 @@ class Embedded(NamedTuple):
     """From the unit square to pixels."""
 
 
+class Text(NamedTuple):
+    handle: Any
+    outer: Matrix
+    """From the page or the form that holds it to pixels."""
+
+
 class Drawing:
     def __init__(self, page: pdfium.PdfPage, scale: float) -> None:
         self.page, self._scale = page, scale
@@ -37,7 +43,7 @@ class Drawing:
         self.to_pixels = np.linalg.inv(pixels_to_page(page, self.width, self.height))
         self.images: list[Embedded] = []
         # The text objects, by their addresses: those that paint, and those of an earlier OCR.
-        self.texts: dict[int, Any] = {}
+        self.texts: dict[int, Text] = {}
         self.unpainted: list[Any] = []
         # Without pypdfium2's wrapper for each object, of which a page of text has thousands.
         waiting = [
@@ -50,7 +56,7 @@ class Drawing:
                 if raw.FPDFTextObj_GetTextRenderMode(item) == raw.FPDF_TEXTRENDERMODE_INVISIBLE:
                     self.unpainted.append(item)
                 else:
-                    self.texts[ctypes.addressof(item.contents)] = item
+                    self.texts[ctypes.addressof(item.contents)] = Text(item, outer)
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 inner, count = _matrix_of(item) @ outer, raw.FPDFFormObj_CountObjects(item)
                 waiting += [(raw.FPDFFormObj_GetObject(item, i), inner) for i in range(count)]
@@ -61,8 +67,16 @@ class Drawing:
     def keep_texts(self, addresses: Iterable[int]) -> None:
         """Switch all others off, for rendering and for extraction."""
         kept = set(addresses)
-        for address, item in self.texts.items():
-            raw.FPDFPageObj_SetIsActive(item, address in kept)
+        for address, text in self.texts.items():
+            raw.FPDFPageObj_SetIsActive(text.handle, address in kept)
+
+    def place_of(self, address: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return a text object's origin, and its left, top, right and bottom, in pixels."""
+        text, sides = self.texts[address], [ctypes.c_float() for _ in range(4)]
+        raw.FPDFPageObj_GetBounds(text.handle, *sides)
+        left, bottom, right, top = (side.value for side in sides)
+        corners = (np.array([[x, y, 1] for x in (left, right) for y in (bottom, top)]) @ text.outer)[:, :2]
+        return (_matrix_of(text.handle) @ text.outer)[2, :2], np.append(corners.min(axis=0), corners.max(axis=0))
 
     def remove(self, item: Any) -> None:
         """PDFium extracts only the first of two equal texts in one place, even if that is switched off."""

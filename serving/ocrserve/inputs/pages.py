@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ocrserve.ocr.network import Pixels
 
 # Characters that one glyph may stand for.
-MAX_CLUSTER = 6
+MAX_CLUSTER = 10
 # A glyph of a PDF's typed text. Lengths are in the page's pixels.
 GLYPH = np.dtype(
     [
@@ -28,8 +28,12 @@ GLYPH = np.dtype(
         # Glyphs that one operator draws share a span, and those that are stored with no space between them a run.
         ("span", "i4"),
         ("run", "i4"),
+        # Its place among the `layers`.
+        ("layer", "u1"),
         # The font has no map for it, so its code stands in.
         ("guessed", "?"),
+        # The page gives a text in place of the font's.
+        ("replaced", "?"),
         # Its text cannot be what the page shows there.
         ("doubtful", "?"),
     ]
@@ -44,6 +48,8 @@ class TypedText:
     fonts: list[str]
     bare: Pixels
     """The page without any typed text."""
+    layers: Sequence[Pixels]
+    """Pictures of the page that together have all glyphs, and none on top of another."""
     complete: bool
     """Whether the glyphs account for all that `bare` lacks."""
 

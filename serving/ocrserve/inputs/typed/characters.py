@@ -5,13 +5,13 @@ import unicodedata
 
 UNKNOWN = "\ufffd"
 # PDFium puts the first for a hyphen that ends a line. A soft hyphen that is not drawn is dropped for its lack of ink.
-_HYPHENS = {0x02, 0xAD}
+_HYPHENS = {0x02, 0xAD, 0x2010, 0x2011}
 # Ligatures, the positional forms of Arabic, and the radicals that fonts share with whole Chinese signs.
 _VARIANT = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]")
 _SYMBOL_AREA = 0xF000
-# Word's bullets and tick boxes, which come as the font's own codes.
+# Word's bullets, tick boxes and commonest signs, which come as the font's own codes.
 _SYMBOLS = {
-    "symbol": {0x2D: "\N{MINUS SIGN}", 0xB7: "•"},
+    "symbol": {0x2D: "\N{MINUS SIGN}", 0x6D: "μ", 0xA3: "≤", 0xB0: "°", 0xB1: "±", 0xB3: "≥", 0xB7: "•"},
     "wingdings": {0x6C: "●", 0x6E: "■", 0x6F: "☐", 0x71: "☐", 0x76: "❖", 0x78: "☒", 0x9F: "•", 0xA7: "▪", 0xA8: "☐"}
     | {0xD8: "➢", 0xFC: "✓", 0xFD: "☒", 0xFE: "☑"},
 }

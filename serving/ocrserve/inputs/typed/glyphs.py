@@ -1,7 +1,6 @@
 """The glyphs that a page's content draws, whether they can be seen or not."""
 
 import ctypes
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import repeat
@@ -11,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrserve.inputs.drawing import Drawing, raw
-from ocrserve.inputs.pages import GLYPH, MAX_CLUSTER, Glyphs
-from ocrserve.inputs.typed.characters import ACCENTS, UNKNOWN, is_mark, joined, text_of
+from ocrserve.inputs.pages import GLYPH, Glyphs
+from ocrserve.inputs.typed.characters import ACCENTS, UNKNOWN, is_mark, text_of
+from ocrserve.inputs.typed.clusters import clustered, with_followers
 
 # In ems: the tallest letters of a font, and the range outside which its size must be in a unit of its own.
 TALL, PLAUSIBLE = 0.72, (0.35, 1.4)
@@ -22,8 +22,8 @@ OVERHANG = 0.08
 class Stored(NamedTuple):
     glyphs: Glyphs
     fonts: list[str]
-    spans: NDArray[np.int64]
-    """The address of each span's text object."""
+    spans: list[list[int]]
+    """The addresses of each span's text objects."""
 
 
 def stored_glyphs(drawing: Drawing) -> Stored:
@@ -32,7 +32,12 @@ def stored_glyphs(drawing: Drawing) -> Stored:
         codes = _returned(raw.FPDFText_GetUnicode, ctypes.c_uint, text, range(page.count_chars()))
         places = np.flatnonzero(~np.isin(codes, (10, 13, 32)))
         owners = _returned(raw.FPDFText_GetTextObject, ctypes.c_size_t, text, places.tolist())
-        places, owners = places[owners != 0], owners[owners != 0]
+        painted = np.isin(owners, list(drawing.texts))
+        places, owners = places[painted], owners[painted]
+        # PDFium adds spaces by a guess that is worth less than the file's own, if that has any.
+        breaks, spaces = np.ones(len(codes), bool), np.flatnonzero(codes == 32)
+        if not (added := _returned(raw.FPDFText_IsGenerated, ctypes.c_int, text, spaces.tolist()) == 1).all():
+            breaks[spaces[added]] = False
         glyphs: Glyphs = np.zeros(len(places), GLYPH)
         spans, firsts, glyphs["span"] = np.unique(owners, return_index=True, return_inverse=True)
         glyphs["guessed"] = _returned(raw.FPDFText_HasUnicodeMapError, ctypes.c_int, text, places.tolist()) == 1
@@ -46,11 +51,14 @@ def stored_glyphs(drawing: Drawing) -> Stored:
     finite = np.isfinite(glyphs["box"].sum(axis=1) + glyphs["advance"] + glyphs["em"])
     kept = (glyphs["text"] != "") & (glyphs["em"] > 0) & finite
     glyphs, places, kind = glyphs[kept], places[kept], kind[kept]
-    glyphs["run"] = places - np.arange(len(places))
+    breaks[places] = False
+    glyphs["run"] = np.cumsum(breaks)[places]
     glyphs["doubtful"] = glyphs["text"] == UNKNOWN
     _mend_sizes(glyphs, np.array([text.isdecimal() or text.lower() != text.upper() for text in texts], bool)[kind])
     marks = np.array([bool(text) and is_mark(text) for text in texts], bool)[kind]
-    return Stored(_clustered(glyphs, marks, np.array([text in ACCENTS for text in texts], bool)[kind]), fonts, spans)
+    glyphs = clustered(glyphs, marks, np.array([text in ACCENTS for text in texts], bool)[kind])
+    with_followers(glyphs, objects := spans[:, None].tolist(), drawing)
+    return Stored(glyphs, fonts, objects)
 
 
 def _measure(glyphs: Glyphs, drawing: Drawing, text: int, places: list[int], firsts: list[int]) -> None:
@@ -65,6 +73,7 @@ def _measure(glyphs: Glyphs, drawing: Drawing, text: int, places: list[int], fir
     (a, b), (c, d) = (axes * sizes[:, None, None])[glyphs["span"]].transpose(1, 2, 0)
     # Only the middle of the box around a glyph's advance stays true when the text is turned or slanted.
     loose = _written(raw.FPDFText_GetLooseCharBox, "f4", 4, text, places)
+    glyphs["replaced"] = (abs(loose - ink[:, [0, 3, 1, 2]]) < 1e-3).all(axis=1)
     x, y = (((loose[:, :2] + loose[:, 2:]) / 2 - origins) @ linear).T
     with np.errstate(all="ignore"):
         width, area = np.hypot(a, b), a * d - b * c
@@ -72,11 +81,11 @@ def _measure(glyphs: Glyphs, drawing: Drawing, text: int, places: list[int], fir
         advance, level = 2 * (x * d - y * c) / area * width, abs(a) > abs(b)
         sides = abs(one - other)
         glyphs["shape"] = np.where(level[:, None], sides, sides[:, ::-1]) / np.stack([width, glyphs["em"]], axis=1)
-        # That box has grown where the ink juts out, which must not close the space after an f.
-        reach = np.maximum(
-            *(((corner - glyphs["origin"]) * np.stack([a, b], axis=1)).sum(axis=1) for corner in (one, other))
-        )
-        juts = (reach / width > advance - 0.01 * width) & (np.diff(places, append=-1) != 1)
+        # That box has grown where the ink juts out. It must not part a j from its word, nor close the space after an f.
+        ends = (np.stack([one, other]) - glyphs["origin"]) * np.stack([a, b], axis=1)
+        back, reach = np.sort(ends.sum(axis=2) / width, axis=0)
+        advance -= np.minimum(back, 0) * (abs(a * b) < 0.01 * width**2) * ~glyphs["replaced"]
+        juts = (reach > advance - 0.01 * width) & (np.diff(places, append=-1) != 1)
         glyphs["advance"] = np.maximum(advance - OVERHANG * width * juts, 0)
 
 
@@ -100,37 +109,6 @@ def _mend_sizes(glyphs: Glyphs, letters: NDArray[np.bool_]) -> None:
         factors = np.where(odd, tallest / TALL, 1)[groups]
         glyphs["em"] *= factors
         glyphs["shape"] /= factors[:, None]
-
-
-def _clustered(glyphs: Glyphs, marks: NDArray[np.bool_], accents: NDArray[np.bool_]) -> Glyphs:
-    """Make one glyph of the characters of a ligature, and of a letter and its marks."""
-    if not len(bases := np.flatnonzero(~marks & ~accents)):
-        return glyphs
-    hosts = np.arange(len(glyphs))
-    same = (np.diff(glyphs["span"][bases]) == 0) & ~np.diff(glyphs["origin"][bases], axis=0).any(axis=1)
-    hosts[bases] = np.maximum.accumulate(np.where(np.append(False, same), 0, bases))
-    boxes, texts = glyphs["box"], glyphs["text"]
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    for mark in np.flatnonzero(marks | accents):
-        after = int(np.searchsorted(bases, mark))
-        near = bases[max(after - 1, 0) : after + 1]
-        along = np.cos(glyphs["angle"][mark]), np.sin(glyphs["angle"][mark])
-        offsets, em = centres[near] - centres[mark], glyphs["em"][mark]
-        distances = np.where(np.hypot(*offsets.T) < 1.5 * em, abs(offsets @ along), np.inf)
-        if distances.min() < (em if marks[mark] else glyphs["advance"][mark] / 2):
-            hosts[mark] = hosts[near[distances.argmin()]]
-    members = defaultdict(list)
-    for guest in np.flatnonzero(guests := hosts != np.arange(len(glyphs))).tolist():
-        members[hosts[guest]].append(guest)
-    for host, others in members.items():
-        every, glyph = [host, *others], glyphs[host]
-        above = [at for at in others if marks[at] or accents[at]]
-        text = joined("".join(texts[at] for at in every if at not in above), "".join(texts[above]))
-        glyph["box"] = [*boxes[every, :2].min(axis=0), *boxes[every, 2:].max(axis=0)]
-        if len(above) < len(others):
-            glyph["advance"] = glyphs["advance"][every].max()
-        glyph["text"], glyph["doubtful"] = text, UNKNOWN in text or len(text) > MAX_CLUSTER
-    return np.compress(~guests, glyphs)
 
 
 # pypdfium2's checks of each argument take longer than these calls, which are made for every character.

@@ -37,21 +37,18 @@ def shown_text(drawing: Drawing, *, colour: bool) -> tuple[Pixels, TypedText | N
     stored = stored_glyphs(drawing)
     drawing.keep_texts(())
     bare = drawing.render(colour=colour)
-    seen = _seen(drawing, stored, ink := _changed(pixels, bare), bare)
+    seen, typed = _seen(drawing, stored, pixels, bare)
     if not colour and (not seen.any() or _on_colour(stored.glyphs[~seen], bare)):
         drawing.keep_texts(drawing.texts)
         return shown_text(drawing, colour=True)
-    spans = stored.spans[stored.glyphs["span"]]
-    glyphs, complete = _accounted(stored.glyphs, seen, ink)
-    if not complete and len(hidden := np.setdiff1d(spans, spans[seen])):
+    spans = stored.glyphs["span"]
+    if not typed.complete and len(hidden := np.setdiff1d(spans, spans[seen])):
         # PDFium may have taken what is shown for a double of what is hidden beneath it.
-        for address in hidden.tolist():
-            drawing.remove(drawing.texts.pop(address))
+        for span in hidden:
+            drawing.remove(drawing.texts.pop(stored.spans[span][0]).handle)
         drawing.keep_texts(drawing.texts)
-        stored = stored_glyphs(drawing)
-        seen = _seen(drawing, stored, ink := _changed(pixels, bare), bare)
-        glyphs, complete = _accounted(stored.glyphs, seen, ink)
-    return pixels, TypedText(glyphs, stored.fonts, bare, complete) if len(glyphs) else None
+        seen, typed = _seen(drawing, stored_glyphs(drawing), pixels, bare)
+    return pixels, typed if seen.any() else None
 
 
 def _changed(pixels: Pixels, bare: Pixels) -> Pixels:
@@ -67,20 +64,23 @@ def _on_colour(glyphs: Glyphs, bare: Pixels) -> bool:
     return bool(((shades > MIN_CONTRAST) & (shades < 255 - MIN_CONTRAST)).any())
 
 
-def _seen(drawing: Drawing, stored: Stored, ink: Pixels, bare: Pixels) -> Mask:
+def _seen(drawing: Drawing, stored: Stored, pixels: Pixels, bare: Pixels) -> tuple[Mask, TypedText]:
     """Those that are seen only in part become doubtful."""
-    glyphs = stored.glyphs
+    glyphs, ink = stored.glyphs, _changed(pixels, bare)
     seen, filled = _ink_in(ink, glyphs["box"])
-    layers = _layers(glyphs, seen, len(stored.spans), ink)
-    if layers.any():
-        for layer in range(min(layers.max() + 1, MAX_LAYERS)):
-            drawing.keep_texts(stored.spans[layers == layer].tolist())
-            own = layers[glyphs["span"]] == layer
-            some, much = _ink_in(_changed(drawing.render(colour=bare.ndim == 3), bare), glyphs["box"][own])
-            seen[own] &= some
-            filled[own] &= much
+    layers, pictures = _layers(glyphs, seen, len(stored.spans), ink), []
+    glyphs["layer"] = layers[glyphs["span"]] % MAX_LAYERS
+    for layer in range(min(layers.max() + 1, MAX_LAYERS) if layers.any() else 0):
+        drawing.keep_texts(address for span in np.flatnonzero(layers == layer) for address in stored.spans[span])
+        pictures.append(drawing.render(colour=bare.ndim == 3))
+        own = layers[glyphs["span"]] == layer
+        some, much = _ink_in(_changed(pictures[-1], bare), glyphs["box"][own])
+        seen[own] &= some
+        filled[own] &= much
     glyphs["doubtful"] |= ~filled | (layers[glyphs["span"]] == MAX_LAYERS)
-    return seen
+    glyphs["run"] += np.cumsum(~seen)
+    shown = glyphs[seen]
+    return seen, TypedText(shown, stored.fonts, bare, pictures or [pixels], _explain(shown, ink))
 
 
 def _ink_in(ink: Pixels, boxes: Boxes) -> tuple[Mask, Mask]:
@@ -113,21 +113,19 @@ def _layers(glyphs: Glyphs, seen: Mask, count: int, page: Pixels) -> NDArray[np.
     return layers
 
 
-def _accounted(glyphs: Glyphs, seen: Mask, ink: Pixels) -> tuple[Glyphs, bool]:
-    """Return those that are seen, and whether they explain all ink. Beside other ink they become doubtful."""
-    glyphs["run"] += np.cumsum(~seen)
-    glyphs = glyphs[seen]
+def _explain(glyphs: Glyphs, ink: Pixels) -> bool:
+    """Return whether they explain all of it. Beside other ink, such as half a digit, they become doubtful."""
     grown = OUTWARDS * glyphs["em"][:, None]
     firsts = np.flatnonzero(np.diff(glyphs["run"], prepend=-1) | np.diff(glyphs["span"], prepend=-1))
     words = _around(glyphs["box"] + SPILL * grown + OUTWARDS, firsts)
     for left, top, right, bottom in _whole_pixels(words, ink).tolist():
         ink[top:bottom, left:right] = 0
     if not cv2.countNonZero(ink):
-        return glyphs, True
+        return True
     level = abs(np.sin(glyphs["angle"][:, None])) < 0.7
     beside = glyphs["box"] + grown * np.where(level, [NEAR, 0, NEAR, 0], [0, NEAR, 0, NEAR])
     glyphs["doubtful"] |= _inked(_sums(ink), beside)
-    return glyphs, False
+    return False
 
 
 def _around(boxes: Boxes, firsts: NDArray[np.intp]) -> Boxes:

@@ -29,7 +29,8 @@ WRONG_SHARE = 0.4
 TRIES = 2
 # Glyphs in a sample, and pixels of an em from which larger ones read no better.
 MAX_SAMPLE, LEGIBLE = 16, 24
-SURE = 0.9
+# The probability of each character of a sure reading, and how many of them prove another script.
+SURE, MIN_OTHER_TEXT = 0.9, 4
 # Steps in an em, in which the sizes of glyphs are told apart, and ems from which one is as tall as a digit.
 STEPS, TALL = 200, 0.58
 # Pixels of a sample, and of the paper around it.
@@ -41,19 +42,21 @@ LOOSE = 1.15
 _READABLE = re.compile("[!-\u024f\u2010-\u2015\u20a0-\u20bf\u2212\u3041-\u30ff\u4e00-\u9fff\uff01-\uff5e]+")
 _ALIKE = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2015\u2212\u2018\u2019`\u201c\u201d", "-------'''\"\"")
 _ALIKE_OUTSIDE_FIGURES = str.maketrans("01i|", "olll")
-# Cyrillic and Greek letters that are read as Latin ones.
-_LOOKALIKES = str.maketrans(
-    "\u0430\u0432\u0435\u043a\u043c\u043d\u043e\u043f\u0440\u0441\u0442\u0443\u0445\u0438\u0433\u044c"
-    "\u03b1\u03b2\u03b5\u03b6\u03b7\u03b9\u03ba\u03bc\u03bd\u03bf\u03c1\u03c4\u03c5\u03c7",
-    "abekmhonpctyxurb" + "abezhlkmvoptyx",
-)
+# For each letter of these alphabets, in their order, the Latin ones or the digits that it is read as.
+_CYRILLIC = "a 6b b r ad e xk 3 nu nu k nja m h o n p c t y o x u 4 w w b b b 3e o r"
+_GREEK = "a b yr a6 e z hn o8 l k a mu nv e o n p cs oe t yu o x y wo"
+_LOOKALIKES = {
+    chr(code): alike
+    for first, row in ((0x430, _CYRILLIC), (0x3B1, _GREEK))
+    for code, alike in enumerate(row.split(), first)
+}
 
 Mask = NDArray[np.bool_]
 
 
-def misleading(setting: Setting, typed: TypedText, pixels: Pixels, context: Context) -> Mask:
+def misleading(setting: Setting, typed: TypedText, context: Context) -> Mask:
     """Return for each glyph whether its text is not to be trusted."""
-    trial = _Trial(setting, typed, pixels, context)
+    trial = _Trial(setting, typed, context)
     wanted = trial.telling()
     with context.verdicts.lock:
         right = context.verdicts.right
@@ -76,8 +79,8 @@ def can_read(text: str, context: Context) -> bool:
 class _Trial:
     """Glyphs are of one kind if they agree in font, text and shape: PDFium does not tell their codes."""
 
-    def __init__(self, setting: Setting, typed: TypedText, pixels: Pixels, context: Context) -> None:
-        self._setting, self._typed, self._pixels, self._context = setting, typed, pixels, context
+    def __init__(self, setting: Setting, typed: TypedText, context: Context) -> None:
+        self._setting, self._typed, self._context = setting, typed, context
         glyphs = setting.glyphs
         width, height = np.minimum(glyphs["shape"] * STEPS + 0.3, 1023).astype(np.int64).T
         codes = glyphs["text"].astype("U1").view(np.int32)
@@ -91,6 +94,7 @@ class _Trial:
         ]
         self.digits = np.array([text.isdecimal() for text in self._texts])
         self._letters = np.array([text.isalpha() for text in self._texts])
+        self._in_figures = np.zeros_like(self.digits)
         self._readable = cache(lambda kind: can_read(self._texts[kind], context))
         self._words = [word.glyphs for row in setting.rows for word in row.words]
         self._lengths = np.array(list(map(len, self._words)))
@@ -109,6 +113,9 @@ class _Trial:
         in_figure = np.logical_or.reduceat(self.digits[kind], firsts)[word_of] & ~self._letters[kind]
         # A bullet often claims to be a letter with an accent.
         lone = (self._lengths == 1)[word_of] & np.array(["\xa0" < text < "\u0250" for text in self._texts])[kind]
+        # Among digits, the recogniser tells a zero that claims to be an O.
+        self._in_figures[kind[like_figure[word_of]]] = True
+        self._in_figures &= np.isin(self._texts, list("lIOo"))
         wanted = self._guessed.copy()
         wanted[kind[like_figure[word_of] | in_figure | lone]] = True
         # Of two glyphs that claim one letter, one may be a ligature.
@@ -137,6 +144,8 @@ class _Trial:
             for sample, reading in zip(samples, self._read(samples, apart=not attempt), strict=True):
                 held = self.kind[sample].tolist()
                 texts, readable = [self._texts[kind] for kind in held], all(map(self._readable, held))
+                if not readable and len(held) < MIN_OTHER_TEXT:
+                    continue
                 hits = _hits(texts, reading) if readable else [not _is_other_text(texts, reading)] * len(texts)
                 for kind, hit in zip(held, hits, strict=True):
                     if not hit:
@@ -150,7 +159,8 @@ class _Trial:
         letters, digits, signs = list[int](), list[int](), list[int]()
         for kind, place in chosen.items():
             if self._readable(kind):
-                (digits if self.digits[kind] else letters if self._letters[kind] else signs).append(self._order[place])
+                is_digit = self.digits[kind] or self._in_figures[kind]
+                (digits if is_digit else letters if self._letters[kind] else signs).append(self._order[place])
         # Not in rising order, which the recogniser could guess. Signs are read well only between digits.
         digits = digits[::2] + digits[1::2]
         figures = [at for pair in zip_longest(digits, signs) for at in pair if at is not None] if digits else []
@@ -189,7 +199,8 @@ class _Trial:
 
     def _parts(self, sample: list[int], apart: bool) -> list[list[int]]:
         glyphs = self._setting.glyphs[sample]
-        uniform = np.ptp(glyphs["em"]) < 1 and np.ptp(glyphs["font"]) == 0 and np.ptp(sample) < len(sample)
+        uniform = all(np.ptp(values) < 1 for values in (glyphs["em"], glyphs["font"], glyphs["layer"]))
+        uniform = uniform and bool(np.ptp(sample) < len(sample))
         return [sample] if uniform and not apart else [[at] for at in sample]
 
     def _ink(self, places: list[int]) -> Pixels:
@@ -199,7 +210,10 @@ class _Trial:
         box = quads(stretch, setting.baseline[places[0]], LOOSE * first["em"], first["angle"])[0]
         length, across = sides(box)
         width = min(max(1, round(HEIGHT * length / max(across, 1))), 2 * HEIGHT * len(places))
-        ink = cv2.absdiff(crop(self._pixels, box, width, HEIGHT), crop(self._typed.bare, box, width, HEIGHT))
+        shown, bare = (
+            crop(page, box, width, HEIGHT) for page in (self._typed.layers[first["layer"]], self._typed.bare)
+        )
+        ink = cv2.absdiff(shown, bare)
         ink = ink.max(axis=2) if ink.ndim == 3 else ink
         return np.asarray(255 - cv2.convertScaleAbs(ink, alpha=255 / max(int(ink.max()), 1)), np.uint8)
 
@@ -215,8 +229,10 @@ def _hits(texts: Sequence[str], reading: Line) -> list[bool]:
         if edit.tag == "insert":
             # A ligature that claims one of its letters.
             faults.update(owners[max(edit.src_pos - 1, 0) : edit.src_pos + 1] * read[edit.dest_pos].isalnum())
-        # The recogniser often drops or mistakes a lone sign.
-        elif claimed[edit.src_pos].isalnum() or (edit.tag == "replace" and _is_sure(reading)):
+        # The recogniser often drops or mistakes a sign, but seldom those on which an amount hangs.
+        elif (claim := claimed[edit.src_pos]).isalnum() or (
+            edit.tag == "replace" and ({claim, read[edit.dest_pos]} <= set(".,-+") or _is_sure(reading))
+        ):
             faults.add(owners[edit.src_pos])
     # Among many faults, a match may be chance.
     by_chance = len(read) != len(claimed) and len(faults) > max(2, len(texts) / 4)
@@ -225,9 +241,11 @@ def _hits(texts: Sequence[str], reading: Line) -> list[bool]:
 
 def _is_other_text(texts: Sequence[str], reading: Line) -> bool:
     """Whether what claims to be in a script that cannot be read is plainly in one that can."""
-    claimed, read = _plain("".join(texts)).translate(_LOOKALIKES), _plain(reading.text)
-    alike = 3 * sum(character in read for character in claimed) >= len(claimed)
-    return _is_sure(reading) and abs(len(read) - len(texts)) <= len(texts) / 4 and not alike
+    claimed, read = "".join(_plain(character)[:1] for character in "".join(texts)), _plain(reading.text)
+    if len(read) != len(claimed) or claimed.isdecimal() or not _is_sure(reading):
+        return False
+    alike = sum(other in one + _LOOKALIKES.get(one, "") for one, other in zip(claimed, read, strict=True))
+    return 3 * alike < 2 * len(read)
 
 
 def _is_sure(reading: Line) -> bool:

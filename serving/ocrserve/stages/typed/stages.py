@@ -30,7 +30,7 @@ class TakeTyped(Stage):
         if not typed:
             return
         setting = Setting(typed.glyphs, typed.bare)
-        doubts = set((typed.glyphs["doubtful"] | misleading(setting, typed, work.image, context)).nonzero()[0].tolist())
+        doubts = set((typed.glyphs["doubtful"] | misleading(setting, typed, context)).nonzero()[0].tolist())
         taken: list[Piece] = []
         left: list[Piece] = []
         for row in setting.rows:
