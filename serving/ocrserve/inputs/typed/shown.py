@@ -78,6 +78,8 @@ def _seen(drawing: Drawing, stored: Stored, pixels: Pixels, bare: Pixels) -> tup
         seen[own] &= some
         filled[own] &= much
     glyphs["doubtful"] |= ~filled | (layers[glyphs["span"]] == MAX_LAYERS)
+    # No sample could be cut of these.
+    glyphs["doubtful"] |= np.maximum(glyphs["em"], glyphs["advance"]) > max(ink.shape)
     glyphs["run"] += np.cumsum(~seen)
     shown = glyphs[seen]
     return seen, TypedText(shown, stored.fonts, bare, pictures or [pixels], _explain(shown, ink))
