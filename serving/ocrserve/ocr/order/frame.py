@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import sides
+from ocrserve.ocr.order.fan import Fan, fan_of
 from ocrserve.ocr.order.skew import direction_of
 
 
@@ -29,19 +30,27 @@ class Placed:
 class Frame:
     axes: NDArray[np.float32]
     """Two rows: the directions along the text and down the page. For vertical Chinese, down and to the left."""
+    fan: Fan | None = None
 
     @classmethod
     def of(cls, lines: Sequence[Line]) -> Self:
         angle = direction_of([line.box for line in lines])
         return cls(np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]], np.float32))
 
+    def fanned(self, lines: Sequence[Line]) -> Self:
+        """Return it with rows that converge, if those of the lines do."""
+        return replace(self, fan=fan_of(np.array([line.box for line in lines], np.float64) @ self.axes.T))
+
     def place(self, line: Line) -> Placed:
         along, down = (self.axes @ line.box.T).tolist()
         thickness = min(lengths := sides(line.box))
         level = abs(along[1] - along[0]) >= abs(down[1] - down[0]) or lengths[0] < 3 * thickness
-        return Placed(line, min(along), max(along), sum(down) / 4, thickness, level)
+        middle = self.fan.level(sum(along) / 4, sum(down) / 4) if self.fan else sum(down) / 4
+        return Placed(line, min(along), max(along), middle, thickness, level)
 
     def box(self, left: float, top: float, right: float, bottom: float) -> Quad:
+        if self.fan:
+            top, bottom = self.fan.slanted(left, top), self.fan.slanted(left, bottom)
         return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) @ self.axes
 
 

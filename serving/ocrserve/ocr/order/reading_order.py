@@ -13,7 +13,7 @@ from ocrserve.ocr.order.frame import Frame, rows_of
 def in_reading_order(lines: Sequence[Line], image: Pixels) -> list[Line]:
     if not lines:
         return []
-    frame = Frame.of(lines)
+    frame = Frame.of(lines).fanned(lines)
     placed = [frame.place(line) for line in lines]
     # A stamp up the margin belongs to no row, and would land in the middle of a sentence.
     level = [item for item in placed if item.level] or placed
