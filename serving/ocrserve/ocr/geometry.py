@@ -1,7 +1,9 @@
 """Quadrilaterals, and the pixels inside them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import product
 
 import cv2
 import numpy as np
@@ -15,6 +17,8 @@ MAX_WARPED_SIDE = 32766
 # Grey levels between ink and paper, and the share of a border from which it is unclear which is which.
 INK_CONTRAST = 80
 MIN_INK_SHARE = 0.3
+# Along each side of the grid on which boxes find their neighbours.
+MAX_SQUARES = 256
 CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Colour = list[float]
@@ -57,13 +61,32 @@ def quarters_of(box: Quad) -> int:
 
 def covered(boxes: Sequence[Quad], others: Sequence[Quad]) -> NDArray[np.float64]:
     """Return the share of each box that the others lie on."""
-    corners = np.array(others).reshape(-1, 4, 2)
+    shares = np.zeros(len(boxes))
+    for (index, _), share in overlaps(boxes, others).items():
+        shares[index] += share
+    return shares
+
+
+def overlaps(boxes: Sequence[Quad], others: Sequence[Quad]) -> dict[tuple[int, int], float]:
+    """Return the share of a box that another lies on, by their two indices. Only neighbours on a grid are compared."""
+    if not len(boxes) or not len(others):
+        return {}
+    corners = np.array([*boxes, *others], np.float32)
     starts, ends = corners.min(axis=1), corners.max(axis=1)
-    shares = []
-    for box in boxes:
-        near = corners[((starts < box.max(axis=0)) & (ends > box.min(axis=0))).all(axis=1)]
-        shares.append(sum(cv2.intersectConvexConvex(box, other)[0] for other in near) / max(cv2.contourArea(box), 1))
-    return np.array(shares)
+    square = np.maximum((ends - starts).mean(axis=0), np.ptp(corners, axis=(0, 1)) / MAX_SQUARES).clip(min=1)
+    spans = np.hstack([starts // square, ends // square + 1]).astype(int).tolist()
+    squares = [list(product(range(left, right), range(top, bottom))) for left, top, right, bottom in spans]
+    grid = defaultdict(list)
+    for other in range(len(boxes), len(corners)):
+        for place in squares[other]:
+            grid[place].append(other)
+    near = {(index, other) for index in range(len(boxes)) for place in squares[index] for other in grid.get(place, ())}
+    pairs = np.array(sorted(near), int).reshape(-1, 2)
+    return {
+        (index, other - len(boxes)): area / max(cv2.contourArea(corners[index]), 1)
+        for index, other in pairs[(starts[pairs].max(axis=1) < ends[pairs].min(axis=1)).all(axis=1)].tolist()
+        if (area := cv2.intersectConvexConvex(corners[index], corners[other])[0]) > 0
+    }
 
 
 def parts(box: Quad, spans: Sequence[tuple[float, float]]) -> NDArray[np.float32]:

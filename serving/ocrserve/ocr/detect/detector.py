@@ -12,8 +12,9 @@ import numpy as np
 from ocrserve.document.tree import Line, boxes_of
 from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 from ocrserve.ocr.detect.small_print import find_small_print
+from ocrserve.ocr.detect.stacks import with_stacks_mended
 from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map
-from ocrserve.ocr.geometry import Colour, covered, papers_of, resize, sides, thickness
+from ocrserve.ocr.geometry import Colour, covered, overlaps, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 
 # A long receipt or screenshot keeps this share of `long_side` across, or its letters would vanish.
@@ -37,6 +38,8 @@ LARGE = 150
 DISTANT_ZOOM = 0.25
 # The pieces of a large letter score below this, and so does a blot over small print.
 SURE = 0.7
+# Of `box_thresh`. A box that scores this much is no line, but may lie on a stack of cells.
+WEAK = 0.5
 # The share of a box from which another is on the same text, and not just a neighbour.
 TOUCHED = 0.3
 
@@ -70,16 +73,17 @@ class Detector:
     def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
         """Return lines without text, in no particular order. A box may reach past the border."""
         height, width = image.shape[:2]
-        if self.side_limit:
-            return self._look(image, self.side_limit.scale(height, width), spread, alone)
-        scale = self.scale(height, width)
-        lines = self._look(image, scale, spread, alone)
-        large = any(thickness(line.box) * scale > LARGE for line in lines)
-        if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
-            lines = self._with_small_print(image, scale, lines, spread)
-        if large or not lines:
-            lines = self._with_large_letters(image, scale, lines, spread)
-        return lines
+        scale = (self.side_limit or self).scale(height, width)
+        seen = self.changed(box_thresh=WEAK * self.boxes.box_thresh)._look(image, scale, spread, alone)
+        lines = [line for line in seen if line.score >= self.boxes.box_thresh]
+        weak = [line for line in seen if line.score < self.boxes.box_thresh]
+        if not self.side_limit:
+            large = any(thickness(line.box) * scale > LARGE for line in lines)
+            if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
+                lines = self._with_small_print(image, scale, lines, spread)
+            if large or not lines:
+                lines = self._with_large_letters(image, scale, lines, spread)
+        return with_stacks_mended(image, lines, weak, spread)
 
     def scale(self, height: int, width: int) -> float:
         return min(self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width)), MAX_ENLARGEMENT)
@@ -104,19 +108,24 @@ class Detector:
         shares = covered(boxes_of(doubtful), boxes_of(found))
         replaced = {line for line, share in zip(doubtful, shares, strict=True) if share > TOUCHED}
         blots = [line for line in lines if line.score < SURE]
-        replaced |= set(compress(blots, (covered(boxes_of(found), [blot.box]).max(initial=0) > 0.5 for blot in blots)))
+        replaced |= {
+            blots[blot] for (_, blot), share in overlaps(boxes_of(found), boxes_of(blots)).items() if share > 0.5
+        }
         kept = [line for line in lines if line not in replaced]
         return kept + list(compress(found, covered(boxes_of(found), boxes_of(kept)) < 0.5))
 
     def _with_large_letters(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
         lines = list(lines)
         for distant in self._look(image, scale * DISTANT_ZOOM, spread):
-            size = thickness(distant.box)
+            if (size := thickness(distant.box)) * scale <= LARGE:
+                continue
             smaller = [line for line in lines if _is_text_beside(line, size)]
             # From afar, a paragraph looks like one large line too.
-            if size * scale > LARGE and covered([distant.box], boxes_of(smaller))[0] < TOUCHED:
+            if covered([distant.box], boxes_of(smaller))[0] < TOUCHED:
                 pieces = set(compress(lines, covered(boxes_of(lines), [distant.box]) > TOUCHED)) - set(smaller)
-                pieces |= {line for line in lines if covered([distant.box], [line.box])[0] > 0.5}
+                pieces |= {
+                    lines[at] for (_, at), share in overlaps([distant.box], boxes_of(lines)).items() if share > 0.5
+                }
                 lines = [distant, *(line for line in lines if line not in pieces)]
         return lines
 

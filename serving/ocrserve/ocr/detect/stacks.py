@@ -1,0 +1,184 @@
+"""Mending the boxes of short cells that stand closely one above another.
+
+The detector takes such a column for text that runs downwards, at any resolution. It joins some rows, clips others and
+drops the rest. So the ink under each stack of short boxes is cut into cells, which take the place of those boxes.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.document.tree import Line, Quad, boxes_of
+from ocrserve.ocr.detect.cells import Column, Rectangles, find_cells
+from ocrserve.ocr.geometry import covered, crop, overlaps, sides
+from ocrserve.ocr.network import Mapper, Pixels
+from ocrserve.ocr.order.frame import Frame
+from ocrserve.ocr.order.skew import Floats
+
+# Length over height: up to which a box may be a cell, and from which it is surely one level line.
+SHORT, LEVEL = 6, 2
+# In line thicknesses: how far a box reaches up and down for the next of its stack, and the margin of a stack's picture.
+REACH, MARGIN = 0.6, 1.3
+# In a column of lone digits, several on end may have no box at all.
+NARROW_MARGIN = 6
+# Pixels of a line's thickness: on the map that joins boxes into stacks, and at most in a stack's picture.
+MAP_THICKNESS, PICTURE_THICKNESS = 6, 32
+# In letter heights: how well a cell lines up with its row, and the step from row to row up to which boxes go wrong.
+ALIGNED, CLOSE = 0.35, 2.6
+# The paper beside and above a cell's ink, and its box's least width: in a narrower one, a lone 0 reads as O.
+PADDING, MIN_WIDTH = (0.4, 0.25), 1.6
+# The share of a stack's cells that must line up with other lines. So many rows with such gaps need none.
+MIN_ALIGNED, MIN_ROWS, ROW_GAP = 0.7, 3, 0.3
+# Width over height of a Chinese sign.
+SQUARE = (0.8, 1.25)
+# The share of a cell from which a box is on it, and not just on its neighbour.
+TOUCHED = 0.3
+# A stack of so many rows is a table's column, if this share of its boxes holds little but cells.
+TABLE_ROWS, TABLE_SHARE = 4, 0.75
+
+Indices = NDArray[np.intp]
+
+
+class _Cell(NamedTuple):
+    ink: Quad
+    line: Line
+
+
+def with_stacks_mended(image: Pixels, lines: Sequence[Line], weak: Sequence[Line], spread: Mapper) -> list[Line]:
+    """`weak` are the boxes that scored too low, as one over a ragged column does."""
+    if not lines:
+        return []
+    page = _Page.of(image, lines, weak)
+    mended = list(spread(page.mend, page.stacks()))
+    dropped = {line for old, _ in mended for line in old}
+    kept = [line for line in lines if line not in dropped]
+    cells = [cell for _, new in mended for cell in new]
+    inks = [cell.ink for cell in cells]
+    # Two stacks may reach the same cell.
+    doubles = {later for (later, earlier), share in overlaps(inks, inks).items() if earlier < later and share > 0.5}
+    taken = covered(inks, boxes_of(kept)) > 0.5
+    return kept + [cell.line for index, cell in enumerate(cells) if index not in doubles and not taken[index]]
+
+
+@dataclass(frozen=True)
+class _Page:
+    image: Pixels
+    frame: Frame
+    lines: list[Line]
+    weak: NDArray[np.bool_]
+    places: Rectangles
+    """In the frame, where rows are level."""
+    sizes: Floats
+    rows: Indices
+    """The lines that are surely level, from the top."""
+    thickness: float
+
+    @classmethod
+    def of(cls, image: Pixels, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
+        frame, every = Frame.of(lines), [*lines, *weak]
+        corners = np.array(boxes_of(every), np.float64) @ frame.axes.T
+        places = np.hstack([corners.min(axis=1), corners.max(axis=1)])
+        sizes, is_weak = np.array([sides(line.box) for line in every]), np.arange(len(every)) >= len(lines)
+        rows = np.flatnonzero((sizes[:, 0] > LEVEL * sizes[:, 1]) & ~is_weak)
+        thickness = float(np.median(sizes[rows, 1] if len(rows) else sizes.min(axis=1)))
+        return cls(image, frame, every, is_weak, places, sizes, rows[np.argsort(_middles(places[rows]))], thickness)
+
+    def stacks(self) -> list[Indices]:
+        """Return the groups of short boxes that are higher than one line."""
+        if not len(short := np.flatnonzero(self.sizes[:, 0] < SHORT * self.sizes[:, 1])):
+            return []
+        reach = self.places[short] + self.thickness * np.array([0.2, -REACH, -0.2, REACH])
+        spots = ((reach - np.tile(reach[:, :2].min(axis=0), 2)) * min(MAP_THICKNESS / self.thickness, 1)).astype(int)
+        spots[:, 2:] = np.maximum(spots[:, 2:], spots[:, :2]) + 1
+        drawn = np.zeros((spots[:, 3].max(), spots[:, 2].max()), np.uint8)
+        for left, top, right, bottom in spots.tolist():
+            drawn[top:bottom, left:right] = 1
+        labels = cv2.connectedComponents(drawn)[1][spots[:, 1], spots[:, 0]]
+        stacks = np.split(short[np.argsort(labels)], np.flatnonzero(np.diff(np.sort(labels))) + 1)
+        return [stack for stack in stacks if np.ptp(self.places[stack, 1::2]) > 1.3 * self.thickness]
+
+    def mend(self, stack: Indices) -> tuple[list[Line], list[_Cell]]:
+        """Return the lines to drop, and the cells to put in their place."""
+        if not (column := self._column(stack)):
+            return [], []
+        lines, height, middles = [self.lines[index] for index in stack], column.letter_height, _middles(column.cells)
+        inks, blots = ([self.frame.box(*place) for place in places] for places in (column.cells, column.blots))
+        shares = overlaps(inks, boxes_of(lines))
+        held, holders = np.array([pair for pair, share in shares.items() if share > TOUCHED], int).reshape(-1, 2).T
+        if not self._are_rows(column.cells[np.unique(held)], column):
+            return [], []
+        contents: list[list[float]] = [[] for _ in lines]
+        for cell, line in (pair for pair, share in shares.items() if share > 0.5):
+            contents[line].append(middles[cell])
+        joined = np.array([max(rows, default=0) - min(rows, default=0) > height / 2 for rows in contents])
+        on_cells, on_blots = (covered(boxes_of(lines), ink) for ink in (inks, blots))
+        explained, steps = on_cells > 4 * on_blots, _steps(middles[held], height)
+        tabular = len(steps) + 1 >= TABLE_ROWS and explained.mean() >= TABLE_SHARE
+
+        dropped = joined & (on_cells > on_blots if tabular else explained)
+        # A box that shares a cell with one of those would give it twice.
+        dropped[holders[np.isin(held, held[dropped[holders]]) & explained[holders]]] = True
+        chosen = np.zeros(len(inks), bool)
+        if tabular:
+            # The other boxes of close rows are askew, or cut off a sign. But a line in pieces would read worse.
+            single = np.array([len(rows) <= 1 for rows in contents]) & (np.median(steps) < CLOSE * height)
+            dropped |= explained & (single | self.weak[stack])
+            left, _, right, _ = np.median(column.cells[held], axis=0)
+            chosen = (column.cells[:, 0] < right) & (column.cells[:, 2] > left) & self._in_rows(middles, height)
+        chosen[held[dropped[holders]]] = True
+        score = float(np.median([line.score for line in lines]))
+        boxes = (self._padded(cell, height) for cell in column.cells[chosen])
+        cells = [_Cell(ink, Line("", score, box)) for ink, box in zip(compress(inks, chosen), boxes, strict=True)]
+        return list(compress(lines, dropped)), cells
+
+    def _column(self, stack: Indices) -> Column | None:
+        """Return its ink, in the frame."""
+        level = self.sizes[stack, 0] > LEVEL * self.sizes[stack, 1]
+        thickness = float(np.median(self.sizes[stack[level], 1])) if level.sum() >= MIN_ROWS else self.thickness
+        margins = thickness * np.array([MARGIN, MARGIN if level.any() else NARROW_MARGIN])
+        start, end = self.places[stack, :2].min(axis=0) - margins, self.places[stack, 2:].max(axis=0) + margins
+        zoom = min(PICTURE_THICKNESS / thickness, 1)
+        width, height = (math.ceil(side * zoom) for side in end - start)
+        picture = crop(self.image, self.frame.box(*start, *start + np.array([width, height]) / zoom), width, height)
+        if not (found := find_cells(picture, thickness * zoom)):
+            return None
+        cells, blots = (places / zoom + np.tile(start, 2) for places in (found.cells, found.blots))
+        return Column(cells, blots, found.letter_height / zoom, found.upright)
+
+    def _are_rows(self, cells: Rectangles, column: Column) -> bool:
+        """They might also be the letters of one line that runs downwards."""
+        if not len(steps := _steps(middles := _middles(cells), column.letter_height)):
+            return False
+        widths, heights = (cells[:, 2:] - cells[:, :2]).T
+        if SQUARE[0] < np.median(widths / heights) < SQUARE[1] and not column.upright:
+            return False
+        gap = np.median(steps) / column.letter_height - 1
+        if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and column.upright:
+            return True
+        return bool(gap > ROW_GAP / 2 and self._in_rows(middles, column.letter_height).mean() >= MIN_ALIGNED)
+
+    def _in_rows(self, middles: Floats, height: float) -> NDArray[np.bool_]:
+        """Whether a level line of about their size stands beside each."""
+        rows = _middles(self.places[self.rows[self.sizes[self.rows, 1] < 3 * height]])
+        return np.searchsorted(rows, middles + ALIGNED * height) > np.searchsorted(rows, middles - ALIGNED * height)
+
+    def _padded(self, cell: Floats, height: float) -> Quad:
+        padding = height * np.array(PADDING)
+        padding[0] = max(padding[0], (MIN_WIDTH * height - (cell[2] - cell[0])) / 2)
+        return self.frame.box(*cell[:2] - padding, *cell[2:] + padding)
+
+
+def _middles(places: Rectangles) -> Floats:
+    return (places[:, 1] + places[:, 3]) / 2
+
+
+def _steps(middles: Floats, height: float) -> Floats:
+    """Return the distance from each row to the next."""
+    steps = np.diff(np.sort(middles))
+    return steps[steps > height / 2]
