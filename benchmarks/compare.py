@@ -9,8 +9,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.contenders import Figures, Ocrserve, RapidOcr, images_in
-from benchmarks.scoring import characters, f1, numbers, words
 from ocrserve.engines.cores import usable_cores
+from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from tools.weights import repository
 
 LATENCY_PAGES = 5

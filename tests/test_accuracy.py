@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.scoring import characters, f1, numbers, words
+from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from tests.support import degraded
 from tests.support.commands import ocrserve
 

@@ -16,6 +16,7 @@ from ocrserve.batch.output.destinations import Destination
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
 from ocrserve.batch.tally import Tally
+from ocrserve.document.warnings import counted, summaries
 from ocrserve.errors import InputError, OcrServeError
 from ocrserve.inputs.decode import KINDS
 
@@ -73,6 +74,7 @@ class Batch:
         for job in jobs:
             if recipe and self.destination.is_done(job, recipe):
                 self.tally.already_done += 1
+                self.tally.count(self.destination.earlier_warnings(job))
             else:
                 yield job
 
@@ -100,8 +102,11 @@ class Batch:
                     error = self.destination.write(job, outcome) if isinstance(outcome, Reading) else outcome
                     if error:
                         self._fail(job, error)
-                    else:
+                    elif isinstance(outcome, Reading):
                         tally.read += 1
+                        tally.count(counted(outcome.document))
+                        for sentence in summaries(outcome.document):
+                            logger.warning("%s: %s", job.source, sentence)
         finally:
             tally.cancel()
 

@@ -1,6 +1,8 @@
 """How far a batch is."""
 
 import time
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ocrserve.batch.jobs import Job
@@ -13,6 +15,11 @@ class Tally:
     already_done: int = 0
     failed: int = 0
     skipped: int = 0
+    unchecked: int = 0
+    """Of those already done, the files that were read before there were warnings."""
+    warned: int = 0
+    """Files with warnings, read now or already done."""
+    warnings: Counter[str] = field(default_factory=Counter)
     to_read: int = 0
     """Files in this run, of which `ended` are over, read or failed."""
     ended: int = 0
@@ -30,6 +37,11 @@ class Tally:
         self._open.pop(job, None)
         self.ended += 1
         self.finished_pages += pages
+
+    def count(self, warnings: Mapping[str, int] | None) -> None:
+        self.unchecked += warnings is None
+        self.warned += bool(warnings)
+        self.warnings.update(warnings)
 
     def cancel(self) -> None:
         for ticket, _ in list(self._open.values()):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ocrserve.cli import device, init, models, pull, qualify, read, ser, serve
+from ocrserve.cli import device, init, learning, models, pull, qualify, read, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 from ocrserve.version import __version__
@@ -19,8 +19,8 @@ app.command()(pull.pull)
 app.command()(qualify.qualify)
 app.add_typer(models.app, name="models")
 app.add_typer(device.app, name="device")
-app.add_typer(ser.train_app, name="train")
-app.add_typer(ser.eval_app, name="eval")
+app.add_typer(learning.train_app, name="train")
+app.add_typer(learning.eval_app, name="eval")
 
 
 def _print_version(context: typer.Context, asked: bool) -> None:

@@ -34,6 +34,7 @@ def read(
     out: Annotated[
         Path | None, option("out", "Write NAME.txt here for each file NAME. A rerun resumes.", metavar="DIR")
     ] = None,
+    redo: Annotated[bool, typer.Option("--redo", help="With --out, read finished files again.")] = False,
     task: Annotated[
         str, option("task", f"{', '.join(PUBLIC_TASKS)}, or any other model's name.", metavar="MODEL")
     ] = "sys",
@@ -71,7 +72,9 @@ def read(
         raise ConfigError("--server and --ray are two places to read in. Choose one.")
     out = out and out.expanduser()
     destination = (
-        OutputFolder(out, formats, selection) if out else Printout(StreamWriter(sys.stdout.buffer, formats, selection))
+        OutputFolder(out, formats, selection, redo=redo)
+        if out
+        else Printout(StreamWriter(sys.stdout.buffer, formats, selection))
     )
 
     runner: Runner
@@ -113,5 +116,13 @@ def _summarise(tally: "Tally", out: Path, seconds: float) -> None:
         f"{tally.skipped} skipped; {tally.finished_pages} pages in {seconds:.1f} s, "
         f"{tally.finished_pages / seconds:.1f} pages/s"
     )
+    if tally.warned:
+        kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(tally.warnings.items()))
+        tell(f"Files with warnings: {tally.warned} ({kinds}). The formats json and overlay show where.")
+    if tally.unchecked:
+        tell(
+            f"Done by an earlier release, which could lose figures on dense pages without a warning: {tally.unchecked}. "
+            "Add --redo to read them again."
+        )
     if tally.failed:
         tell(f"The failures are listed in {out / FAILURES_FILE}")

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Document, Entity, Page, Pair, Quad, corners
 from ocrserve.inputs.decode import open_pages
+from ocrserve.ocr.geometry import whole
 from ocrserve.ocr.network import Pixels
 from ocrserve.outputs.base import Format, Original, Rendered
 from ocrserve.outputs.pictures import fitted
@@ -23,7 +24,7 @@ PIXELS_PER_STROKE = 700
 FILL_ALPHA = 40
 # Twice as fast as the usual 6, for a few percent more bytes.
 ZLIB_LEVEL = 3
-LINE_COLOUR, PAIR_COLOUR = (37, 99, 235), (219, 39, 119)
+LINE_COLOUR, PAIR_COLOUR, WARNING_COLOUR = (37, 99, 235), (219, 39, 119), (255, 0, 0)
 LABEL_COLOURS = {HEADER: (217, 119, 6), QUESTION: (37, 99, 235), ANSWER: (5, 150, 105), OTHER: (120, 128, 140)}
 OWN_LABEL_COLOURS = ((124, 58, 237), (220, 38, 38), (8, 145, 178), (101, 133, 13), (192, 38, 211), (146, 64, 14))
 
@@ -44,6 +45,8 @@ def _drawn(page: Page, pixels: Pixels) -> bytes:
     else:
         for line in page.lines:
             pen.box(line.box, LINE_COLOUR)
+    for warning in page.warnings:
+        pen.tagged_box(whole(pixels) if warning.box is None else warning.box, warning.kind, WARNING_COLOUR)
     image.save(png := io.BytesIO(), "PNG", compress_level=ZLIB_LEVEL)
     return png.getvalue()
 
@@ -65,13 +68,13 @@ class _Pen:
             if colour := LABEL_COLOURS.get(entity.label):
                 self.box(entity.box, colour)
             else:
-                self._tagged_box(entity.box, entity.label)
+                # The user's own labels may share a colour, so each is named.
+                shade = zlib.crc32(entity.label.encode()) % len(OWN_LABEL_COLOURS)
+                self.tagged_box(entity.box, entity.label, OWN_LABEL_COLOURS[shade])
         for pair in pairs:
             self._link(entities[pair.question].box, entities[pair.answer].box)
 
-    def _tagged_box(self, box: Quad, label: str) -> None:
-        """The user's own labels may share a colour, so each is named."""
-        colour = OWN_LABEL_COLOURS[zlib.crc32(label.encode()) % len(OWN_LABEL_COLOURS)]
+    def tagged_box(self, box: Quad, label: str, colour: Colour) -> None:
         self.box(box, colour)
         font, (x, y) = ImageFont.load_default(6 * self._stroke), self._points(box)[0]
         place = x, max(0, y - 8 * self._stroke)

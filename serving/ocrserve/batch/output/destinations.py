@@ -2,7 +2,7 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ocrserve.batch.jobs import Job, Reading
@@ -30,6 +30,10 @@ class Destination(ABC):
 
     def is_done(self, job: Job, recipe: Recipe) -> bool:
         return False
+
+    def earlier_warnings(self, job: Job) -> Mapping[str, int] | None:
+        """For a file that is done. Nothing if it was read before there were warnings."""
+        return None
 
     @abstractmethod
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:

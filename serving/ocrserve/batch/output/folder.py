@@ -3,7 +3,7 @@
 import fcntl
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from ocrserve.batch.output.naming import STALE
 from ocrserve.batch.output.writing import FolderWriter, cannot_write
 from ocrserve.batch.parts import Selection
 from ocrserve.batch.recipes import Recipe
+from ocrserve.document.warnings import counted
 from ocrserve.errors import ConfigError, InputError, OcrServeError
 from ocrserve.outputs import FORMAT_NAMES, format_named
 from ocrserve.outputs.base import Format
@@ -32,8 +33,8 @@ SKIPS_SHOWN = 5
 class OutputFolder(Destination):
     folder: Path
 
-    def __init__(self, folder: Path, formats: Sequence[Format], selection: Selection) -> None:
-        self.folder, self._formats, self._selection = folder, formats, selection
+    def __init__(self, folder: Path, formats: Sequence[Format], selection: Selection, *, redo: bool = False) -> None:
+        self.folder, self._formats, self._selection, self._redo = folder, formats, selection, redo
         self._files = ExitStack()
 
     def open(self) -> None:
@@ -66,11 +67,14 @@ class OutputFolder(Destination):
 
     def is_done(self, job: Job, recipe: Recipe) -> bool:
         entry = self._entry_if_unchanged(job)
-        if not entry:
+        if not entry or self._redo:
             return False
         # All of a format's files are recorded before the first is written.
         suffixes = [list(filter(format_.owns, entry.outputs)) for format_ in self._formats]
         return all(own and not self._missing(job, own, entry.outputs, recipe) for own in suffixes)
+
+    def earlier_warnings(self, job: Job) -> Mapping[str, int] | None:
+        return self._ledger.entries[str(job.relative)].warnings
 
     def write(self, job: Job, reading: Reading) -> OcrServeError | None:
         return attempt(lambda job: self._write(job, reading), job)
@@ -100,14 +104,17 @@ class OutputFolder(Destination):
         unchanged = earlier and earlier.sha256 == sha256
         outputs = dict(known) if unchanged else dict.fromkeys(known)
         due = [suffix for format_ in self._formats for suffix in format_.suffixes(reading.document.pages)]
-        missing = self._missing(job, due, outputs, reading.recipe)
+        missing = due if self._redo else self._missing(job, due, outputs, reading.recipe)
         dropped = {suffix for format_ in self._formats for suffix in known if format_.owns(suffix)}.difference(due)
         for name in missing:
             if _identity(target := self._target(job, name)) in self._inputs:
                 raise InputError(f"{job.source}: its result would overwrite the input {target}. Choose another --out.")
         outputs |= dict.fromkeys([*missing, *dropped])
+        # A file counts as unchecked while one of the outputs that are asked for is from before there were warnings.
+        unchecked = earlier and earlier.warnings is None and any(map(outputs.get, due))
+        warnings = None if unchecked else dict(counted(reading.document))
         # First, so that a run that is killed leaves no file that the ledger is wrong about.
-        self._record(job, Entry(job.stamp, sha256, outputs), durably=True)
+        self._record(job, Entry(job.stamp, sha256, outputs, warnings), durably=True)
         try:
             for format_ in self._formats:
                 for suffix in self._writer.write(job, reading.document, format_, set(missing)):
@@ -120,7 +127,7 @@ class OutputFolder(Destination):
         finally:
             if not unchanged:
                 self._set_aside(job, [name for name in known if not outputs.get(name)])
-            self._record(job, Entry(job.stamp, sha256, outputs))
+            self._record(job, Entry(job.stamp, sha256, outputs, warnings))
 
     def _record(self, job: Job, entry: Entry, *, durably: bool = False) -> None:
         try:

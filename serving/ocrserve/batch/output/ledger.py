@@ -28,6 +28,8 @@ class Entry(NamedTuple):
     stamp: Stamp
     sha256: str
     outputs: Outputs
+    warnings: Mapping[str, int] | None = None
+    """Counts by kind. Nothing where a release wrote the outputs that could lose figures without a warning."""
 
 
 class Ledger:
@@ -67,7 +69,10 @@ class Ledger:
                 try:
                     content = json.loads(line)
                     outputs = shared(json.dumps(content["outputs"]))
-                    self.entries[content["file"]] = Entry(Stamp(*content["stamp"]), content["sha256"], outputs)
+                    warnings = dict(content["warnings"]) if content.get("warnings") is not None else None
+                    self.entries[content["file"]] = Entry(
+                        Stamp(*content["stamp"]), content["sha256"], outputs, warnings
+                    )
                 except (ValueError, TypeError, KeyError, AttributeError):
                     self._damaged += 1
                 else:

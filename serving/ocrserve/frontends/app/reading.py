@@ -71,7 +71,8 @@ async def sys(call: TheCall, form: Annotated[Upload, MULTIPART], model: ModelNam
 async def ser(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelName = "") -> Response:
     """Find the headers, questions and answers of forms, and pair them."""
     began, files = time.perf_counter(), call.read_all(form.files(), form.options)
-    return _reply(files[0], mindocr.fields(files, time.perf_counter() - began))
+    together = replace(files[0], pages=[page for file in files for page in file.pages])
+    return _reply(together, mindocr.fields(files, time.perf_counter() - began))
 
 
 @routes.add("POST /ocr", paddlex.Reply, "sys", responses=PADDLEX_FAILURE, openapi_extra=or_json(paddlex.OcrRequest))
@@ -81,7 +82,8 @@ async def ocr(call: TheCall, request: Request) -> Response:
     with paddlex.invalid_file():
         content = paddlex.content_of(asked)
         document = call.read("file", content, paddlex.options_of(asked, call.model.pipeline))
-    return json_reply(paddlex.reply(asked, content, document, call.model.pipeline))
+    reply = paddlex.reply(asked, content, document, call.model.pipeline)
+    return _reply(document, reply | {"warnings": mindocr.warnings_of(document)})
 
 
 @routes.add("POST /read", Document, "sys", responses=_files_of(*READ_TYPES))

@@ -8,10 +8,16 @@ from ocrserve.document.tree import Document, Entity, Notice, Number, Pair, Quad,
 Text = tuple[str, Number]
 
 
+@dataclass(frozen=True, eq=False)
+class PlacedNotice(Notice):
+    source: str | None = None
+    page: int | None = None
+
+
 @dataclass(kw_only=True)
 class Reply:
     models: Versions
-    warnings: list[Notice]
+    warnings: list[PlacedNotice]
 
 
 @dataclass
@@ -52,22 +58,34 @@ class Fields(Reply):
 
 
 def boxes(read: Document) -> Boxes:
-    return Boxes(boxes_of(read.lines), [line.score for line in read.lines], models=read.models, warnings=read.warnings)
+    return Boxes(
+        boxes_of(read.lines), [line.score for line in read.lines], models=read.models, warnings=warnings_of(read)
+    )
 
 
 def texts(read: Document) -> Texts:
-    return Texts(_texts(read), models=read.models, warnings=read.warnings)
+    return Texts(_texts(read), models=read.models, warnings=warnings_of(read))
 
 
 def lines(read: Document) -> Lines:
     pages = [page.number for page in read.pages for _ in page.lines]
     return Lines(
-        boxes_of(read.lines), _texts(read), pages, read.time_profile, models=read.models, warnings=read.warnings
+        boxes_of(read.lines), _texts(read), pages, read.time_profile, models=read.models, warnings=warnings_of(read)
     )
 
 
 def fields(files: Sequence[Document], seconds: float) -> Fields:
-    return Fields(list(map(_file_fields, files)), seconds, models=files[0].models, warnings=files[0].warnings)
+    return Fields(list(map(_file_fields, files)), seconds, models=files[0].models, warnings=warnings_of(*files))
+
+
+def warnings_of(*files: Document) -> list[PlacedNotice]:
+    """These replies have no pages to hold them, so each says where it is."""
+    return [PlacedNotice(w.kind, w.message, w.box) for w in files[0].warnings] + [
+        PlacedNotice(w.kind, w.message, w.box, read.source, page.number)
+        for read in files
+        for page in read.pages
+        for w in page.warnings
+    ]
 
 
 def _texts(read: Document) -> list[Text]:

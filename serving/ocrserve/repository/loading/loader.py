@@ -1,5 +1,6 @@
 """Choosing and loading the versions of a repository."""
 
+import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -75,6 +76,25 @@ class Loader:
         except PartFailed as failed:
             raise failed.error from None
 
+    def reading_with(self, address: str) -> Model:
+        """Load the pipeline NAME or NAME:VERSION. A version of one of its parts stands for sys with that version."""
+        name, number = (
+            match.groups() if (match := re.fullmatch("(.*):([1-9][0-9]{0,17})", address)) else (address, LATEST)
+        )
+        reference, task = Reference(model=name, version=int(number)), self._task(name)
+        if task not in ("sys", "det", "rec"):
+            choices = ", ".join(name for name in self._folders if self._task(name) in ("sys", "det", "rec"))
+            raise ConfigError(f"There is no sys, det or rec model {name!r:.80}. Choose from: {choices}.")
+        if (folder := self._folders[name]) and reference.version not in (LATEST, *folder.versions):
+            raise ConfigError(f"There is no folder {folder.path / str(number)}. `ocrserve models list` shows them.")
+        if task == "sys":
+            return self.pipeline(Path(address), reference)
+        pipeline = self.pipeline(Path(address), Reference(model="sys"))
+        try:
+            return self._load(pipeline.folder, pipeline.version, {task: reference})
+        except PartFailed as failed:
+            raise failed.error from None
+
     def _task(self, name: str) -> str | None:
         folder = self._folders.get(name)
         return folder.task if folder else None
@@ -95,14 +115,14 @@ class Loader:
         chosen = islice(loaded, policy.latest.num_versions if policy.latest else None)
         return {model.version: model for model in chosen} or self._previous.live.get(name, {})
 
-    def _load(self, folder: ModelFolder, version: int) -> Model:
+    def _load(self, folder: ModelFolder, version: int, instead: Mapping[str, Reference] | None = None) -> Model:
         path = folder.manifest_path(version)
         if version not in folder.versions:
             raise ConfigError(
                 f"{folder.path / CONFIG_FILE}: version_policy.specific.versions: there is no folder {path.parent}. "
                 "Add it, or take it off the list."
             )
-        task, manifest = folder.declaration, folder.manifest(version)
+        task, manifest = folder.declaration, folder.manifest(version).model_copy(update=instead)
         own, networks = None, dict[str, Any]()
         if task.load:
             folders = self._folders.values()

@@ -1,4 +1,4 @@
-"""`ocrserve train ser` and `ocrserve eval ser`"""
+"""`ocrserve train` and `ocrserve eval`"""
 
 import json
 from pathlib import Path
@@ -9,6 +9,7 @@ import typer
 from ocrserve.cli import options
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import tell
+from ocrserve.document.options import ReadOptions
 
 train_app = typer.Typer(no_args_is_help=True, help="Train a model on labelled pages.")
 eval_app = typer.Typer(no_args_is_help=True, help="Score a model on labelled pages.")
@@ -67,3 +68,23 @@ def evaluate(
     with showing_steps() as progress:
         report = commands.evaluate(data, start, model, given_text, validation, progress)
     print(json.dumps(report))
+
+
+@eval_app.command("sys")
+@options.grouped
+def evaluate_reading(
+    data: Annotated[list[Path], typer.Argument(help="Pages with NAME.txt beside them, typed PDFs, or folders.")],
+    model: Annotated[str, option("model", "NAME or NAME:VERSION, of sys, det or rec.", metavar="NAME")] = "sys",
+    against: Annotated[str | None, option("against", "Another, to compare it with.", metavar="NAME")] = None,
+    password: Annotated[str | None, option("password", "For encrypted PDFs.", metavar="TEXT")] = None,
+    *,
+    where: options.Where,
+) -> None:
+    """Print the word, character and number F1 of reading, and the worst pages, as JSON."""
+    from ocrserve.cli.progress import showing_steps
+    from ocrserve.evaluation import report
+
+    names = [model, against] if against else [model]
+    with showing_steps() as progress:
+        scores = report.evaluate(data, where.start(), names, ReadOptions(password=password), progress)
+    print(json.dumps(scores))

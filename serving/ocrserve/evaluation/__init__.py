@@ -1,0 +1,1 @@
+"""`eval sys`: scoring how a version reads pages whose text is known."""

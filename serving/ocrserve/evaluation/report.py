@@ -1,0 +1,101 @@
+"""Reading the pages with one or two versions, and the report."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ocrserve.batch.finding import find_documents
+from ocrserve.batch.jobs import Job, failures_of
+from ocrserve.batch.runners.side_by_side import side_by_side
+from ocrserve.devices.runtime import Runtime
+from ocrserve.devices.selection import Start, select
+from ocrserve.document.options import ReadOptions
+from ocrserve.document.tree import Document
+from ocrserve.errors import ConfigError, InputError
+from ocrserve.evaluation.scoring import characters, f1, numbers, words
+from ocrserve.evaluation.truth import Compared, typed_truth, written_truth
+from ocrserve.inputs.decode import HEAD_BYTES, is_pdf
+from ocrserve.limits import Limits
+from ocrserve.repository.loading.loader import Loader
+from ocrserve.repository.loading.snapshot import Model
+
+logger = logging.getLogger(__name__)
+
+MEASURES = {"word_f1": words, "char_f1": characters, "number_f1": numbers}
+WORST_PAGES, NUMBERS_SHOWN = 10, 10
+
+Json = dict[str, Any]
+
+
+def evaluate(
+    data: Sequence[Path],
+    start: Start,
+    names: Sequence[str],
+    options: ReadOptions,
+    show: Callable[[str, int, int], None],
+) -> Json:
+    """`names` are the model, and perhaps another to compare it with."""
+    if missing := [path for path in data if not path.exists()]:
+        raise ConfigError(f"There is no file or folder {missing[0]}. Check the path.")
+    jobs, pixels_only = find_documents(data, None).jobs, replace(options, text_layer="ignore")
+    with closing(Runtime(select(replace(start, names=["sys"])), Limits(max_pages=None))) as runtime:
+        loader = Loader(start.root, runtime.scheduler.engine, start.hub)
+        models = [loader.reading_with(name) for name in names]
+
+        def read(job: Job, model: Model, how: ReadOptions) -> Document:
+            with job.open() as file:
+                return runtime.scheduler.read(model, file, job.source, how)
+
+        def compare(job: Job) -> list[list[Compared]]:
+            with failures_of(job), job.open() as file:
+                truth = written_truth(job)
+                if not truth and is_pdf(file.read(HEAD_BYTES)):
+                    truth = typed_truth(read(job, models[-1], replace(options, text_layer="auto")))
+                return [truth(read(job, model, pixels_only)) for model in models] if truth else []
+
+        results: list[list[Compared]] = [[] for _ in models]
+        skipped = []
+        for done, (job, found) in enumerate(side_by_side(compare, jobs, runtime.scheduler.open_pages, ordered=True), 1):
+            skipped += [] if found else [job.source]
+            for pages, more in zip(results, found, strict=False):
+                pages += more
+            show("Reading", done, len(jobs))
+    if not results[0]:
+        raise InputError(
+            f"There is no page with a known text in {', '.join(map(str, data))}. "
+            "Put NAME.txt beside each NAME.png or NAME.pdf, or give typed PDFs."
+        )
+    if skipped:
+        logger.warning("%d files have no NAME.txt and no typed text, so they do not count: see skipped.", len(skipped))
+    ours, *others = (_scored(*entry) for entry in zip(names, models, results, strict=True))
+    for theirs in others:
+        ours |= {"against": theirs, "difference": {key: round(ours[key] - theirs[key], 4) for key in MEASURES}}
+    return ours | {"skipped": skipped}
+
+
+def _scored(name: str, model: Model, pages: Sequence[Compared]) -> Json:
+    each = [{"source": page.source, "page": page.page, **_scores([page]), **_misread(page)} for page in pages]
+    return {
+        "model": name,
+        "models": {part: str(version) for part, version in model.versions_used.items()},
+        "pages": len(pages),
+        **_scores(pages),
+        "worst_pages": sorted(each, key=lambda scores: min(scores[key] for key in MEASURES))[:WORST_PAGES],
+    }
+
+
+def _scores(pages: Sequence[Compared]) -> Json:
+    """With nothing to find and nothing found, F1 is 1."""
+    texts = [(page.truth, page.reading) for page in pages]
+    return {
+        key: round(f1(texts, count) / 100, 4) if any(count(a) or count(b) for a, b in texts) else 1.0
+        for key, count in MEASURES.items()
+    }
+
+
+def _misread(page: Compared) -> Json:
+    true, found = numbers(page.truth), numbers(page.reading)
+    return {"numbers_missed": list(true - found)[:NUMBERS_SHOWN], "numbers_added": list(found - true)[:NUMBERS_SHOWN]}
