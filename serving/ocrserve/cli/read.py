@@ -121,8 +121,8 @@ def _summarise(tally: "Tally", out: Path, seconds: float) -> None:
         tell(f"Files with warnings: {tally.warned} ({kinds}). The formats json and overlay show where.")
     if tally.unchecked:
         tell(
-            f"Done by an earlier release, which could lose figures on dense pages without a warning: {tally.unchecked}. "
-            "Add --redo to read them again."
+            f"{tally.unchecked} of the files already done were read by an earlier release, which could lose figures "
+            "on dense pages without a warning. Add --redo to read them again."
         )
     if tally.failed:
         tell(f"The failures are listed in {out / FAILURES_FILE}")
