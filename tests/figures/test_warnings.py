@@ -14,16 +14,10 @@ from ocrserve.outputs.overlay import WARNING_COLOUR
 from ocrserve_client import Client
 from tests.support.batches import counts
 from tests.support.commands import ocrserve
-from tests.support.pictures import changed_pdf, page, pdf
-
-
-def spoil_second_image(document):
-    (image,) = document.pages[1].images.values()
-    image.write(b"no picture", filter=image.Filter)
-
+from tests.support.pictures import page, pdf, with_damaged_image
 
 WHOLE = pdf(page("One"), page("Two"))
-DAMAGED = changed_pdf(WHOLE, spoil_second_image)
+DAMAGED = with_damaged_image(WHOLE, 2)
 
 
 @pytest.fixture

@@ -9,7 +9,17 @@ from playwright.sync_api import expect
 from tests.support.commands import eventually
 from tests.support.forms import APPLICATION_PAIRS, application
 from tests.support.outputs import pdfium_text
-from tests.support.pictures import SAMPLE, SAMPLE_LINES, changed_pdf, encoded, failing_pdf, long_pdf, page, pdf
+from tests.support.pictures import (
+    SAMPLE,
+    SAMPLE_LINES,
+    changed_pdf,
+    encoded,
+    failing_pdf,
+    long_pdf,
+    page,
+    pdf,
+    with_damaged_image,
+)
 
 PNG = SAMPLE.read_bytes()
 LIT = re.compile(r"\blit\b")
@@ -180,3 +190,16 @@ def test_every_view_fits_a_phone_and_follows_the_colour_scheme(visit, lite_serve
     user.page.emulate_media(color_scheme="light")
     expect(user["body"]).to_have_css("background-color", "rgb(245, 246, 248)")
     eventually(lambda: not lite_server.metric("ocrserve_requests_in_flight"))
+
+
+def test_warnings_are_counted_for_the_file_and_marked_on_their_page(user):
+    user.pick("damaged.pdf", with_damaged_image(pdf(page("One"), page("Two")), 2))
+    user.sees(["One"])
+    expect(user["#read-doubts"]).to_have_text("1 place to check, on page 2.")
+    expect(user["#warnings-part"]).to_be_hidden()
+    user.press("Next page")
+    user["#warnings li"].hover()
+    expect(user["polygon.label-warning"]).to_have_class(LIT)
+    user.pick("sample.png", PNG)
+    user.sees(SAMPLE_LINES)
+    expect(user["#read-doubts"]).to_be_hidden()

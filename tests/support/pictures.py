@@ -35,6 +35,14 @@ def pdf(*images):
     return encoded(images[0], "PDF", save_all=True, append_images=images[1:], resolution=200, quality=95)
 
 
+def with_damaged_image(content, number):
+    def spoil(document):
+        (image,) = document.pages[number - 1].images.values()
+        image.write(b"no picture", filter=image.Filter)
+
+    return changed_pdf(content, spoil)
+
+
 def changed_pdf(content, change=lambda _: None, **saving):
     with pikepdf.open(io.BytesIO(content)) as document:
         change(document)

@@ -67,7 +67,7 @@ for (const pane of [byId("picture"), byId("texts")]) {
 
 byId("picture").addEventListener("click", (event) => partners.get(event.target)?.at(-1).focus({ preventScroll: true }));
 
-for (const list of [byId("items"), byId("pairs")]) {
+for (const list of [byId("items"), byId("pairs"), byId("warnings")]) {
   list.addEventListener("keydown", moveFocus);
   list.addEventListener("focusout", () => light(null));
   list.addEventListener("focusin", (event) => {

@@ -1,8 +1,8 @@
 // The result's card: which page is shown, how, and the timings.
 
-import { byId, element, onPress, setUsable, update } from "./dom.js";
+import { byId, element, onPress, say, setUsable, update } from "./dom.js";
 import { showSheet } from "./sheet.js";
-import { duration } from "./words.js";
+import { counted, duration } from "./words.js";
 
 const STAGES = { decode: "Decode", det: "Detect", rec: "Recognise", ser: "Fields", all: "Total" };
 
@@ -14,6 +14,7 @@ export function showResult(shown) {
   if (shown !== reading) chooser.replaceChildren();
   reading = shown;
   byId("result").hidden = !reading.pages.length;
+  sayWarnings();
   if (!reading.pages.length) return;
   const first = !chooser.length;
   chooser.append(...reading.pages.slice(chooser.length).map((page) => new Option(`Page ${page.content.page}`)));
@@ -21,6 +22,14 @@ export function showResult(shown) {
   if (first) turnTo(0);
   else showArrows();
   showTimings();
+}
+
+/** For the whole file, as only one page is shown at a time. */
+function sayWarnings() {
+  const pages = reading.pages.map((page) => page.content).filter((page) => page.warnings.length);
+  const count = pages.reduce((sum, page) => sum + page.warnings.length, 0);
+  const numbers = pages.map((page) => page.page).join(", ");
+  say("read-doubts", count ? `${counted(count, "place")} to check, on page${pages.length > 1 ? "s" : ""} ${numbers}.` : null);
 }
 
 function turnTo(index) {

@@ -17,15 +17,20 @@ export function showSheet({ content: page, picture }) {
   const places = new Map(items.map((item, index) => [item.id, index]));
   const pairs = (page.pairs ?? []).map((pair) => [places.get(pair.question), places.get(pair.answer)]);
   const pairRows = pairs.map((pair) => element("tr", {}, ...pair.map((index) => textElement("td", items[index].text))));
+  const marks = page.warnings.map(({ box }) => box && svgElement("polygon", { points: box.join(" "), class: "label-warning" }));
+  const warningRows = page.warnings.map(({ message }) => element("li", { class: "label-warning" }, textElement("span", message)));
 
   unlinkAll();
+  warningRows.forEach((row, index) => marks[index] && link(row, [marks[index]]));
   rows.forEach((row, index) => link(row, [boxes[index]]));
   pairRows.forEach((row, index) => link(row, pairs[index].map((place) => boxes[place])));
 
   const links = pairs.map(([question, answer]) => linkLine(items[question].box, items[answer].box));
-  byId("picture").replaceChildren(drawing(page, picture, [...boxes, ...links]));
+  byId("picture").replaceChildren(drawing(page, picture, [...boxes, ...links, ...marks.filter(Boolean)]));
   offerRows(byId("items"), rows);
   offerRows(byId("pairs"), pairRows);
+  offerRows(byId("warnings"), warningRows);
+  byId("warnings-part").hidden = !warningRows.length;
   byId("pairs-part").hidden = !pairs.length;
   byId("items-title").textContent = page.entities ? "Entities" : counted(items.length, "line");
   byId("no-text").hidden = items.length > 0;
