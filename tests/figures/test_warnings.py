@@ -67,12 +67,15 @@ def test_the_overlay_marks_them(scans, tmp_path):
     assert [bool((picture == WARNING_COLOUR).all(axis=2).any()) for picture in pictures] == [False, True]
 
 
-def test_kserve_has_them_in_the_document_and_beside_other_outputs(server):
+def test_kserve_has_them_in_the_document(server):
     with Client(server.url) as client:
         assert [[w.kind for w in read.warnings] for read in client.read(DAMAGED).pages] == [[], ["damaged_page"]]
+
+
+def test_a_reply_without_the_document_has_them_as_a_parameter(lite_server):
     image = triton.InferInput("image", [1], "BYTES")
     image.set_data_from_numpy(np.array([DAMAGED], object))
-    with triton.InferenceServerClient(server.grpc) as client:
+    with triton.InferenceServerClient(lite_server.grpc) as client:
         reply = client.infer("sys", [image], outputs=[triton.InferRequestedOutput("texts")]).get_response()
     assert reply.parameters["warning"].string_param.startswith("damaged_page: 1 on page 2.")
 

@@ -37,7 +37,7 @@ def pdf(*images):
 
 def with_damaged_image(content, number):
     def spoil(document):
-        (image,) = document.pages[number - 1].images.values()
+        (image,) = document.pages[number - 1].Resources.XObject.as_dict().values()
         image.write(b"no picture", filter=image.Filter)
 
     return changed_pdf(content, spoil)
