@@ -9,7 +9,6 @@ from ocrserve.ocr.figures.doubts import SURE
 from ocrserve.ocr.geometry import parts, whole
 from ocrserve.ocr.recognise.ctc import Character
 from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
-from ocrserve.ocr.recognise.words import with_likely_spaces
 from ocrserve.stages.base import Context, PageWork
 from ocrserve.stages.figures import CheckFigures
 from tests.support.pictures import line as picture_of_line
@@ -145,7 +144,12 @@ def test_a_number_gets_a_second_look_sooner_than_a_word():
     assert not doubtful_stretches(spelled("bearer", 0.8), 0.7)
 
 
-@pytest.mark.parametrize(("pair", "space", "text"), [("21", 0.2, "21"), ("21", 0.6, "2 1"), ("a1", 0.2, "a 1")])
-def test_digits_are_parted_only_by_a_space_that_is_likelier_than_not(pair, space, text):
-    before, after = spelled(pair, 1)
-    assert "".join(c.text for c in with_likely_spaces([before, after._replace(space_before=space)], 0.15)) == text
+def test_a_second_look_does_not_make_a_letter_of_a_digit():
+    assert corrected(first := spelled("0.80", 0.8), Stretch(0, 100), spelled("O.80", 0.9)) == first
+
+
+@pytest.mark.parametrize(("printed", "doubted"), [("0", False), ("8", True), ("6", True)])
+def test_a_lone_weak_zero_is_believed_if_its_ink_is_a_ring(models, printed, doubted):
+    image = np.asarray(picture_of_line(printed))
+    line = Line("0", 0.7, whole(image), Words([Word("0", whole(image), 0.7)]))
+    assert len(doubts(after_the_stage(models, image, line))) == doubted

@@ -9,7 +9,7 @@ import numpy as np
 from ocrserve.document.tree import Line, Notice
 from ocrserve.ocr.figures.blobs import Ink
 from ocrserve.ocr.figures.combs import find_combs, in_place_of_rest, read_comb
-from ocrserve.ocr.figures.doubts import doubtful_numbers, with_malformed_marked
+from ocrserve.ocr.figures.doubts import doubtful_numbers, with_malformed_marked, with_zero_confirmed
 from ocrserve.ocr.figures.marks import with_raised_digits, without_runs
 from ocrserve.ocr.figures.spaces import without_false_spaces
 from ocrserve.ocr.network import Pixels
@@ -40,4 +40,4 @@ def _checked(recogniser: Recogniser, grey: Pixels, line: Line) -> Line:
     if len(line.text) > 1 and re.search("[0-9]", line.text):
         ink = Ink(grey, line.box)
         line = with_raised_digits(recogniser, ink, without_false_spaces(ink, line))
-    return with_malformed_marked(line)
+    return with_malformed_marked(with_zero_confirmed(grey, line))

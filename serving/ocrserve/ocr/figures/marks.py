@@ -23,9 +23,9 @@ from ocrserve.ocr.recognise.recogniser import Recogniser
 MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$")
 DOTS = ".…· "
 STAR = re.compile("[*•●]")
-DIGIT_AT_END, DIGIT_AT_START = re.compile(r".[0-9][⁰¹²³⁴-⁹.,;:)]*$"), re.compile(r"^[0-9]\w")
+DIGIT_AT_END, DIGIT_AT_START = re.compile(r"[0-9][⁰¹²³⁴-⁹.,;:)]*$"), re.compile(r"^[0-9]\w")
 # Half of a number was raised, as in handwriting, or a whole word.
-TORN = re.compile(r"[⁰¹²³⁴-⁹][.,][0-9]|[0-9][.,][⁰¹²³⁴-⁹]{2}| [⁰¹²³⁴-⁹]{2}")
+TORN = re.compile(r"[⁰¹²³⁴-⁹][.,][0-9]|[0-9][.,/-][⁰¹²³⁴-⁹]{2}| [⁰¹²³⁴-⁹]{2}")
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 # In line heights: how far past its box a leader is followed, the largest dot, and the widest gap between two.
 BEYOND, DOT, DOT_GAP = 4, 0.27, 1.1
@@ -91,7 +91,8 @@ def with_raised_digits(recogniser: Recogniser, ink: Ink, line: Line) -> Line:
         if _was_read_as_digit(ink, line, run):
             mark = _read(recogniser, ink, run, slice(max(0, run.top - run.height // 4), run.bottom + run.height // 4))
             # A digit that has lost its foot in a fax is as wide as it is high.
-            if re.fullmatch("[0-9]+", mark.text) and run.width < 0.95 * run.height * len(mark.text):
+            is_whole = run.width < 0.95 * run.height * len(mark.text)
+            if re.fullmatch("[0-9]+", mark.text) and is_whole:
                 # A mark often stands a little apart from its word.
                 cuts.append(_known(ink, run._replace(left=run.left - run.height // 4), mark.text.translate(RAISED)))
     if not cuts:
@@ -114,6 +115,9 @@ def _word_at(ink: Ink, line: Line, mark: Blob) -> tuple[float, float, str]:
 
 def _was_read_as_digit(ink: Ink, line: Line, mark: Blob) -> bool:
     left, right, text = _word_at(ink, line, mark)
+    if re.fullmatch("[0-9]{1,2}", text) and right - left < mark.width + HEIGHT / 2:
+        # A word of its own, such as a small number among Chinese signs, is a mark only after a figure.
+        return bool(re.search(rf"[0-9] {text}\b", line.text))
     return bool((DIGIT_AT_END if 2 * mark.centre > left + right else DIGIT_AT_START).search(text))
 
 

@@ -64,7 +64,7 @@ class Recogniser:
         return self._read_together(image, boxes) if self.run_all else [None] * len(boxes)
 
     def _widened(self, image: Pixels, line: Line) -> Line:
-        if line.score >= MASK_DOUBT or not MASK.search(line.text):
+        if line.score >= MASK_DOUBT or not MASK.search(line.text) or not any(map(str.isdigit, line.text)):
             return line
         return max(line, self._read_stretched(image, line.box, MASK_STRETCH), key=lambda reading: reading.score)
 

@@ -17,6 +17,7 @@ NEAR = 64
 NO_SPACE, SURE_SPACE = 0.1, 0.9
 # The quick reading can be sure of "O.00".
 LETTER_FOR_DIGIT = re.compile(r"[OoIl][.,]?\d|\d[.,]?[OoIl]")
+AS_DIGITS, AS_PLAIN = str.maketrans("OoIl", "0011"), str.maketrans("\N{FULLWIDTH COLON}", ":")
 NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # A number is read again sooner than a word: this power makes 0.7 into 0.9.
 NUMBER_CARE = 0.3
@@ -76,6 +77,9 @@ def corrected(characters: Sequence[Character], stretch: Stretch, again: Sequence
 def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Character]:
     """Return the second reading, less certain of the numbers that the first did not give."""
     before, text = ("".join([character.text[:1] for character in reading]) for reading in (first, second))
+    # Out of its line, a word more often gets a letter for a digit, or a Chinese colon.
+    if text != before and text.translate(AS_DIGITS if LETTER_FOR_DIGIT.search(text) else AS_PLAIN) == before:
+        return list(first)
     known, weighed = NUMBER.findall(before), list(second)
     for number in NUMBER.finditer(text):
         if number[0] not in known:

@@ -24,16 +24,10 @@ def with_likely_spaces(characters: Sequence[Character], threshold: float) -> lis
     spaced = list(characters[:1])
     for before, after in pairwise(characters):
         # Never beside punctuation, where a space would split an amount or a date.
-        pair = before.text + after.text
-        if after.space_before > threshold and pair.isascii() and pair.isalnum() and not _is_one_number(pair, after):
+        if after.space_before > threshold and (pair := before.text + after.text).isascii() and pair.isalnum():
             spaced.append(Character(" ", after.space_before, (before.centre + after.centre) / 2))
         spaced.append(after)
     return spaced
-
-
-def _is_one_number(pair: str, after: Character) -> bool:
-    """The room beside a narrow 1 looks a little like a space, so between digits one must be likelier than not."""
-    return pair.isdigit() and after.space_before <= 0.5
 
 
 def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Words:
