@@ -17,7 +17,7 @@ from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
 # In line heights for each character: ordinary print takes less room.
-SPREAD_OUT = 0.45
+SPREAD_OUT = 0.5
 # Pixels: a smaller hole is in a letter.
 MIN_CELL = 12
 # Width over height. A wider cell is a table's.

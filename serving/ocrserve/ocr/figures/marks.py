@@ -72,13 +72,19 @@ def without_runs(recogniser: Recogniser, grey: Pixels, line: Line) -> Line:
         if run.width > 2 * run.height and (count := _count(ink, run)) >= MIN_STARS:
             cuts.append(_known(ink, run, statistics.mode(stars) * count))
     again = _read_around(recogniser, ink, blobs, cuts)
-    # A digit that touches a rule has no blob, and must not get lost.
-    return again if again and sum(map(str.isdigit, again.text)) >= sum(map(str.isdigit, line.text)) else line
+    return again if again and _keeps_all(again.text, line.text) else line
+
+
+def _keeps_all(new: str, old: str) -> bool:
+    """What touches a rule has no blob, and must not get lost. Marks may have been read as a few letters."""
+    digits, letters = ([sum(map(kind, text)) for text in (new, old)] for kind in (str.isdigit, str.isalpha))
+    return digits[0] >= digits[1] and letters[0] >= 0.8 * letters[1] - 1
 
 
 def _trimmed(grey: Pixels, line: Line) -> Line:
     """Drop the leader after a label that was well read. A sentence keeps its full stop."""
-    end = Ink(grey, parts(line.box, [(max(0, 1 - BEYOND * sides(line.box)[1] / sides(line.box)[0]), 1)])[0], BEYOND)
+    length, height = sides(line.box)
+    end = Ink(grey, parts(line.box, [(max(0, 1 - BEYOND * height / max(length, 1)), 1)])[0], BEYOND)
     if not any(run.left < end.end < run.right for run in _leaders(end.blobs)):
         return line
     *words, last = (word for word in line.words if word.text.strip(DOTS))
@@ -179,10 +185,10 @@ def _count(ink: Ink, run: Blob) -> int:
     if max(widths) < 1.5 * min(run.height, *widths):
         return len(widths)
     shades = ink.grey[run.top : run.bottom, run.left : run.right].mean(axis=0)
-    columns = np.arange(run.width)
-    counts = np.arange(run.width / (2 * run.height), run.width / (0.65 * run.height), 0.1)
-    strengths = np.abs(np.exp(2j * np.pi * np.outer(counts, columns) / run.width) @ (shades - shades.mean()))
-    return round(float(counts[np.argmax(strengths)]) + 0.15)
+    # By tenths of a star. The last has no gap after it.
+    strengths = np.abs(np.fft.rfft(shades - shades.mean(), 10 * run.width))
+    fewest, most = (round(10 * run.width / (pitch * run.height)) for pitch in (2, 0.65))
+    return round((fewest + int(np.argmax(strengths[fewest:most]))) / 10 + 0.15)
 
 
 def _known(ink: Ink, place: Blob, text: str) -> Piece:
