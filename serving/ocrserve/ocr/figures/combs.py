@@ -141,7 +141,7 @@ def _stands_in_cells(image: Pixels, line: Line) -> bool:
     left, top, right, bottom = bounds(line.box)
     reach = round(max(height, min(length, 2 * height)))
     columns, level = (
-        slice(max(0, left - 2 * reach, right - 5 * reach), right + 2 * reach),
+        slice(max(0, left - 4 * reach, right - 5 * reach), right + 4 * reach),
         (line.box[1, 1] + line.box[2, 1]) / 2,
     )
     band = image[max(0, round(level - 0.4 * height)) : max(0, round(level + 0.4 * height)), columns]
