@@ -95,7 +95,9 @@ class _Trial:
         self.digits = np.array([text.isdecimal() for text in self._texts])
         self._letters = np.array([text.isalpha() for text in self._texts])
         self._in_figures = np.zeros_like(self.digits)
-        self._readable = cache(lambda kind: can_read(self._texts[kind], context))
+        # Not through `self`: a circle would keep the page's pictures until the next collection.
+        texts = self._texts
+        self._readable = cache(lambda kind: can_read(texts[kind], context))
         self._words = [word.glyphs for row in setting.rows for word in row.words]
         self._lengths = np.array(list(map(len, self._words)))
         self._order = np.fromiter(chain.from_iterable(self._words), np.intp)
