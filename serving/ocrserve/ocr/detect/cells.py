@@ -19,8 +19,8 @@ MIN_LETTER = 5
 ROW_HEIGHTS = (0.7, 1.6)
 SPECK = 0.1
 CELL_GAP = 1.3
-# Where two rows touch, the ink is at most this share of that in their middles.
-VALLEY = 0.3
+# Where two rows touch, the ink is at most this share of the usual. The waist of a tall total has more.
+VALLEY = 0.35
 # Width over height. A letter on its side is wider, and so is a Chinese sign.
 UPRIGHT_SHAPE = 0.85
 
@@ -77,7 +77,7 @@ def _rows(profile: NDArray[np.int64], height: float, thickness: float) -> Iterat
         while bottom - top >= max(ROW_HEIGHTS[1] * height, thickness):
             first, last = top + round(0.8 * height), min(top + round(1.8 * height), bottom - 1)
             cut = first + int(profile[first:last].argmin())
-            if profile[cut] > VALLEY * profile[top:cut].max():
+            if profile[cut] > VALLEY * np.median(profile[top:bottom]):
                 break
             yield top, cut
             top = cut + 1

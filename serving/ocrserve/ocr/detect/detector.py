@@ -83,7 +83,7 @@ class Detector:
                 lines = self._with_small_print(image, scale, lines, spread)
             if large or not lines:
                 lines = self._with_large_letters(image, scale, lines, spread)
-        return with_stacks_mended(image, lines, weak, spread)
+        return with_stacks_mended(image, scale, lines, weak, spread)
 
     def scale(self, height: int, width: int) -> float:
         return min(self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width)), MAX_ENLARGEMENT)

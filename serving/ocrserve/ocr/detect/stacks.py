@@ -30,17 +30,21 @@ NARROW_MARGIN = 6
 # Pixels of a line's thickness: on the map that joins boxes into stacks, and at most in a stack's picture.
 MAP_THICKNESS, PICTURE_THICKNESS = 6, 32
 # In letter heights: how well a cell lines up with its row, and the step from row to row up to which boxes go wrong.
-ALIGNED, CLOSE = 0.35, 2.6
+ALIGNED, CLOSE = 0.35, 2.0
+# In the detector's pixels. With a longer step, its boxes are good unless it joins some.
+COARSE = 20
 # The paper beside and above a cell's ink, and its box's least width: in a narrower one, a lone 0 reads as O.
 PADDING, MIN_WIDTH = (0.4, 0.25), 1.6
 # The share of a stack's cells that must line up with other lines. So many rows with such gaps need none.
 MIN_ALIGNED, MIN_ROWS, ROW_GAP = 0.7, 3, 0.3
 # Width over height of a Chinese sign.
 SQUARE = (0.8, 1.25)
-# The share of a cell from which a box is on it, and not just on its neighbour.
-TOUCHED = 0.3
+# The share of a cell from which a box is on it, and not just on its neighbour, and from which it holds it.
+TOUCHED, HELD = 0.3, 0.65
 # A stack of so many rows is a table's column, if this share of its boxes holds little but cells.
 TABLE_ROWS, TABLE_SHARE = 4, 0.75
+# How far from the usual one a row's height or step may be, in this share of a column's rows.
+UNEVEN, EVEN_SHARE = 0.3, 0.7
 
 Indices = NDArray[np.intp]
 
@@ -50,11 +54,13 @@ class _Cell(NamedTuple):
     line: Line
 
 
-def with_stacks_mended(image: Pixels, lines: Sequence[Line], weak: Sequence[Line], spread: Mapper) -> list[Line]:
-    """`weak` are the boxes that scored too low, as one over a ragged column does."""
+def with_stacks_mended(
+    image: Pixels, scale: float, lines: Sequence[Line], weak: Sequence[Line], spread: Mapper
+) -> list[Line]:
+    """The detector saw the page at `scale`. `weak` are its boxes that scored too low, as on a ragged column."""
     if not lines:
         return []
-    page = _Page.of(image, lines, weak)
+    page = _Page.of(image, scale, lines, weak)
     mended = list(spread(page.mend, page.stacks()))
     dropped = {line for old, _ in mended for line in old}
     kept = [line for line in lines if line not in dropped]
@@ -69,6 +75,7 @@ def with_stacks_mended(image: Pixels, lines: Sequence[Line], weak: Sequence[Line
 @dataclass(frozen=True)
 class _Page:
     image: Pixels
+    scale: float
     frame: Frame
     lines: list[Line]
     weak: NDArray[np.bool_]
@@ -80,14 +87,16 @@ class _Page:
     thickness: float
 
     @classmethod
-    def of(cls, image: Pixels, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
+    def of(cls, image: Pixels, scale: float, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
         frame, every = Frame.of(lines), [*lines, *weak]
         corners = np.array(boxes_of(every), np.float64) @ frame.axes.T
         places = np.hstack([corners.min(axis=1), corners.max(axis=1)])
         sizes, is_weak = np.array([sides(line.box) for line in every]), np.arange(len(every)) >= len(lines)
         rows = np.flatnonzero((sizes[:, 0] > LEVEL * sizes[:, 1]) & ~is_weak)
         thickness = float(np.median(sizes[rows, 1] if len(rows) else sizes.min(axis=1)))
-        return cls(image, frame, every, is_weak, places, sizes, rows[np.argsort(_middles(places[rows]))], thickness)
+        return cls(
+            image, scale, frame, every, is_weak, places, sizes, rows[np.argsort(_middles(places[rows]))], thickness
+        )
 
     def stacks(self) -> list[Indices]:
         """Return the groups of short boxes that are higher than one line."""
@@ -114,12 +123,13 @@ class _Page:
         if not self._are_rows(column.cells[np.unique(held)], column):
             return [], []
         contents: list[list[float]] = [[] for _ in lines]
-        for cell, line in (pair for pair, share in shares.items() if share > 0.5):
+        for cell, line in (pair for pair, share in shares.items() if share > HELD):
             contents[line].append(middles[cell])
         joined = np.array([max(rows, default=0) - min(rows, default=0) > height / 2 for rows in contents])
         on_cells, on_blots = (covered(boxes_of(lines), ink) for ink in (inks, blots))
         explained, steps = on_cells > 4 * on_blots, _steps(middles[held], height)
         tabular = len(steps) + 1 >= TABLE_ROWS and explained.mean() >= TABLE_SHARE
+        tabular = tabular and _is_even(column.cells[held], steps)
 
         dropped = joined & (on_cells > on_blots if tabular else explained)
         # A box that shares a cell with one of those would give it twice.
@@ -127,7 +137,8 @@ class _Page:
         chosen = np.zeros(len(inks), bool)
         if tabular:
             # The other boxes of close rows are askew, or cut off a sign. But a line in pieces would read worse.
-            single = np.array([len(rows) <= 1 for rows in contents]) & (np.median(steps) < CLOSE * height)
+            close = np.median(steps) < min(CLOSE * height, math.inf if joined.any() else COARSE / self.scale)
+            single = np.array([len(rows) <= 1 for rows in contents]) & close
             dropped |= explained & (single | self.weak[stack])
             left, _, right, _ = np.median(column.cells[held], axis=0)
             chosen = (column.cells[:, 0] < right) & (column.cells[:, 2] > left) & self._in_rows(middles, height)
@@ -182,3 +193,9 @@ def _steps(middles: Floats, height: float) -> Floats:
     """Return the distance from each row to the next."""
     steps = np.diff(np.sort(middles))
     return steps[steps > height / 2]
+
+
+def _is_even(cells: Rectangles, steps: Floats) -> bool:
+    """Whether most rows are alike in height and in step, as the fields of a form and handwriting are not."""
+    heights = cells[:, 3] - cells[:, 1]
+    return all((np.abs(sizes / np.median(sizes) - 1) < UNEVEN).mean() >= EVEN_SHARE for sizes in (heights, steps))
