@@ -8,7 +8,9 @@ import numpy as np
 from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import crop, parts, quarters_of, sides, turned, whole
 from ocrserve.ocr.network import Mapper, Pixels
+from ocrserve.ocr.recognise.lone import in_its_column
 from ocrserve.ocr.recognise.recogniser import Recogniser
+from ocrserve.ocr.recognise.signs import with_lost_minus
 
 # Height over width. From the first ratio a box may hold text that runs down or up; up to the second it may just as
 # well hold one narrow upright character.
@@ -33,10 +35,12 @@ STACK_TRIAL_SIGNS = 6
 def read_boxes(recogniser: Recogniser, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> Iterator[Line]:
     """Read each as it stands, unless it surely says something in another direction."""
     firsts = recogniser.read_each(image, list(map(_likeliest, boxes)), spread)
+    corners = np.array(boxes, np.float32)
 
     def settle(index: int) -> Line:
         box = boxes[index]
-        return _settled(recogniser, image, box, firsts[index] or recogniser.read(image, _likeliest(box)))
+        line = _settled(recogniser, image, box, firsts[index] or recogniser.read(image, _likeliest(box)))
+        return with_lost_minus(image, in_its_column(recogniser, image, line, corners))
 
     return iter((map if recogniser.run_all else spread)(settle, range(len(boxes))))
 
