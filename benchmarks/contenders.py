@@ -68,7 +68,8 @@ class Ocrserve:
         figures["peak MiB, serving"] = run.peak_mib
 
     def document(self, pdf: Path, _: Path) -> tuple[Figures, list[str]]:
-        run = Watched([*OCRSERVE, "read", pdf, "--format=json", "--repository", self.repository])
+        # The peer reads pixels, so the typed text is left alone.
+        run = Watched([*OCRSERVE, "read", pdf, "--format=json", "--text-layer=ignore", "--repository", self.repository])
         document = json.loads(run.finish()[0])
         seconds = document["time_profile"]
         with self._serving() as (url, figures):
@@ -136,8 +137,16 @@ def _first_to_last(spans: Sequence[Span]) -> float:
 
 def _post(url: str, page: Path) -> float:
     started = time.time()
+    image = {
+        "name": "image",
+        "datatype": "BYTES",
+        "shape": [1],
+        "parameters": {"binary_data_size": 4 + page.stat().st_size},
+    }
+    head = json.dumps({"inputs": [image], "parameters": {"text_layer": "ignore", "binary_data_output": True}}).encode()
+    body = head + page.stat().st_size.to_bytes(4, "little") + page.read_bytes()
     request = urllib.request.Request(
-        f"{url}/v2/models/sys/infer", page.read_bytes(), {"Inference-Header-Content-Length": "0"}
+        f"{url}/v2/models/sys/infer", body, {"Inference-Header-Content-Length": str(len(head))}
     )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
         reply.read()

@@ -68,7 +68,9 @@ def lengthening(root: Path, short: Path, rounds: int, scratch: Path) -> None:
 
 
 def read(root: Path, source: Path, out: Path, status: int = 0, interval: float = 0.1) -> Watched:
-    run = Watched([*OCRSERVE, "read", source, "--out", out, "--repository", root], interval=interval)
+    run = Watched(
+        [*OCRSERVE, "read", source, "--text-layer=ignore", "--out", out, "--repository", root], interval=interval
+    )
     run.finish(status)
     return run
 
