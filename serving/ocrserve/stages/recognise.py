@@ -26,7 +26,7 @@ class RecogniseWhole(Stage):
 
 @dataclass(frozen=True)
 class Recognise(Stage):
-    """It drops what is unlikely to be text."""
+    """A line that is unlikely to be text is left without any, for the next stage to account for."""
 
     min_score: float = 0.0
     min_long_score: float = 0.0
@@ -49,7 +49,7 @@ class Recognise(Stage):
         work.update(lines=self._kept([*lines, *readings], context.options.keep_unsure))
 
     def _kept(self, lines: Iterable[Line], keep_unsure: bool) -> list[Line]:
-        return [line for line in lines if line.text and (keep_unsure or self._is_text(line))]
+        return [line if keep_unsure or self._is_text(line) else Line("", line.score, line.box) for line in lines]
 
     def _is_text(self, line: Line) -> bool:
         may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text)

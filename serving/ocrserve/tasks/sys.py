@@ -22,7 +22,8 @@ def _stages(manifest: SysManifest, _: object) -> Stages:
     from ocrserve.stages.recognise import Recognise
     from ocrserve.stages.typed.stages import JoinTyped, TakeTyped
 
-    ocr = Detect(), Recognise(manifest.min_score, manifest.min_long_score), AccountForInk(), CheckFigures()
+    scores = manifest.min_score, manifest.min_long_score
+    ocr = Detect(), Recognise(*scores), AccountForInk(max(scores)), CheckFigures()
     return TakeTyped(), *ocr, JoinTyped(), Order()
 
 
