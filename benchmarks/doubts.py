@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path, help="PNG or JPEG pages, each with NAME.txt beside it")
     parser.add_argument("--fonts", nargs="*", type=Path, default=[], help="for the generated pages; else Pillow's")
     parser.add_argument("--pages", type=int, default=30, help="how many to generate, clean and again as bad scans")
-    parser.add_argument("--seed", type=int, default=1000, help="the limits were chosen on seeds below 1000")
+    parser.add_argument("--seed", type=int, default=2000, help="the limits were chosen on seeds below 2000")
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     with repository() as root:

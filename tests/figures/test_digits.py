@@ -153,3 +153,9 @@ def test_a_lone_weak_zero_is_believed_if_its_ink_is_a_ring(models, printed, doub
     image = np.asarray(picture_of_line(printed))
     line = Line("0", 0.7, whole(image), Words([Word("0", whole(image), 0.7)]))
     assert len(doubts(after_the_stage(models, image, line))) == doubted
+
+
+def test_the_surer_of_two_readings_of_a_number_stays_and_is_doubted():
+    kept = corrected(spelled("18.50", 0.88), Stretch(0, 100), spelled("13.50", 0.6))
+    assert "".join(character.text for character in kept) == "18.50"
+    assert min(character.certainty for character in kept) < SURE

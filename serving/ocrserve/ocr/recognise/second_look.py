@@ -75,11 +75,15 @@ def corrected(characters: Sequence[Character], stretch: Stretch, again: Sequence
 
 
 def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Character]:
-    """Return the second reading, less certain of the numbers that the first did not give."""
+    """Return the better reading, less certain of the numbers that the other did not give."""
     before, text = ("".join([character.text[:1] for character in reading]) for reading in (first, second))
     # Out of its line, a word more often gets a letter for a digit, or a Chinese colon.
     if text != before and text.translate(AS_DIGITS if LETTER_FOR_DIGIT.search(text) else AS_PLAIN) == before:
         return list(first)
+    # With nothing hidden or mixed up, the surer reading of a number is more often the right one.
+    alike = len(text) == len(before) and NUMBER.search(before) and not LETTER_FOR_DIGIT.search(before)
+    if alike and min([c.certainty for c in first]) > min([c.certainty for c in second]):
+        before, text, second = text, before, first
     known, weighed = NUMBER.findall(before), list(second)
     for number in NUMBER.finditer(text):
         if number[0] not in known:
