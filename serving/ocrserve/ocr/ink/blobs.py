@@ -15,8 +15,9 @@ from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.geometry import resize, thickness
 from ocrserve.ocr.network import Pixels
 
-# A page is shrunk by a whole factor while its lines stay this many pixels thick, and dots stay apart.
-FINE_ENOUGH = 40
+# A page is shrunk by a whole factor while its lines stay this many pixels thick, and so their dots apart.
+# One with more pixels than an A4 page at 200 DPI may go down to half of that.
+FINE_ENOUGH, LARGE_PAGE = 40, 4_200_000
 # The thickness of a line on a page that has none, as a share of its longer side.
 USUAL_LINE = 1 / 50
 # Grey levels below the paper around it. Fainter ink is noise, or shows through from the back.
@@ -50,7 +51,8 @@ class Ink:
     def of(cls, image: Pixels, lines: Sequence[Line]) -> Self:
         thicknesses = [thickness(line.box) for line in lines if len(line.text) > 1]
         size = max(statistics.median(thicknesses or [USUAL_LINE * max(image.shape[:2])]), 8)
-        step = max(1, min(int(size / FINE_ENOUGH), *image.shape[:2]))
+        halve = image.shape[0] * image.shape[1] > LARGE_PAGE and size >= FINE_ENOUGH
+        step = min(max(int(size / FINE_ENOUGH), 2 if halve else 1), *image.shape[:2])
         rows, columns = (side // step for side in image.shape[:2])
         grey = resize(grey_of(image[: rows * step, : columns * step]), columns, rows)
         contrast = contrast_of(grey, size / step)
