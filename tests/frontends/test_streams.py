@@ -24,7 +24,7 @@ def test_the_events_add_up_to_the_document(app):
     start, *pages, end = map(json.loads, reply.iter_lines())
     whole = app.post("/read?pictures=true", files={"file": PDF}).json()
     assert reply.headers["Content-Type"] == "application/x-ndjson"
-    assert start == {"event": "start", "page_count": 3} | {key: whole[key] for key in ("source", "device", "models")}
+    assert start == {"event": "start"} | {key: whole[key] for key in whole.keys() - {"pages", "time_profile"}}
     assert [event["page"] for event in pages] == whole["pages"]
     assert [event["txt"] for event in pages] == ["One\n", "", "Three\n"]
     assert (end["event"], end["time_profile"].keys()) == ("end", whole["time_profile"].keys())

@@ -19,7 +19,8 @@ def unknown_options(options: ReadOptions) -> list[Notice]:
 
 
 def counted(document: Document) -> Counter[str]:
-    return Counter(notice.kind for holder in (document, *document.pages) for notice in holder.warnings)
+    notices = [*document.warnings, *(notice for page in document.pages for notice in page.warnings)]
+    return Counter(notice.kind for notice in notices)
 
 
 def summaries(document: Document) -> list[str]:
