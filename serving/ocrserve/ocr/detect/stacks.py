@@ -25,13 +25,15 @@ from ocrserve.ocr.order.skew import Floats
 SHORT, LEVEL = 6, 2
 # In line thicknesses: how far a box reaches up and down for the next of its stack, and the margin of a stack's picture.
 REACH, MARGIN = 0.6, 1.3
+# From this height, a box or a stack may hold two rows.
+TALL = 1.3
 # In a column of lone digits, several on end may have no box at all.
 NARROW_MARGIN = 6
 # Pixels of a line's thickness: on the map that joins boxes into stacks, and at most in a stack's picture.
 MAP_THICKNESS, PICTURE_THICKNESS = 6, 32
 # In letter heights: how well a cell lines up with its row, and the step from row to row up to which boxes go wrong.
 ALIGNED, CLOSE = 0.35, 2.0
-# In the detector's pixels. With a longer step, its boxes are good unless it joins some.
+# In the detector's pixels. With a longer step from row to row, its boxes are good unless it joins some.
 COARSE = 20
 # The paper beside and above a cell's ink, and its box's least width: in a narrower one, a lone 0 reads as O.
 PADDING, MIN_WIDTH = (0.4, 0.25), 1.6
@@ -99,7 +101,7 @@ class _Page:
         )
 
     def stacks(self) -> list[Indices]:
-        """Return the groups of short boxes that are higher than one line."""
+        """Return the groups of short boxes that are worth a look."""
         if not len(short := np.flatnonzero(self.sizes[:, 0] < SHORT * self.sizes[:, 1])):
             return []
         reach = self.places[short] + self.thickness * np.array([0.2, -REACH, -0.2, REACH])
@@ -110,7 +112,12 @@ class _Page:
             drawn[top:bottom, left:right] = 1
         labels = cv2.connectedComponents(drawn)[1][spots[:, 1], spots[:, 0]]
         stacks = np.split(short[np.argsort(labels)], np.flatnonzero(np.diff(np.sort(labels))) + 1)
-        return [stack for stack in stacks if np.ptp(self.places[stack, 1::2]) > 1.3 * self.thickness]
+        return list(filter(self._may_be_wrong, stacks))
+
+    def _may_be_wrong(self, stack: Indices) -> bool:
+        if self.thickness * self.scale > COARSE and not self.weak[stack].any():
+            return bool(self.sizes[stack, 1].max() > TALL * self.thickness)
+        return bool(np.ptp(self.places[stack, 1::2]) > TALL * self.thickness)
 
     def mend(self, stack: Indices) -> tuple[list[Line], list[_Cell]]:
         """Return the lines to drop, and the cells to put in their place."""
