@@ -45,10 +45,11 @@ def test_a_box_over_a_column_becomes_a_box_for_each_row(inverted):
     assert all(sides(found)[1] < 30 for found in boxes)
 
 
-def test_a_cell_that_has_no_box_gets_one_from_its_column():
+@pytest.mark.parametrize("found", [[box(294, 38, 320, 152)], []], ids=["in part", "not at all"])
+def test_each_digit_of_a_column_gets_a_box_however_little_was_found(found):
     page = sheet((500, 260), column(30, 40, ["Balance due"] * 6, step=27) + column(300, 40, "358649", step=27))
     labels = [box(26, 42 + 27 * row, 166, 68 + 27 * row) for row in range(6)]
-    assert len(mended(page, [*labels, box(294, 38, 320, 152)])) == 12
+    assert len(mended(page, [*labels, *found])) == 12
 
 
 def test_a_number_on_its_side_stays_one_line():

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.detect.cells import Column, Rectangles, find_cells
+from ocrserve.ocr.detect.missed import missed_digits
 from ocrserve.ocr.geometry import covered, crop, overlaps, sides
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order.frame import Frame
@@ -47,6 +48,8 @@ TOUCHED, HELD = 0.3, 0.65
 TABLE_ROWS, TABLE_SHARE = 4, 0.75
 # How far from the usual one a row's height or step may be, in this share of a column's rows.
 UNEVEN, EVEN_SHARE = 0.3, 0.7
+# That of a box which only the ink vouches for.
+MISSED_SCORE = 0.5
 
 Indices = NDArray[np.intp]
 
@@ -62,7 +65,10 @@ def with_stacks_mended(
     """The detector saw the page at `scale`. `weak` are its boxes that scored too low, as on a ragged column."""
     if not lines:
         return []
-    page = _Page.of(image, scale, lines, weak)
+    frame = Frame.of(lines)
+    page = _Page.of(image, scale, frame, lines, weak)
+    if page.thickness * scale <= COARSE and (missed := missed_digits(image, boxes_of(page.lines), page.thickness)):
+        page = _Page.of(image, scale, frame, lines, [*weak, *(Line("", MISSED_SCORE, box) for box in missed)])
     mended = list(spread(page.mend, page.stacks()))
     dropped = {line for old, _ in mended for line in old}
     kept = [line for line in lines if line not in dropped]
@@ -89,8 +95,8 @@ class _Page:
     thickness: float
 
     @classmethod
-    def of(cls, image: Pixels, scale: float, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
-        frame, every = Frame.of(lines), [*lines, *weak]
+    def of(cls, image: Pixels, scale: float, frame: Frame, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
+        every = [*lines, *weak]
         corners = np.array(boxes_of(every), np.float64) @ frame.axes.T
         places = np.hstack([corners.min(axis=1), corners.max(axis=1)])
         sizes, is_weak = np.array([sides(line.box) for line in every]), np.arange(len(every)) >= len(lines)
