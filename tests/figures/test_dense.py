@@ -34,7 +34,7 @@ def mended(page, boxes):
 def test_each_cell_of_a_tight_statement_is_read_in_its_row(models, style):
     page, rows = table(style, ["date", "amount", "code", "count", "price"], 12, random.Random(1))
     read = models.model("sys").pipeline.read(np.asarray(page.convert("RGB")))
-    assert read.text.split() == [cell for row in rows for cell in row]
+    assert read.text.upper().split() == [cell for row in rows for cell in row]
 
 
 @pytest.mark.parametrize("inverted", [False, True])

@@ -35,8 +35,8 @@ class Column(NamedTuple):
     blots: Rectangles
     """The rest of the ink."""
     letter_height: float
-    upright: bool
-    """Whether most of the ink is in upright Latin letters or digits, as high as their rows."""
+    upright: NDArray[np.bool_]
+    """Whether most of each cell's ink is in upright Latin letters or digits of its own height."""
 
 
 def find_cells(picture: Pixels, thickness: float) -> Column | None:
@@ -55,8 +55,10 @@ def find_cells(picture: Pixels, thickness: float) -> Column | None:
     fits = whole & (bottom - top > ROW_HEIGHTS[0] * height) & (bottom - top < ROW_HEIGHTS[1] * height)
     if not fits.any():
         return None
-    upright = (widths < UPRIGHT_SHAPE * heights) & (heights > 0.8 * np.median((bottom - top)[fits]))
-    return Column(found[fits], found[~fits], height, areas[upright].sum() > areas[letters].sum() / 2)
+    narrow_heights = np.append(0, np.where(widths < UPRIGHT_SHAPE * heights, heights, 0))
+    blobs = (labels[y1:y2, x1:x2] for x1, y1, x2, y2 in found[fits].astype(int).tolist())
+    upright = [2 * np.count_nonzero(narrow_heights[cell] > 0.7 * len(cell)) > np.count_nonzero(cell) for cell in blobs]
+    return Column(found[fits], found[~fits], height, np.array(upright))
 
 
 def _ink(picture: Pixels, thickness: float) -> Mask:

@@ -133,7 +133,7 @@ class _Page:
         inks, blots = ([self.frame.box(*place) for place in places] for places in (column.cells, column.blots))
         shares = overlaps(inks, boxes_of(lines))
         held, holders = np.array([pair for pair, share in shares.items() if share > TOUCHED], int).reshape(-1, 2).T
-        if not self._are_rows(column.cells[np.unique(held)], column):
+        if not self._are_rows(column, np.unique(held)):
             return [], []
         contents: list[list[float]] = [[] for _ in lines]
         for cell, line in (pair for pair, share in shares.items() if share > HELD):
@@ -175,15 +175,16 @@ class _Page:
         cells, blots = (places / zoom + np.tile(start, 2) for places in (found.cells, found.blots))
         return Column(cells, blots, found.letter_height / zoom, found.upright)
 
-    def _are_rows(self, cells: Rectangles, column: Column) -> bool:
-        """They might also be the letters of one line that runs downwards."""
+    def _are_rows(self, column: Column, own: Indices) -> bool:
+        """These cells might also be the letters of one line that runs downwards."""
+        cells, upright = column.cells[own], 2 * column.upright[own].sum() > len(own)
         if not len(steps := _steps(middles := _middles(cells), column.letter_height)):
             return False
         widths, heights = (cells[:, 2:] - cells[:, :2]).T
-        if SQUARE[0] < np.median(widths / heights) < SQUARE[1] and not column.upright:
+        if SQUARE[0] < np.median(widths / heights) < SQUARE[1] and not upright:
             return False
         gap = np.median(steps) / column.letter_height - 1
-        if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and column.upright:
+        if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and upright:
             return True
         return bool(gap > ROW_GAP / 2 and self._in_rows(middles, column.letter_height).mean() >= MIN_ALIGNED)
 
