@@ -98,7 +98,9 @@ def with_raised_digits(recogniser: Recogniser, ink: Ink, line: Line) -> Line:
             mark = _read(recogniser, ink, run, slice(max(0, run.top - run.height // 4), run.bottom + run.height // 4))
             # A digit that has lost its foot in a fax is as wide as it is high.
             is_whole = run.width < 0.95 * run.height * len(mark.text)
-            if re.fullmatch("[0-9]+", mark.text) and is_whole:
+            # A word of its own, such as a small number among Chinese signs, is a mark only after a figure.
+            belongs = mark.text != _word_at(ink, line, run)[2] or mark.text in re.findall(r"(?<=\d )\d+", line.text)
+            if re.fullmatch("[0-9]+", mark.text) and is_whole and belongs:
                 # A mark often stands a little apart from its word.
                 cuts.append(_known(ink, run._replace(left=run.left - run.height // 4), mark.text.translate(RAISED)))
     if not cuts:
@@ -121,9 +123,6 @@ def _word_at(ink: Ink, line: Line, mark: Blob) -> tuple[float, float, str]:
 
 def _was_read_as_digit(ink: Ink, line: Line, mark: Blob) -> bool:
     left, right, text = _word_at(ink, line, mark)
-    if re.fullmatch("[0-9]{1,2}", text) and right - left < mark.width + HEIGHT / 2:
-        # A word of its own, such as a small number among Chinese signs, is a mark only after a figure.
-        return bool(re.search(rf"[0-9] {text}\b", line.text))
     return bool((DIGIT_AT_END if 2 * mark.centre > left + right else DIGIT_AT_START).search(text))
 
 
