@@ -12,6 +12,7 @@ from ocrserve.engines.starting import start_engine
 from ocrserve.repository.loading.loader import Loader
 from tests.support.commands import Server, ocrserve
 from tests.support.hub import StandInHub, official_files
+from tests.support.in_process import reusing_networks
 from tests.support.tiny import write_pair
 from tests.support.workers import Dealer
 from tools import weights as test_weights
@@ -103,19 +104,29 @@ def reference():
 
 @pytest.fixture(scope="session")
 def models(pristine, cpu):
-    return Loader(pristine, cpu, None).snapshot()
+    with reusing_networks():
+        return Loader(pristine, cpu, None).snapshot()
+
+
+@pytest.fixture
+def loaded_once():
+    """For tests whose subject is not loading."""
+    with reusing_networks():
+        yield
 
 
 @pytest.fixture(scope="session")
 def lite_server(pristine):
     with Server(pristine) as running:
         yield running
+        assert "Harbour" not in running.log, "The sample's text was logged."
 
 
 @pytest.fixture(scope="session")
 def triton_server(pristine):
     with Server(pristine, frontend="triton") as running:
         yield running
+        assert "Harbour" not in running.log, "The sample's text was logged."
 
 
 @pytest.fixture(scope="module", params=["lite", "triton"])

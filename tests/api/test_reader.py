@@ -18,6 +18,8 @@ from tests.support import commands
 from tests.support.pictures import SAMPLE, SAMPLE_LINES, page, pdf
 from tests.support.tiny import TEXT
 
+pytestmark = pytest.mark.usefixtures("loaded_once")
+
 THREE_PAGES = pdf(page("One"), page("Two"), page("Three"))
 SCRIPT = """
 import psutil, sys, ocrserve

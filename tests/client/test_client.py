@@ -10,7 +10,7 @@ import pytest
 
 from ocrserve_client import Client, OcrError
 from tests.support.commands import Server, eventually
-from tests.support.pictures import SAMPLE, SAMPLE_LINES, line, page, pdf
+from tests.support.pictures import SAMPLE, SAMPLE_LINES, line, long_pdf, page, pdf
 from tests.support.tiny import TEXT
 
 
@@ -57,22 +57,32 @@ def test_errors_name_the_file_and_have_one_status_on_both_transports(url, tmp_pa
                 call()
             assert (raised.value.status, hint in str(raised.value)) == (status, True)
     with Client(url, timeout=0.3) as client, pytest.raises(OcrError) as raised:
-        client.read(pdf(*[page("Sheet", size=(400, 100))] * 300))
+        client.read(long_pdf(300))
     assert raised.value.status == 408
 
 
-def test_a_full_queue_is_tried_again(tiny, scheme):
-    with Server(tiny, "--max-queue=1") as server, ThreadPoolExecutor() as pool:
-        url = f"{scheme}://{getattr(server, scheme)}"
+@pytest.fixture(scope="module")
+def narrow(tiny):
+    with Server(tiny, "--max-queue=1") as running:
+        yield running
+
+
+def test_a_full_queue_is_tried_again(narrow, scheme):
+    def refused():
+        return narrow.metric("nv_inference_request_failure", reason="REJECTED")
+
+    eventually(lambda: not narrow.metric("ocrserve_requests_in_flight"))
+    url, before = f"{scheme}://{getattr(narrow, scheme)}", refused()
+    with ThreadPoolExecutor() as pool:
         with Client(url, retries=50) as patient, Client(url, retries=1) as hasty:
-            with closing(HTTPConnection(server.http)) as in_the_way:
+            with closing(HTTPConnection(narrow.http)) as in_the_way:
                 in_the_way.request("POST", "/v2/models/sys/infer", b"", {"Content-Length": "1"})
-                eventually(lambda: server.metric("ocrserve_requests_in_flight"))
+                eventually(lambda: narrow.metric("ocrserve_requests_in_flight"))
                 with pytest.raises(OcrError, match="queue is full"):
                     hasty.read(SAMPLE)
-                assert server.metric("nv_inference_request_failure", reason="REJECTED") == 2
+                assert refused() == before + 2
                 answer = pool.submit(patient.read, SAMPLE)
-                eventually(lambda: server.metric("nv_inference_request_failure", reason="REJECTED") > 2)
+                eventually(lambda: refused() > before + 2)
             assert answer.result().text.splitlines() == [TEXT] * len(SAMPLE_LINES)
 
 

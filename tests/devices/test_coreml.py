@@ -43,35 +43,40 @@ pytestmark = [
 ]
 
 
-def convert(repository, folder):
-    root = shutil.copytree(repository, folder / "models")
-    with mock.patch.dict(os.environ, pretend_mac.environment(folder)):
+@pytest.fixture(scope="module")
+def converted(pristine, tmp_path_factory):
+    root = shutil.copytree(pristine, tmp_path_factory.mktemp("converted") / "models")
+    with mock.patch.dict(os.environ, pretend_mac.environment(root.parent)):
         ocrserve("pull", "--coreml", "--offline", "--repository", root)
     return root
 
 
 @pytest.fixture(scope="module")
-def converted(pristine, tmp_path_factory):
-    return convert(pristine, tmp_path_factory.mktemp("converted"))
-
-
-@pytest.fixture(scope="module")
-def tiny_converted(tiny, tmp_path_factory):
-    return convert(tiny, tmp_path_factory.mktemp("converted"))
+def first_start(tiny, tmp_path_factory):
+    """A repository, and the command that was the first to read with it."""
+    root = shutil.copytree(tiny, tmp_path_factory.mktemp("first-start") / "models")
+    with pytest.MonkeyPatch.context() as patch:
+        on_a_mac(patch, root.parent)
+        return root, ocrserve("read", SAMPLE, "--device=coreml", "--format=json", "--repository", root)
 
 
 @pytest.fixture
-def root(tiny_converted, tmp_path):
-    return shutil.copytree(tiny_converted, tmp_path / "models")
+def root(first_start, tmp_path):
+    return shutil.copytree(first_start[0], tmp_path / "models")
+
+
+def on_a_mac(patch, folder):
+    (state := folder / "mac").mkdir()
+    for name, value in (pretend_mac.environment(state) | {"OCRSERVE_CACHE": str(folder / "cache")}).items():
+        patch.setenv(name, value)
+    pretend_mac.be_a_mac(patch.setattr)
+    return state
 
 
 @pytest.fixture
 def mac(tmp_path, monkeypatch):
     """Return a function that changes its settings."""
-    (state := tmp_path / "mac").mkdir()
-    for name, value in (pretend_mac.environment(state) | {"OCRSERVE_CACHE": str(tmp_path / "cache")}).items():
-        monkeypatch.setenv(name, value)
-    pretend_mac.be_a_mac(monkeypatch.setattr)
+    state = on_a_mac(monkeypatch, tmp_path)
     return lambda **settings: [(state / name).write_text(str(value)) for name, value in settings.items()]
 
 
@@ -109,9 +114,8 @@ def test_an_unknown_operator_is_refused(tiny_weights, mac):
     assert refused.value.reason == "model_compute_unsupported"
 
 
-def test_a_repository_is_converted_at_its_first_start_and_reads_a_page(tiny, mac, tmp_path):
-    root = shutil.copytree(tiny, tmp_path / "models")
-    done = ocrserve("read", SAMPLE, "--device=coreml", "--format=json", "--repository", root)
+def test_a_repository_is_converted_at_its_first_start_and_reads_a_page(first_start):
+    root, done = first_start
     document = json.loads(done.stdout)
     assert (document["device"], document["pages"][0]["text"].splitlines()) == ("coreml", [TEXT] * len(SAMPLE_LINES))
     assert done.stderr.count("Converting") == len(list(root.glob("*/1/coreml-*"))) == 2

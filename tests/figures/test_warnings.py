@@ -21,8 +21,9 @@ DAMAGED = with_damaged_image(WHOLE, 2)
 
 
 @pytest.fixture
-def scans(tiny, tmp_path, monkeypatch):
-    monkeypatch.setenv("OCRSERVE_REPOSITORY", str(tiny))
+def scans(slim, tmp_path, monkeypatch):
+    """With real weights, as `tiny` leaves writing unread, which is warned of too."""
+    monkeypatch.setenv("OCRSERVE_REPOSITORY", str(slim))
     (folder := tmp_path / "scans").mkdir()
     (folder / "whole.pdf").write_bytes(WHOLE)
     (folder / "damaged.pdf").write_bytes(DAMAGED)

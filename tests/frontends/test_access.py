@@ -16,17 +16,17 @@ from tests.support.pictures import SAMPLE, SAMPLE_LINES
 from tests.support.tiny import TEXT
 
 PNG = SAMPLE.read_bytes()
+LINES = [TEXT] * len(SAMPLE_LINES)
 # With every sign that Triton's options treat specially.
 KEY = "s3cret:a,b=c+/=="
 TRITON_HEADER = {"http": "triton-access-token", "grpc": "triton-grpc-protocol-triton-access-token"}
 
 
 @pytest.fixture(scope="module")
-def guarded(slim, frontend):
-    with Server(slim, frontend=frontend, key=f"{KEY}\n") as running:
+def guarded(tiny, frontend):
+    with Server(tiny, frontend=frontend, key=f"{KEY}\n") as running:
         yield running
         assert "s3cret" not in running.log
-        assert "Harbour" not in running.log
 
 
 @pytest.mark.parametrize("transport", ["http", "grpc"])
@@ -49,7 +49,7 @@ def test_kserve_needs_the_key_for_all_but_health(guarded, transport):
                     call(headers=wrong)
             assert call(headers={TRITON_HEADER[transport]: KEY})
         if guarded.frontend == "lite":
-            assert texts(client.send("sys", PNG, headers={"authorization": f"Bearer {KEY}"})) == SAMPLE_LINES
+            assert texts(client.send("sys", PNG, headers={"authorization": f"Bearer {KEY}"})) == LINES
 
 
 def test_the_app_port_needs_the_key_for_all_but_health(guarded):
@@ -60,14 +60,15 @@ def test_the_app_port_needs_the_key_for_all_but_health(guarded):
             assert reply.status_code == (200 if path == "/health" else 401)
     assert httpx.post(f"{guarded.app}/v2/repository/models/ready/unload").status_code == 401
     assert "OCRSERVE_API_KEY" in httpx.get(f"{guarded.app}/models").json()["error"]
-    assert "Harbour" in httpx.post(f"{guarded.app}/sys", files={"file": PNG}, headers=right).text
+    read = httpx.post(f"{guarded.app}/sys", files={"file": PNG}, headers=right).json()
+    assert [text for text, _ in read["texts"]] == LINES
 
 
 @pytest.mark.parametrize("scheme", ["http", "grpc"])
 def test_the_client_sends_its_key_to_either_front_end(guarded, scheme):
     url = f"{scheme}://{getattr(guarded, scheme)}"
     with OcrClient(url, api_key=KEY) as client:
-        assert client.read(PNG).text.splitlines() == SAMPLE_LINES
+        assert client.read(PNG).text.splitlines() == LINES
     with OcrClient(url, api_key="wrong") as client, pytest.raises(OcrError) as raised:
         client.read(PNG)
     assert raised.value.status in (401, 403)
@@ -117,7 +118,7 @@ def test_tls_with_client_certificates_on_all_three_ports(tiny, tmp_path):
     with Server(tiny, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
         for url in (server.url, f"grpcs://{server.grpc}"):
             with OcrClient(url, ca_file=ca, cert_file=both, key_file=both) as client:
-                assert client.read(PNG).text.splitlines() == [TEXT] * len(SAMPLE_LINES)
+                assert client.read(PNG).text.splitlines() == LINES
             for lacking in ({"ca_file": ca}, {"cert_file": both, "key_file": both}):
                 with OcrClient(url, retries=0, **lacking) as client, pytest.raises(OcrError):
                     client.read(PNG)

@@ -1,11 +1,15 @@
-"""Full queues, long requests, leaving clients and stopping, on both front ends."""
+"""Full queues, long requests, leaving clients and stopping, on both front ends.
+
+The test of SIGTERM stops the server `small`, so it is the last to use it.
+"""
 
 import gzip
+import json
 import os
 import signal
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 
 import httpx
@@ -17,22 +21,25 @@ from tritonclient.utils import InferenceServerException
 
 from tests.support.clients import Client, texts
 from tests.support.commands import Server, eventually
-from tests.support.pictures import SAMPLE, SAMPLE_LINES, endless_pdf, page, pdf
+from tests.support.pictures import SAMPLE, SAMPLE_LINES, endless_pdf, long_pdf
+from tests.support.tiny import TEXT
 
 PNG = SAMPLE.read_bytes()
 RAW = {"Inference-Header-Content-Length": "0"}
 MIB = 1 << 20
+LINES = [TEXT] * len(SAMPLE_LINES)
+PAGES = 2000
 
 
 @pytest.fixture(scope="module")
-def long_pdf():
-    return pdf(*[page("Sheet", size=(400, 100))] * 500)
+def book():
+    return long_pdf(PAGES)
 
 
 @pytest.fixture(scope="module")
-def small(slim, frontend):
-    limits = "--max-upload-mib=4", "--max-queue=2", "--max-queue-mib=3", "--max-decode-seconds=3"
-    with Server(slim, *limits, frontend=frontend) as running:
+def small(tiny, frontend):
+    limits = "--max-upload-mib=4", "--max-queue=3", "--max-queue-mib=3", "--max-decode-seconds=3"
+    with Server(tiny, *limits, frontend=frontend) as running:
         yield running
 
 
@@ -47,13 +54,13 @@ def uploading(server, content, sent=1):
 
         def finish():
             connection.send(request.content[sent:])
-            return connection.getresponse().read()
+            return [text for text, _ in json.load(connection.getresponse())["texts"]]
 
         yield finish
 
 
 def test_a_full_queue_refuses_a_request_and_harms_no_other(small):
-    with uploading(small, PNG) as first, uploading(small, PNG) as second:
+    with uploading(small, PNG) as first, uploading(small, PNG) as second, uploading(small, PNG) as third:
         for transport in ("http", "grpc"):
             with closing(Client(small, transport)) as client:
                 with pytest.raises(InferenceServerException, match="--max-queue") as raised:
@@ -62,8 +69,7 @@ def test_a_full_queue_refuses_a_request_and_harms_no_other(small):
                 assert client.triton.is_server_ready()
         refused = httpx.post(f"{small.app}/sys", files={"file": PNG})
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
-        assert b"Invoice 2041" in first()
-        assert b"Invoice 2041" in second()
+        assert [first(), second(), third()] == [LINES] * 3
     assert small.metric("nv_inference_request_failure", model="sys", reason="REJECTED") >= 3
 
 
@@ -71,7 +77,7 @@ def test_the_queue_is_bounded_in_bytes_too(small):
     padded = PNG + bytes(2 * MIB)
     with uploading(small, padded, sent=2 * MIB) as finish:
         eventually(lambda: "--max-queue-mib" in httpx.post(f"{small.app}/sys", files={"file": padded}).text)
-        assert b"Invoice 2041" in finish()
+        assert finish() == LINES
 
 
 @pytest.mark.parametrize("transport", ["http", "grpc"])
@@ -80,7 +86,7 @@ def test_a_large_upload_is_refused(small, transport):
         with pytest.raises(InferenceServerException, match="--max-upload-mib") as raised:
             client.send("sys", PNG + bytes(4 * MIB))
         assert raised.value.status() == client.status["too large" if small.frontend == "lite" else "invalid"]
-        assert texts(client.send("sys", PNG)) == SAMPLE_LINES
+        assert texts(client.send("sys", PNG)) == LINES
 
 
 def test_a_file_that_hangs_its_decoder_is_refused(small):
@@ -88,7 +94,7 @@ def test_a_file_that_hangs_its_decoder_is_refused(small):
         with pytest.raises(InferenceServerException, match=r"image: .*--max-decode-seconds") as raised:
             client.send("sys", endless_pdf(3))
         assert raised.value.status() == client.status["invalid"]
-        assert texts(client.send("sys", PNG)) == SAMPLE_LINES
+        assert texts(client.send("sys", PNG)) == LINES
 
 
 @pytest.mark.parametrize(
@@ -114,25 +120,25 @@ def stopped_early(server, reason):
     )
     yield
     eventually(lambda: server.metric("nv_inference_request_failure", reason=reason) == failures + 1)
-    assert server.metric("ocrserve_pages_total") - pages < 400
+    assert server.metric("ocrserve_pages_total") - pages < 0.8 * PAGES
 
 
-def test_a_small_request_overtakes_a_long_pdf_whose_client_then_leaves(small, long_pdf):
-    request = httpx.Request("POST", f"{small.app}/read", files={"file": long_pdf})
+def test_a_small_request_overtakes_a_long_pdf_whose_client_then_leaves(small, book):
+    request = httpx.Request("POST", f"{small.app}/read", files={"file": book})
     with stopped_early(small, "CANCELED"), closing(HTTPConnection(request.url.netloc.decode())) as connection:
         connection.request("POST", "/read", request.read(), dict(request.headers))
         with closing(Client(small, "grpc")) as client:
-            assert [texts(client.send("sys", PNG)) for _ in range(2)] == [SAMPLE_LINES] * 2
+            assert [texts(client.send("sys", PNG)) for _ in range(2)] == [LINES] * 2
 
 
-def test_a_grpc_deadline_stops_the_work(small, long_pdf):
+def test_a_grpc_deadline_stops_the_work(small, book):
     with stopped_early(small, "CANCELED"), closing(Client(small, "grpc")) as client:
         with pytest.raises(InferenceServerException, match="DEADLINE_EXCEEDED"):
-            client.send("sys", long_pdf, client_timeout=1)
+            client.send("sys", book, client_timeout=1)
 
 
-def test_more_requests_than_triton_has_threads_are_all_let_in_and_can_be_cancelled(triton_server, long_pdf):
-    image = InferInput("image", [1], "BYTES").set_data_from_numpy(np.array([long_pdf], object))
+def test_more_requests_than_triton_has_threads_are_all_let_in_and_can_be_cancelled(triton_server):
+    image = InferInput("image", [1], "BYTES").set_data_from_numpy(np.array([long_pdf(200)], object))
     with closing(Client(triton_server, "grpc")) as client:
         calls = [client.triton.async_infer("sys", [image], lambda result, error: None) for _ in range(40)]
         try:
@@ -143,50 +149,80 @@ def test_more_requests_than_triton_has_threads_are_all_let_in_and_can_be_cancell
         eventually(lambda: triton_server.metric("ocrserve_requests_in_flight") == 0)
 
 
-def test_the_timeout_parameter_stops_the_work(small, long_pdf):
+def test_the_timeout_parameter_stops_the_work(small, book):
     with stopped_early(small, "REJECTED"), closing(Client(small, "http")) as client:
         with pytest.raises(InferenceServerException, match="ran out of time"):
-            client.send("sys", long_pdf, timeout=300_000)
+            client.send("sys", book, timeout=300_000)
 
 
-def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(slim, frontend):
-    def read(server, transport):
-        with closing(Client(server, transport)) as client:
-            return texts(client.send("sys", pdf(*[page("Sheet", size=(400, 100))] * 30)))
+def decoders_of(server):
+    found = []
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            found += [child] if "ocrserve.inputs.worker" in child.cmdline() else []
+    return found
 
-    with Server(slim, frontend=frontend) as server, ThreadPoolExecutor() as pool, uploading(server, PNG) as finish:
-        children, waiting = (
-            psutil.Process(server.process.pid).children(recursive=True),
-            server.metric("ocrserve_requests_in_flight"),
-        )
-        answers = [pool.submit(read, server, transport) for transport in ("http", "grpc")]
-        eventually(lambda: server.metric("ocrserve_requests_in_flight") == waiting + 2)
-        # To the whole group, as a terminal sends Ctrl-C.
-        os.killpg(server.process.pid, signal.SIGTERM)
-        eventually(lambda: httpx.get(f"{server.app}/v2/health/ready").status_code == 503)
-        assert "stopping" in httpx.post(f"{server.url}/v2/models/sys/infer", content=PNG, headers=RAW).text
-        assert [answer.result() for answer in answers] == [["Sheet"] * 30] * 2
-        assert b"Invoice 2041" in finish()
-        assert server.process.wait(60) == 0
+
+@contextmanager
+def decoders_paused(server):
+    """Each of the server's idle decoders holds up the next request that comes, at no cost."""
+    paused = eventually(lambda: decoders_of(server))
+    for decoder in paused:
+        decoder.suspend()
+    try:
+        yield
+    finally:
+        for decoder in paused:
+            with suppress(psutil.NoSuchProcess):
+                decoder.resume()
+
+
+def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(small):
+    def read(transport):
+        with closing(Client(small, transport)) as client:
+            return texts(client.send("sys", long_pdf(3)))
+
+    eventually(lambda: not small.metric("ocrserve_requests_in_flight"))
+    with ThreadPoolExecutor() as pool:
+        # A second decoder starts when the first is taken.
+        with decoders_paused(small):
+            answers = pool.map(read, ("http", "grpc"))
+            eventually(lambda: len(decoders_of(small)) > 1)
+        list(answers)
+        eventually(lambda: not small.metric("ocrserve_requests_in_flight"))
+        children = psutil.Process(small.process.pid).children(recursive=True)
+        with uploading(small, PNG) as finish:
+            with decoders_paused(small):
+                waiting = small.metric("ocrserve_requests_in_flight")
+                answers = pool.map(read, ("http", "grpc"))
+                eventually(lambda: small.metric("ocrserve_requests_in_flight") == waiting + 2)
+                # To the whole group, as a terminal sends Ctrl-C.
+                os.killpg(small.process.pid, signal.SIGTERM)
+                eventually(lambda: httpx.get(f"{small.app}/v2/health/ready").status_code == 503)
+                assert "stopping" in httpx.post(f"{small.url}/v2/models/sys/infer", content=PNG, headers=RAW).text
+            assert list(answers) == [[TEXT] * 3] * 2
+            assert finish() == LINES
+    assert small.process.wait(60) == 0
     eventually(lambda: all_ended(children))
 
 
 @pytest.mark.parametrize("victim", ["bin/tritonserver", "/sys/1/model.py", "/_host/1/model.py"])
-def test_a_dead_triton_process_ends_the_server(slim, victim, long_pdf):
+def test_a_dead_triton_process_ends_the_server(tiny, victim, book):
     def read():
         with closing(Client(server, "grpc")) as client:
             # Minutes of work, which must not hold up the exit.
-            client.send("sys", long_pdf, parameters={"dpi": 2400})
+            client.send("sys", book, parameters={"dpi": 1200})
 
-    with ThreadPoolExecutor() as pool, Server(slim, frontend="triton") as server:
-        answer = pool.submit(read)
-        eventually(lambda: server.metric("ocrserve_requests_in_flight"))
-        children = psutil.Process(server.process.pid).children(recursive=True)
-        next(child for child in children if any(part.endswith(victim) for part in child.cmdline())).kill()
-        server.exit_status = 1
+    with ThreadPoolExecutor() as pool, Server(tiny, frontend="triton") as server:
+        with decoders_paused(server):
+            answer = pool.submit(read)
+            eventually(lambda: server.metric("ocrserve_requests_in_flight"))
+            children = psutil.Process(server.process.pid).children(recursive=True)
+            next(child for child in children if any(part.endswith(victim) for part in child.cmdline())).kill()
+            server.exit_status = 1
+            assert isinstance(answer.exception(60), InferenceServerException)
         assert server.process.wait(60) == 1
         assert "has died" in server.log
-        assert isinstance(answer.exception(), InferenceServerException)
     eventually(lambda: all_ended(children))
 
 

@@ -17,7 +17,7 @@ from tests.support.editing import copy_version, edit, reverse_digits, truncate
 from tests.support.pictures import encoded, line, page
 from tests.support.tiny import TEXT
 
-LINE, PAGE = encoded(line("Cheque 1234")), encoded(page("Cheque 1234", size=(320, 96)))
+LINE, PAGE = encoded(line("Cheque 1234")), encoded(page("12", size=(128, 96)))
 # Even versions have a dictionary with its digits reversed, so an answer shows which one really ran.
 TEXT_OF = {"1": [TEXT], "2": [str(9 - int(TEXT))], "3": [TEXT]}
 
@@ -36,7 +36,7 @@ def traffic(server, ask, clients=8):
 
     def keep_asking(number):
         with closing(Client(server, ["http", "grpc"][number % 2])) as client:
-            while not done.wait(0.02):
+            while not done.wait(0.01 * clients):
                 seen.add(ask(client, number))
 
     with ThreadPoolExecutor(clients) as pool:

@@ -74,9 +74,17 @@ def test_sys_gives_tensors_that_agree_with_its_document(client):
     assert result.as_numpy("scores") == pytest.approx([line["score"] for line in lines], abs=1e-4)
 
 
-def test_a_real_form_reads_as_it_does_from_the_command(client, corpus, pristine):
-    form = min((corpus / "forms").glob("*.png"))
-    printed = json.loads(ocrserve("read", form, "--repository", pristine, "--format", "json").stdout)
+@pytest.fixture(scope="module")
+def form(corpus):
+    return min((corpus / "forms").glob("*.png"))
+
+
+@pytest.fixture(scope="module")
+def printed(form, pristine):
+    return json.loads(ocrserve("read", form, "--repository", pristine, "--format", "json").stdout)
+
+
+def test_a_real_form_reads_as_it_does_from_the_command(client, form, printed):
     served = json.loads(client.send("sys", form.read_bytes()).as_numpy("document")[0])
     assert len(served["pages"][0]["lines"]) > 20
     assert served["pages"] == printed["pages"]

@@ -25,6 +25,8 @@ from ocrserve.training.scoring import from_segments, scores
 from tests.support.commands import Server, eventually, ocrserve
 from tests.support.forms import slip, write_questions, write_slips
 
+pytestmark = pytest.mark.usefixtures("loaded_once")
+
 
 @pytest.fixture
 def root(slim, tmp_path):

@@ -157,14 +157,12 @@ def test_the_notices_name_every_package_that_a_user_installs():
 def test_the_installed_wheel_reads_and_serves_from_an_empty_home(installed, hub, tmp_path):
     assert ocrserve("--version", program=installed).stdout == f"ocrserve {__version__}\n"
     assert "not pulled" in ocrserve("models", "list", program=installed).stdout
-    # Each bucket takes time to compile.
-    for bucket in list(tmp_path.glob("**/model_repository/rec_*")):
-        if bucket.name != "rec_320":
-            shutil.rmtree(bucket)
-    (page,) = json.loads(ocrserve("read", SAMPLE, "--task=ser", "--format=json", program=installed).stdout)["pages"]
+    # With more threads, the detector would be compiled twice.
+    read = ocrserve("read", SAMPLE, "--task=ser", "--format=json", "--threads=1", program=installed)
+    (page,) = json.loads(read.stdout)["pages"]
     assert page["text"].splitlines() == SAMPLE_LINES
     assert page["entities"]
-    with Server(None, "--offline", program=installed) as server:
+    with Server(None, "--offline", "--threads=1", program=installed) as server:
         answer = httpx.post(f"{server.app}/read?format=txt", files={"file": SAMPLE.read_bytes()}, timeout=60)
     assert answer.text.splitlines() == SAMPLE_LINES
 
@@ -182,8 +180,8 @@ def test_the_installed_wheel_reads_and_serves_from_an_empty_home(installed, hub,
         ),
     ],
 )
-def test_a_missing_extra_gives_its_command(installed, environment, wheel, slim, extra, arguments):
-    done = ocrserve(*arguments, "--repository", slim, program=installed, status=2)
+def test_a_missing_extra_gives_its_command(installed, environment, wheel, tiny, extra, arguments):
+    done = ocrserve(*arguments, "--repository", tiny, program=installed, status=2)
     command = shlex.split(done.stderr.rpartition("Install it with: ")[2])
     assert command == [f"{environment}/bin/python", "-m", "pip", "install", f"{wheel}[{extra}]"]
 

@@ -8,16 +8,18 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from unittest import mock
 
 from ocrserve.cli import main
 from ocrserve.engines.starting import start_engine
+from ocrserve.ser import stored
 
 # A detector and a recogniser's two networks, with room for other versions.
-NETWORKS_KEPT = 8
+NETWORKS_KEPT = 16
 _networks = {}
+_heads = lru_cache(maxsize=4)(stored.Heads)
 
 
 def run(arguments, timeout, cwd=None):
@@ -41,7 +43,7 @@ def run(arguments, timeout, cwd=None):
 
 @contextmanager
 def reusing_networks():
-    """The `cpu` engine gives the network that it has loaded before from the same bytes."""
+    """The `cpu` engine and ser give the networks that they have loaded before from the same bytes."""
     kind = _cpu_engine()
     load = kind.load
 
@@ -53,7 +55,7 @@ def reusing_networks():
             _networks.pop(oldest, None)
         return network
 
-    with mock.patch.object(kind, "load", remembered):
+    with mock.patch.object(kind, "load", remembered), mock.patch.object(stored, "Heads", _heads):
         yield
 
 

@@ -4,23 +4,26 @@ import re
 
 from xdist.scheduler import LoadFileScheduling
 
+PAGE = "tests/page/"
 # Begun last, one of these would leave the other workers idle.
 LONGEST = (
     "triton",
+    PAGE,
     "tests/devices/test_coreml",
     "tests/batch/test_ray",
     "tests/ser/",
-    "tests/page/",
     "tests/shipping/",
 )
 
 
 class Dealer(LoadFileScheduling):
-    """A file's tests stay together, but all those on Triton go to one worker, so that they share one server."""
+    """A file's tests stay together. So do all those on Triton, which share a server, and those in the browser."""
 
     def _split_scope(self, nodeid):
         file, _, test = nodeid.partition("::")
-        return "triton" if "triton" in re.split("[^a-z]", test) else file
+        if "triton" in re.split("[^a-z]", test):
+            return "triton"
+        return PAGE if file.startswith(PAGE) else file
 
     def _assign_work_unit(self, node):
         for part in reversed(LONGEST):
