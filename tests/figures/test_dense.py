@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from benchmarks.figures_pages import Style, table
+from benchmarks.figures.pages import Style, table
 from ocrserve.document.tree import Line, Word, Words
 from ocrserve.ocr.detect.stacks import with_stacks_mended
 from ocrserve.ocr.geometry import overlaps, sides

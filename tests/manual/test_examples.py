@@ -109,6 +109,7 @@ def desk(tmp_path, monkeypatch, weights, slim, hub):
         Path(f"{part}.onnx").symlink_to(file)
     Path("scans").mkdir()
     shutil.copy(DOCS / "sample.png", "scans")
+    Path("scans/sample.txt").write_text("Invoice 2041")
     with pikepdf.new() as statement:
         for _ in range(10):
             statement.add_blank_page(page_size=(36, 36))

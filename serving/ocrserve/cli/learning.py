@@ -8,7 +8,7 @@ import typer
 
 from ocrserve.cli import options
 from ocrserve.cli.options import option
-from ocrserve.cli.terminal import tell
+from ocrserve.cli.terminal import complain, tell
 from ocrserve.document.options import ReadOptions
 
 train_app = typer.Typer(no_args_is_help=True, help="Train a model on labelled pages.")
@@ -88,3 +88,7 @@ def evaluate_reading(
     with showing_steps() as progress:
         scores = report.evaluate(data, where.start(), names, ReadOptions(password=password), progress)
     print(json.dumps(scores))
+    for message in scores["failed"]:
+        complain(message)
+    if scores["failed"]:
+        raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """The glyphs that a page's content draws, whether they can be seen or not."""
 
 import ctypes
+import unicodedata
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import repeat
@@ -57,6 +58,8 @@ def stored_glyphs(drawing: Drawing) -> Stored:
     _mend_sizes(glyphs, np.array([text.isdecimal() or text.lower() != text.upper() for text in texts], bool)[kind])
     marks = np.array([bool(text) and is_mark(text) for text in texts], bool)[kind]
     glyphs = clustered(glyphs, marks, np.array([text in ACCENTS for text in texts], bool)[kind])
+    texts, kind = np.unique(glyphs["text"].astype("U1"), return_inverse=True)
+    glyphs["doubtful"] |= np.array([unicodedata.category(text or " ") in ("Cs", "Cf") for text in texts], bool)[kind]
     with_followers(glyphs, objects := spans[:, None].tolist(), drawing)
     return Stored(glyphs, fonts, objects)
 

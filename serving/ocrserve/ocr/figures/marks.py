@@ -72,7 +72,11 @@ def without_runs(recogniser: Recogniser, grey: Pixels, line: Line) -> Line:
         if run.width > 2 * run.height and (count := _count(ink, run)) >= MIN_STARS:
             cuts.append(_known(ink, run, statistics.mode(stars) * count))
     again = _read_around(recogniser, ink, blobs, cuts)
-    return again if again and _keeps_all(again.text, line.text) else line
+    if not again or not _keeps_all(again.text, line.text):
+        return line
+    # The leader's last dot may have been the point of ".50".
+    cents = re.findall(r"\.([0-9]{2})(?![0-9.,])", line.text)
+    return replace(again, words=Words(suspect(word) if word.text in cents else word for word in again.words))
 
 
 def _keeps_all(new: str, old: str) -> bool:

@@ -174,6 +174,8 @@ def _least_side(word: Word) -> float:
     """In a word that has no sign for it, a box differs from a square letter only by its size."""
     if BOX_SIGN.search(word.text):
         return 0
+    if not any(map(str.isalpha, word.text)) and any(map(str.isdigit, word.text)):
+        return np.inf
     return max(0.6 * sides(word.box)[1], 12) if len(word.text) > 2 or LIKE_A_BOX.search(word.text) else np.inf
 
 

@@ -22,7 +22,7 @@ def without_strays(lines: Sequence[Line]) -> list[Line]:
     signs = {line: [run for run in _signs(line) if run] for line in lines if not line.text.isascii()}
     if not any(signs.values()):
         return list(lines)
-    real = {line for line, runs in signs.items() if any(map(_is_word, runs))}
+    real = {line for line, runs in signs.items() if any(map(_is_word, runs)) or _is_unit(line, runs)}
     written = sum(len(run) for line in real for run in signs[line])
     latin = sum(character.isascii() and character.isalnum() for line in lines for character in line.text)
     if latin < MIN_LATIN_LETTERS + 20 * written:
@@ -42,6 +42,11 @@ def _signs(line: Line) -> list[list[tuple[str, float]]]:
         else:
             runs.append([])
     return runs
+
+
+def _is_unit(line: Line, runs: Sequence[Sequence[tuple[str, float]]]) -> bool:
+    """A sure sign in a line with other words is a unit or a numeral."""
+    return len(line.words) > sum(map(len, runs)) and any(score >= SURE_ALONE for run in runs for _, score in run)
 
 
 def _is_word(run: Sequence[tuple[str, float]]) -> bool:

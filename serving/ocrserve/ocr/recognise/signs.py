@@ -41,6 +41,9 @@ def _starts_with_dash(image: Pixels, line: Line) -> bool:
     if left == 0 or top == 0 or top + size == HEIGHT:
         return False
     shape = labels[top : top + size, left : left + width] == first
+    # A stroke that runs on through the digits strikes them out.
+    if left + width == labels.shape[1] and shape.all(axis=1).any():
+        return False
     outside = shape[: round(ZONE[0] * size)].any(axis=0) | shape[round(ZONE[1] * size) :].any(axis=0)
     reach = int((outside | (shape.sum(axis=0) > THICKEST * size)).argmax())
     return bool(SHORTEST * size <= reach <= LONGEST * size)

@@ -33,7 +33,8 @@ BAND, RULE_CONTRAST = 16, 40
 MIN_STACK = 3
 
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-LEADER = re.compile("[._·]{4,}|…{2,}")
+# Two digits after a dot may be cents, so they keep it.
+LEADER = re.compile(r"[._·]{3,}(?=\.\d\d(?![\d.,]))|[._·]{4,}|…{2,}")
 # Chinese and Japanese have no spaces, so each sign is a word.
 WIDE = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff01-\uff60\U00020000-\U0003ffff]")
 
@@ -179,6 +180,8 @@ class Setting:
         last = row.words[-1]
         # Or 4,250 with a footnote would be 4,2501.
         for mark, base in ((piece, row), (last, piece)):
+            if mark.text[0] in ".," or (mark is piece and re.search(r"\d[.,]$", last.text) and len(mark.text) == 2):
+                continue
             if mark.em < SMALL * base.em and base.baseline - mark.baseline > RAISED * base.em:
                 mark.text = mark.text.translate(SUPERSCRIPTS)
                 for at in mark.glyphs:

@@ -35,6 +35,23 @@ def without(pixels: Pixels, typed: TypedText, taken: Sequence[Piece], left: Sequ
     return rest
 
 
+def has_drawn_part(bare: Pixels, word: Piece) -> bool:
+    """Whether a figure has a sign, a point or a digit beside it that is no text. A rule runs on past it."""
+    if word.angle or not any(map(str.isdecimal, word.text)):
+        return False
+    edges = word.baseline - word.em, word.baseline + 0.3 * word.em, word.start - 0.8 * word.em, word.end + 0.8 * word.em
+    top, bottom, left, right = (max(int(edge), 0) for edge in edges)
+    part = bare[top:bottom, left:right]
+    if not part.size or np.ptp(part := part[..., 1] if part.ndim == 3 else part) < 4 * EDGE:
+        return False
+    inked = (abs(part - np.median(part)) > 4 * EDGE).view(np.uint8)
+    x, y, width, height, _ = cv2.connectedComponentsWithStats(inked)[2][1:].T
+    whole = (x > 0) & (y > 0) & (x + width < part.shape[1]) & (y + height < len(part))
+    # What lies beneath the word is a picture of it, or shading.
+    beneath = (left + x + width / 2 > word.start) & (left + x + width / 2 < word.end)
+    return bool(whole.any() and not beneath.any())
+
+
 def may_hold_writing(image: Pixels) -> bool:
     """Whether there is more than rules, shades and specks."""
     if min(image.shape[:2]) < 2 * MIN_LENGTH:

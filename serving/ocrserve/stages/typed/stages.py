@@ -1,5 +1,6 @@
 """Taking a PDF's own text off the page before OCR, and putting it back among the lines that were read."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
@@ -10,14 +11,16 @@ from rapidfuzz import fuzz
 from ocrserve.document.tree import Line, boxes_of
 from ocrserve.inputs.decode import as_rgb
 from ocrserve.ocr.geometry import covered, quarters_of
+from ocrserve.ocr.network import Pixels
 from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.stages.order import turn
 from ocrserve.stages.typed.fonts import can_read, misleading
 from ocrserve.stages.typed.lines import Piece, Setting
-from ocrserve.stages.typed.rest import may_hold_writing, without
+from ocrserve.stages.typed.rest import has_drawn_part, may_hold_writing, without
 
 # The share of a line that was read on which typed text must lie, and of its text that must be the same, for a double.
 SAME = 0.6
+BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[^\x00-\x7f](?=[.,]?[0-9])")
 
 
 class TakeTyped(Stage):
@@ -35,7 +38,7 @@ class TakeTyped(Stage):
         left: list[Piece] = []
         for row in setting.rows:
             context.check()
-            trusted = [doubts.isdisjoint(word.glyphs) for word in row.words]
+            trusted = [doubts.isdisjoint(word.glyphs) and _is_whole(word, typed.bare, context) for word in row.words]
             # A line is read better whole than as words here and there. But its bullet is a thing apart.
             if not all(trusted[len(row.words[0].glyphs) == 1 :]) and _suits_ocr(row.words, trusted, context):
                 trusted = [False] * len(trusted)
@@ -66,6 +69,12 @@ class JoinTyped(Stage):
             votes[-90 * quarters_of(line.box) % 360] += len(line.text)
         work.update(lines=[*typed, *read], rotation=max(sorted(votes), key=votes.__getitem__))
         turn(work, work.page.rotation)
+
+
+def _is_whole(word: Piece, bare: Pixels, context: Context) -> bool:
+    """A figure is not, if a part of it is drawn, or is of a script that no reading could check."""
+    foreign = (sign for sign in BETWEEN_DIGITS.findall(word.text) if sign.isalnum())
+    return all(can_read(sign, context) for sign in foreign) and not has_drawn_part(bare, word)
 
 
 def _suits_ocr(words: Sequence[Piece], trusted: Sequence[bool], context: Context) -> bool:

@@ -13,7 +13,7 @@ from tools.weights import repository
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.typed", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.figures.typed", description=__doc__)
     parser.add_argument("pdfs", nargs="+", type=Path, help="PDFs that hold their text")
     parser.add_argument("--pages", help="read only these of each, such as 1-3")
     parser.add_argument("--rounds", type=int, default=3)

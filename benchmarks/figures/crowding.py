@@ -21,7 +21,7 @@ COUNTS = 200, 2000
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.figures_crowding", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.figures.crowding", description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds = parser.parse_args().rounds
     with repository() as root:

@@ -25,7 +25,7 @@ SHAPES = ("n,###.##", "n#.##", "n##.##", "n.##", "-n##.##", "n#,###.##", "n.###,
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.doubts", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.figures.doubts", description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="PNG or JPEG pages, each with NAME.txt beside it")
     parser.add_argument("--fonts", nargs="*", type=Path, default=[], help="for the generated pages; else Pillow's")
     parser.add_argument("--pages", type=int, default=30, help="how many to generate, clean and again as bad scans")

@@ -13,7 +13,7 @@ import numpy as np
 
 import ocrserve
 from benchmarks.contenders import RapidOcr, images_in
-from benchmarks.figures_pages import write_pages
+from benchmarks.figures.pages import write_pages
 from ocrserve.engines.cores import usable_cores
 from ocrserve.evaluation.scoring import f1, numbers, words
 from ocrserve_client.results import Page
@@ -24,7 +24,7 @@ SHOWN = 5
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.figures", description=__doc__)
+    parser = argparse.ArgumentParser("python -m benchmarks.figures.hunt", description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="PNG or JPEG pages; NAME.txt is the truth for NAME.png")
     parser.add_argument("--statements", type=Path, help="a folder in which NAME.csv is the truth for NAME-scan.pdf")
     parser.add_argument("--pages", type=int, default=24, help="pages to generate")
