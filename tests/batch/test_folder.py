@@ -84,8 +84,9 @@ def test_a_full_disk_stops_the_run(read, scans, monkeypatch):
     assert read(*BATCH, status=1).count("No space left") == 1
 
 
-def test_a_pipe_can_become_a_pdf(scans):
-    with reading("/dev/stdin", "--format=pdf", stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=False) as process:
+def test_a_pipe_can_become_a_pdf(tiny):
+    arguments = "/dev/stdin", "--format=pdf", "--repository", tiny
+    with reading(*arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=False) as process:
         printed, messages = process.communicate(picture("Piped"), 120)
     assert printed.startswith(b"%PDF"), messages
 
@@ -118,11 +119,11 @@ def test_an_image_past_the_limit_is_refused_without_loading_an_engine(scans):
     assert not {"openvino", "onnx", "httpx", "ray"} & imported
 
 
-def test_a_terminal_gets_a_bar(scans):
+def test_a_terminal_gets_a_bar(scans, tiny):
     (scans / "a.pdf").write_bytes(numbered_pdf(3))
     ours, theirs = pty.openpty()
     shown = b""
-    with reading(*BATCH, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "100"}):
+    with reading(*BATCH, "--repository", tiny, stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "100"}):
         os.close(theirs)
         # Linux ends a terminal with an error.
         with suppress(OSError), os.fdopen(ours, "rb", 0) as terminal:

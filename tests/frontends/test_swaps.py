@@ -36,7 +36,8 @@ def traffic(server, ask, clients=8):
 
     def keep_asking(number):
         with closing(Client(server, ["http", "grpc"][number % 2])) as client:
-            while not done.wait(0.01 * clients):
+            # Fifty requests a second in all, as more would only slow the swaps down.
+            while not done.wait(clients / 50):
                 seen.add(ask(client, number))
 
     with ThreadPoolExecutor(clients) as pool:

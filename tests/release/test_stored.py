@@ -64,7 +64,8 @@ def test_a_killed_batch_resumes_without_redoing_a_file(name, home):
     before = stamps()
     assert list(out.rglob(".*.part"))
     done = ocrserve("read", "scans", "--out", out, *options)
-    assert (counts(done.stderr), "warning" in done.stderr, stamps()) == ((1, 2, 0), False, before)
+    assert (counts(done.stderr), "warning:" in done.stderr, stamps()) == ((1, 2, 0), False, before)
+    assert "2 of the files already done were read by an earlier release" in done.stderr
     written = outputs(out)
     assert written.keys() == {f"{scan}.{suffix}" for scan in SCANS for suffix in suffixes}
     for scan, texts in SCANS.items():

@@ -5,11 +5,11 @@ import re
 from xdist.scheduler import LoadFileScheduling
 
 PAGE = "tests/page/"
-# Begun last, one of these would leave the other workers idle.
+# Begun last, one of these would leave the other workers idle. The first two compile nothing in common.
 LONGEST = (
     "triton",
-    PAGE,
     "tests/devices/test_coreml",
+    PAGE,
     "tests/batch/test_ray",
     "tests/ser/",
     "tests/shipping/",
