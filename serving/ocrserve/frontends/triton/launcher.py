@@ -71,6 +71,9 @@ class Launcher(Triton):  # type: ignore[misc]
         server = self._triton_server
         environment = _environment(server._get_env())
         server._get_env = lambda: environment
+        # The configs are complete, and asking each model would start it twice. PyTriton can pass no bare flag.
+        arguments = [*server._server_config.to_args_list(), "--disable-auto-complete-config"]
+        server._server_config.to_args_list = lambda: arguments
         # Ctrl-C signals the whole process group, and Triton would leave before its requests are answered.
         server._server_path = Path(f"setsid {server._server_path}")
         # PyTriton would print Triton's log on stdout, and keep all of it in memory.
