@@ -3,7 +3,7 @@
 import io
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -53,7 +53,18 @@ def read(loaded, content):
 
 
 def feeders():
-    return [child for child in psutil.Process().children() if "ocrserve.dataplane.feeder" in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        # It may just have been killed.
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * ("ocrserve.dataplane.feeder" in child.cmdline())
+    return found
+
+
+def kill_feeders():
+    for feeder in feeders():
+        with suppress(psutil.NoSuchProcess):
+            feeder.kill()
 
 
 def test_convolutions_are_in_fp16_and_squares_in_fp32(half):
@@ -132,7 +143,7 @@ def test_a_failure_reaches_its_caller_and_a_dead_process_is_replaced(loaded, mon
 
     run = sessions.BoundSession.run
     with monkeypatch.context() as patch, pytest.raises(OcrServeError, match="exit status -9"):
-        patch.setattr(sessions.BoundSession, "run", lambda *given: ([p.kill() for p in feeders()], run(*given))[1])
+        patch.setattr(sessions.BoundSession, "run", lambda *given: (kill_feeders(), run(*given))[1])
         read(loaded, two_pages)
     assert [read_page.text for read_page in read(loaded, two_pages).pages] == ["One", "Two"]
 

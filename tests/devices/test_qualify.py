@@ -50,7 +50,7 @@ def test_the_fp16_engine_follows_the_reference_on_a_real_page(cuda, slim, corpus
     assert (misses.pop("character_similarity", 1) > 0.98, misses) == (True, {})
 
 
-def test_a_damaged_engine_misses(cuda, root, monkeypatch):
+def test_a_damaged_engine_misses(cuda, slim, monkeypatch):
     run = sessions.BoundSession.run
 
     def damaged(session, batch):
@@ -59,7 +59,7 @@ def test_a_damaged_engine_misses(cuda, root, monkeypatch):
         return [np.roll(first, 4, axis=1)] if not rest else [first, rest[0] * 0.9, rest[1]]
 
     monkeypatch.setattr(sessions.BoundSession, "run", damaged)
-    assert missed(root, RESULTS, [statement(0)[:400]]).keys() >= {"mean_iou", "confidence_drift"}
+    assert missed(slim, RESULTS, [statement(0)[:400]]).keys() >= {"mean_iou", "confidence_drift"}
 
 
 def test_the_command_writes_both_reports_and_exits_with_1_on_a_miss(tiny, tmp_path):

@@ -1,5 +1,6 @@
 """Running Triton: keeping its models in step with the data plane's, and noticing when a process of it dies."""
 
+import logging
 import tempfile
 import threading
 import time
@@ -93,6 +94,8 @@ class TritonFrontend:
             self._check_processes()
             self._let_retired_go()
         except TritonError:
+            # The requests that it loses would each add a traceback to the one message that matters.
+            logging.getLogger("pytriton").setLevel(logging.CRITICAL)
             self._end_processes()
             # Their answers have no way back, and would hold up the restart.
             self._host.cancel_all()
