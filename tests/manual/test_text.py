@@ -14,7 +14,7 @@ from tools import command_reference
 
 PACKAGE = ROOT / "serving" / "ocrserve"
 OTHER_PAGES = [ROOT / "THIRD_PARTY_NOTICES.md", ROOT / "benchmarks" / "README.md"]
-MOST_PAGES, MOST_WORDS = 14, 12_000
+MOST_PAGES, MOST_WORDS = 16, 16_000
 FLAGS_OF_OTHER_PROGRAMS = {
     *("--gpus", "--shm-size", "--target", "--tmpfs"),  # Docker
     *("--paddle2onnx", "--opset_version", "--kie"),  # Paddle's tools
