@@ -106,6 +106,37 @@ class Pair(Node):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
+class Cell(Node):
+    """Rows and columns count from 0. Empty cells are listed too, and a box is the cell's, not that of its text."""
+
+    row: int
+    column: int
+    row_span: int
+    column_span: int
+    header: bool
+    text: str
+    score: Number
+    """That of its least certain word."""
+    box: Quad
+
+
+BlockType = Literal["heading", "paragraph", "list_item", "footnote", "page_header", "page_footer", "table"]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Block(Node):
+    """A table's text has a line for each row, and a tab between two cells."""
+
+    type: BlockType
+    box: Quad
+    text: str
+    level: int | None = None
+    cells: list[Cell] | None = None
+    continues: bool | None = None
+    """Whether a table carries on that of the page before."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
 class Notice(Node):
     """A warning."""
 
@@ -128,6 +159,7 @@ class Page(Node):
     warnings: list[Notice] = field(default_factory=list)
     entities: list[Entity] | None = None
     pairs: list[Pair] | None = None
+    blocks: list[Block] | None = field(default=None, kw_only=True)
     picture: Jpeg | None = None
 
     def __post_init__(self) -> None:

@@ -1,0 +1,1 @@
+"""The text outside tables, as headings, paragraphs and lists in reading order."""
