@@ -52,6 +52,13 @@ class WrongKeyError(OcrServeError):
     grpc_code = "UNAUTHENTICATED"
 
 
+class WrongRoleError(OcrServeError):
+    """A request whose key is valid, but not for this call."""
+
+    http_status = 403
+    grpc_code = "PERMISSION_DENIED"
+
+
 class ForeignOriginError(OcrServeError):
     """A request that a page from another site made through a browser."""
 

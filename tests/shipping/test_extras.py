@@ -61,7 +61,7 @@ def test_triton_is_not_offered_where_the_extra_is_empty(monkeypatch):
     monkeypatch.setattr(serve, "find_spec", lambda _: None)
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     with pytest.raises(ConfigError, match=r"only on Linux .* this is Darwin .* --frontend lite"):
-        serve._uses_triton("triton", "cpu", tls=False)
+        serve._uses_triton("triton", "cpu", needs_lite=False)
 
 
 @pytest.mark.skipif(sys.version_info >= mac.FIRST_PYTHON_WITHOUT, reason="coremltools has no wheel")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ocrserve.cli import device, init, learning, models, pull, qualify, read, serve
+from ocrserve.cli import device, init, keys, learning, models, pull, qualify, read, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
 from ocrserve.errors import OcrServeError
 from ocrserve.version import __version__
@@ -18,6 +18,7 @@ app.command()(init.init)
 app.command()(pull.pull)
 app.command()(qualify.qualify)
 app.add_typer(models.app, name="models")
+app.add_typer(keys.app, name="keys")
 app.add_typer(device.app, name="device")
 app.add_typer(learning.train_app, name="train")
 app.add_typer(learning.eval_app, name="eval")

@@ -38,6 +38,7 @@ def serve(
     tls_client_ca: Annotated[
         Path | None, option("tls-client-ca", "Ask clients for a certificate from this authority.", metavar="FILE")
     ] = None,
+    keys: Annotated[Path | None, option("keys", "Ask for a key, and take those of this file.", metavar="FILE")] = None,
     limits: Limits,
 ) -> None:
     """Serve the repository: KServe v2 over HTTP and gRPC, and the app routes.
@@ -50,15 +51,17 @@ def serve(
     from ocrserve.devices.selection import select
     from ocrserve.frontends import serving
     from ocrserve.frontends.access import Access
+    from ocrserve.frontends.keys import KeyFile
     from ocrserve.frontends.tls import tls_from
     from ocrserve.inputs.isolation import start_decoder
     from ocrserve.repository.loading.watching import Watcher
 
-    access, tls = Access(host, _api_key()), tls_from(tls_cert, tls_key, tls_client_ca)
+    access = Access(host, _api_key(), KeyFile(keys.expanduser()) if keys else None)
+    tls = tls_from(tls_cert, tls_key, tls_client_ca)
     start = replace(where.start(), warm=True)
     selection = select(start)
     root, engine = start.root, selection.engine
-    triton = _uses_triton(frontend, engine.device, tls=bool(tls))
+    triton = _uses_triton(frontend, engine.device, needs_lite=bool(tls or keys))
     if triton and tls:
         raise ConfigError("Triton's HTTP port has no TLS. Use --frontend lite, or a proxy as in docs/security.md.")
 
@@ -84,17 +87,17 @@ def _api_key() -> str | None:
     # A key that comes from a file ends in a line feed.
     key = os.environ.get("OCRSERVE_API_KEY", "").strip()
     if not key and "OCRSERVE_API_KEY" in os.environ:
-        logger.warning("OCRSERVE_API_KEY is empty, so no key is asked for.")
+        logger.warning("OCRSERVE_API_KEY is empty, and so counts as not set.")
     return key or None
 
 
-def _uses_triton(frontend: str, device: str, *, tls: bool) -> bool:
+def _uses_triton(frontend: str, device: str, *, needs_lite: bool) -> bool:
     if frontend not in ("auto", "lite", "triton"):
         raise ConfigError(f"There is no --frontend {frontend!r}. Choose auto, lite or triton.")
     installed = find_spec("pytriton") is not None
     if frontend == "triton" and not installed:
         raise ConfigError(f"--frontend triton needs PyTriton. {_triton_remedy()}")
-    return frontend == "triton" or (frontend == "auto" and installed and device == "cuda" and not tls)
+    return frontend == "triton" or (frontend == "auto" and installed and device == "cuda" and not needs_lite)
 
 
 def _triton_remedy() -> str:

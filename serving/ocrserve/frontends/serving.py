@@ -47,7 +47,7 @@ def run(
 ) -> None:
     """Serve until KeyboardInterrupt. `announce` is given the addresses once all is ready."""
     host, tls = settings.access.host, settings.tls
-    if not settings.access.key and not is_loopback(host):
+    if not settings.access.needs_key and not is_loopback(host):
         logger.warning("Anyone who can reach %s can use this server. Set OCRSERVE_API_KEY to ask for a key.", host)
     with ExitStack() as stack:
         # gRPC and Triton bind their own sockets, but would not say why that fails.
@@ -64,7 +64,7 @@ def run(
             plane.watcher = load()
             sockets["http"].close()
             sockets["grpc"].close()
-            triton = TritonFrontend(plane, workers, bound_host, ports, settings.access.key)
+            triton = TritonFrontend(plane, workers, bound_host, ports, settings.access)
             stack.enter_context(triton.running(plane.watcher.snapshot))
             publish, check = triton.publish, triton.check
         else:
@@ -94,7 +94,7 @@ def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> repli
         frontend="triton" if settings.triton else "lite",
         ports=ports,
         tls=bool(settings.tls),
-        needs_key=bool(settings.access.key),
+        needs_key=settings.access.needs_key,
         max_upload_mib=plane.limits.max_upload_mib,
     )
 

@@ -15,7 +15,7 @@ NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, operati
 
 
 def app_for(services: Services) -> FastAPI:
-    page = page_routes()
+    page = page_routes(services.door.access)
     routes = [*reading.routes, *operating.routes, *KServeHttp(services.door).operator_routes(), *page]
     # Without a URL for the schema it adds no viewer, which would load scripts from another site.
     app = FastAPI(title="ocrserve", version=__version__, routes=routes, openapi_url=None, telemetry=NO_TELEMETRY)

@@ -6,7 +6,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from ocrserve.frontends.http.door import reply_of
+from ocrserve.frontends.access import Access
+from ocrserve.frontends.http.door import json_reply, reply_of
 
 INDEX = "index.html"
 MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -27,13 +28,25 @@ POLICY = (
 HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "Cache-Control": "no-cache"}
 
 
-def page_routes() -> list[Route]:
+def page_routes(access: Access) -> list[Route]:
     """One route for each file, so that no request can name a path."""
-    return [
+    statics = [
         _route("/" if file.name == INDEX else f"/static/{file.name}", file.read_bytes(), media_type)
         for file in files(__package__).joinpath("static").iterdir()
         if (media_type := MEDIA_TYPES.get(file.name.rpartition(".")[2]))
     ]
+    return [*statics, _access_route(access)]
+
+
+def _access_route(access: Access) -> Route:
+    async def tell(request: Request) -> Response:
+        """The role is null for a missing or wrong key. A browser would report a 401 as an error of the page."""
+        caller = access.caller(request.headers)
+        name, role = (caller.name, caller.role) if caller else (None, None)
+        about = {"needs_key": access.needs_key, "name": name, "role": role}
+        return json_reply(about, headers={"Cache-Control": "no-store"})
+
+    return Route("/access", tell)
 
 
 def _route(path: str, content: bytes, media_type: str) -> Route:

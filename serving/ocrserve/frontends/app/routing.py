@@ -21,6 +21,7 @@ from starlette.types import Message
 from ocrserve.dataplane.calls import Call
 from ocrserve.devices.live import LiveDevice
 from ocrserve.errors import InputError
+from ocrserve.frontends.access import Caller
 from ocrserve.frontends.app import forms, replies
 from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.http.bodies import receive_settings
@@ -56,6 +57,7 @@ def _from_state(name: str) -> Any:
 
 
 TheServices = Annotated[Services, _from_state("services")]
+TheCaller = Annotated[Caller, _from_state("caller")]
 TheCall = Annotated[Call, _from_state("call")]
 TheOutlet = Annotated[Outlet, _from_state("outlet")]
 

@@ -21,6 +21,7 @@ from ocrserve.document.codec import json_bytes
 from ocrserve.errors import INTERNAL_ERROR, OcrServeError
 from ocrserve.frontends.access import Access
 from ocrserve.frontends.http.bodies import decompressed, receive_body
+from ocrserve.frontends.http.roles import role_for
 from ocrserve.repository.loading.snapshot import Model
 
 HEALTH_CHECKS = re.compile(r"/health|/v2/health/(live|ready)|/v2/models/[^/]+(/versions/[0-9]+)?/ready")
@@ -46,7 +47,7 @@ def warning_header(line: str) -> dict[str, str]:
 
 class HttpDoor:
     def __init__(self, plane: DataPlane, access: Access, workers: Executor) -> None:
-        self.plane, self._access, self._workers = plane, access, workers
+        self.plane, self.access, self._workers = plane, access, workers
 
     def guarded(
         self, app: App, error_bodies: Mapping[str, ErrorBody] | None = None, public: Collection[str] = ()
@@ -58,15 +59,16 @@ class HttpDoor:
             own = (error_bodies or {}).get(request.scope["path"])
             return json_reply(own(status, message) if own else {"error": message}, status, headers)
 
-        def guard(app: ASGIApp) -> ASGIApp:
+        def guard(inner: ASGIApp) -> ASGIApp:
             async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+                # FastAPI's routes take no HEAD, and uvicorn leaves out the body by itself.
+                scope = {**scope, "method": "GET"} if scope["method"] == "HEAD" else scope
                 try:
-                    self._check_access(scope, public)
+                    self._check_access(scope, app, public)
                 except OcrServeError as error:
                     await (await refusal(Request(scope), error))(scope, receive, send)
                 else:
-                    # FastAPI's routes take no HEAD, and uvicorn leaves out the body by itself.
-                    await app({**scope, "method": "GET"} if scope["method"] == "HEAD" else scope, receive, send)
+                    await inner(scope, receive, send)
 
             return guarded
 
@@ -95,12 +97,13 @@ class HttpDoor:
             finally:
                 watching.cancel()
 
-    def _check_access(self, scope: Scope, public: Collection[str]) -> None:
-        headers, reads_only = Headers(scope=scope), scope["method"] in ("GET", "HEAD")
+    def _check_access(self, scope: Scope, app: Starlette, public: Collection[str]) -> None:
+        headers, reads_only = Headers(scope=scope), scope["method"] == "GET"
         if not reads_only:
-            self._access.check_origin(headers)
+            self.access.check_origin(headers)
         if not (reads_only and (scope["path"] in public or HEALTH_CHECKS.fullmatch(scope["path"]))):
-            self._access.check_key(headers)
+            caller = Request(scope).state.caller = self.access.check_key(headers)
+            caller.check_role(role_for(scope, app.routes))
 
 
 async def _cancel_on_disconnect(request: Request, ticket: Ticket) -> None:

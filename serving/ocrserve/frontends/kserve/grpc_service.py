@@ -12,12 +12,15 @@ from ocrserve.dataplane import descriptions
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.inference import InferRequest, infer
 from ocrserve.dataplane.plane import DataPlane
-from ocrserve.errors import InputError, OcrServeError, UnavailableError, WrongKeyError, unexpected_errors_logged
+from ocrserve.errors import InputError, OcrServeError, UnavailableError, unexpected_errors_logged
 from ocrserve.frontends.access import Access
+from ocrserve.frontends.keys import Role
 from ocrserve.tasks.tensors import Input
 
 SERVICE = messages.DESCRIPTOR.services_by_name["GRPCInferenceService"]
 HEALTH_CHECKS = ("ServerLive", "ServerReady", "ModelReady")
+READING = "ServerMetadata", "ModelMetadata", "ModelConfig", "RepositoryIndex", "ModelInfer", "ModelStreamInfer"
+ROLES: dict[str, Role] = {"ModelStatistics": "metrics"} | dict.fromkeys(READING, "read")
 CONTENTS_FIELDS = {"BYTES": "bytes_contents", "UINT8": "uint_contents"}
 # Each open stream holds a thread.
 MAX_STREAMS = 64
@@ -39,8 +42,9 @@ class KServeGrpc(grpc.GenericRpcHandler):
             return None
         try:
             if method.name not in HEALTH_CHECKS:
-                self._access.check_key({key: str(value) for key, value in details.invocation_metadata})
-        except WrongKeyError as error:
+                caller = self._access.check_key({key: str(value) for key, value in details.invocation_metadata})
+                caller.check_role(ROLES.get(method.name, "admin"))
+        except OcrServeError as error:
             refusal = error.detached()
             # As a stream's handler, it is called before any message is read.
             return grpc.stream_unary_rpc_method_handler(lambda _, context: _abort(context, refusal))

@@ -1,6 +1,7 @@
 """Running Triton: keeping its models in step with the data plane's, and noticing when a process of it dies."""
 
 import logging
+import secrets
 import tempfile
 import threading
 import time
@@ -17,12 +18,14 @@ from pytriton.model_config import ModelConfig, Tensor
 
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.errors import OcrServeError
-from ocrserve.frontends.access import TRITON_HEADER
+from ocrserve.frontends.access import TRITON_HEADER, Access
 from ocrserve.frontends.listeners import address
 from ocrserve.frontends.triton.host import Host
 from ocrserve.frontends.triton.launcher import EXIT_SECONDS, Launcher
 from ocrserve.frontends.triton.store import Store, forwarder_threads, keep_unchanged
 from ocrserve.repository.loading.snapshot import Model, Snapshot
+
+logger = logging.getLogger(__name__)
 
 HOST_MODEL = "_host"
 LOAD_SECONDS = 120
@@ -37,7 +40,8 @@ class TritonError(OcrServeError):
 
 
 class TritonFrontend:
-    def __init__(self, plane: DataPlane, workers: Executor, host: str, ports: dict[str, int], key: str | None) -> None:
+    def __init__(self, plane: DataPlane, workers: Executor, host: str, ports: dict[str, int], access: Access) -> None:
+        key = _only_key(access)
         self._plane, self._host = plane, Host(plane, workers)
         self._listening = host, ports, key
         self._client = httpx.Client(
@@ -174,6 +178,18 @@ class TritonFrontend:
             with suppress(psutil.NoSuchProcess):
                 if "resource_tracker" not in " ".join(_arguments(process)):
                     process.kill()
+
+
+def _only_key(access: Access) -> str | None:
+    """Triton knows one key, for all calls. If there are only named keys, it gets one that nobody has."""
+    if not access.named:
+        return access.key
+    logger.warning(
+        "Triton's ports cannot tell roles apart, so they refuse the keys of --keys%s. "
+        "Named keys work on the app port, and on all ports with --frontend lite.",
+        " and take only OCRSERVE_API_KEY" if access.key else ", and without OCRSERVE_API_KEY are closed to everyone",
+    )
+    return access.key or secrets.token_hex(32)
 
 
 def _is_alive(process: psutil.Process) -> bool:
