@@ -71,6 +71,8 @@ class Document:
     page_count: int = 0
     """In the file, whether read or not."""
     warnings: tuple[Notice, ...] = ()
+    model_digests: dict[str, str] | None = None
+    """Of what each version holds."""
 
     @property
     def text(self) -> str:
@@ -100,7 +102,8 @@ def document_of(content: dict[str, Any], source: str) -> Document:
     """Keys that a later server adds are left out."""
     pages = tuple(map(_page, content["pages"]))
     about = source, content["device"], content["models"], content["time_profile"]
-    return Document(*about, pages, content.get("page_count", pages[-1].page), _warnings(content))
+    later = content.get("page_count", pages[-1].page), _warnings(content), content.get("model_digests")
+    return Document(*about, pages, *later)
 
 
 def _page(page: dict[str, Any]) -> Page:

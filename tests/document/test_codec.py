@@ -30,7 +30,7 @@ def content(text="Total"):
     page |= {"warnings": [warning | {"box": BOX}], "pairs": [{"question": 0, "answer": 0}], "picture": "/9j/"}
     page |= {"entities": [{"id": 0, "label": "answer", "text": text, "score": 0.7, "box": BOX}]}
     head = {"source": text, "device": "cpu", "models": {"sys": "3"}, "time_profile": {"all": 0.25}, "page_count": 5}
-    return head | {"warnings": [warning], "pages": [page]}
+    return head | {"model_digests": {"sys": "5f0c"}, "warnings": [warning], "pages": [page]}
 
 
 def again(found):

@@ -12,7 +12,7 @@ import pytest
 from tritonclient.utils import InferenceServerException
 
 from tests.support.clients import Client, texts
-from tests.support.commands import Server, eventually
+from tests.support.commands import Server, eventually, ocrserve
 from tests.support.editing import copy_version, edit, reverse_digits, truncate
 from tests.support.pictures import encoded, line, page
 from tests.support.tiny import TEXT
@@ -25,7 +25,10 @@ TEXT_OF = {"1": [TEXT], "2": [str(9 - int(TEXT))], "3": [TEXT]}
 @pytest.fixture(scope="module")
 def server(tiny, frontend, tmp_path_factory):
     """Its tests change different models."""
-    with Server(shutil.copytree(tiny, tmp_path_factory.mktemp("swaps") / "models"), frontend=frontend) as running:
+    root = shutil.copytree(tiny, tmp_path_factory.mktemp("swaps") / "models")
+    # It starts all the same.
+    (root / "ser/1").mkdir(parents=True)
+    with Server(root, frontend=frontend) as running:
         yield running
 
 
@@ -92,6 +95,55 @@ def test_versions_come_and_go_and_no_request_is_lost(server, tmp_path):
     assert raised.value.status() == "503"
     chosen = httpx.post(f"{server.app}/rec", files={"file": LINE})
     assert (chosen.status_code, "/set_task_model/ chose rec:2" in chosen.json()["error"]) == (503, True)
+
+
+def test_a_staged_version_answers_by_name_until_it_is_promoted_and_rolled_back(server):
+    root = server.repository
+    edit(
+        shutil.copytree(root / "rec", root / "trial", ignore=shutil.ignore_patterns("2", "3")) / "config.yaml",
+        version_policy={"latest": {}},
+    )
+    weights = reverse_digits(shutil.copytree(root / "trial/1", root.parent / "reversed")) / "model.onnx"
+
+    def after(*command):
+        before = eventually(lambda: server.versions("trial"))
+        ocrserve("models", *command, "--repository", root)
+        eventually(lambda: server.versions("trial") != before)
+        result = client.send("trial", LINE)
+        (default,) = (version for version, entry in server.versions("trial").items() if entry["default"])
+        assert (client.reply_of(result)["model_version"], texts(result)) == (default, TEXT_OF[default])
+        return [entry["state"] for entry in server.versions("trial").values()]
+
+    with closing(Client(server, "grpc")) as client:
+        assert after("add", "trial", weights, "--stage") == ["live", "staged"]
+        assert texts(client.send("trial:2", LINE)) == TEXT_OF["2"]
+        if server.frontend == "lite":
+            named = client.send("trial", LINE, model_version="2")
+            digest = named.get_response().parameters["model_digest"].string_param
+            assert (texts(named), digest) == (TEXT_OF["2"], server.versions("trial")["2"]["digest"])
+        assert after("promote", "trial") == ["standby", "live"]
+        assert after("rollback", "trial") == ["live", "rolled back"]
+    refused = httpx.post(f"{server.app}/rec?model=trial:2", files={"file": LINE})
+    assert "rolled back" in refused.json()["error"]
+    assert all(f"trial 2 is {state}." in server.log for state in ("staged", "live", "rolled back"))
+
+
+def test_a_server_is_ready_while_it_can_read(server):
+    def state():
+        ready = httpx.get(f"{server.app}/v2/health/ready").status_code
+        return ready, httpx.post(f"{server.app}/sys", files={"file": PAGE}).status_code
+
+    assert (server.versions("ser")[None]["state"], state()) == ("failed", (200, 200))
+    for action, expected in (("unload", (503, 404)), ("load", (200, 200))):
+        httpx.post(f"{server.app}/v2/repository/models/sys/{action}", timeout=90).raise_for_status()
+        assert state() == expected
+    away = server.repository.rename(server.repository.with_name("away"))
+    try:
+        assert "no repository" in eventually(lambda: httpx.get(f"{server.app}/models").json()["repository_error"])
+        assert (state(), server.metric("ocrserve_version_broken", model="sys")) == ((200, 200), 1)
+    finally:
+        away.rename(server.repository)
+    eventually(lambda: not httpx.get(f"{server.app}/models").json()["repository_error"])
 
 
 def test_models_and_buckets_are_added_changed_and_removed(server):

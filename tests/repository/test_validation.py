@@ -22,6 +22,10 @@ def repository(tiny, tmp_path):
     [
         ("det/config.yaml", "max_batchsize: 8", "max_batchsize", "max_batch_size"),
         ("det/config.yaml", "max_batch_size: many", "max_batch_size", "valid integer"),
+        ("det/config.yaml", "", "empty", "Restore it"),
+        ("det/config.yaml", "\ufeff---\n# format: 1\n", "empty", "Restore it"),
+        ("det/1/hold.yaml", "", "version", "models promote det 1"),
+        ("det/1/hold.yaml", "{format: 2, version: 1, state: staged}", "format", "Upgrade"),
         ("det/config.yaml", "format: 2", "format", "Upgrade"),
         ("det/config.yaml", "name: other", "name", "Remove the key"),
         ("det/config.yaml", "task: det\ntask: rec", "task", "Keep one"),

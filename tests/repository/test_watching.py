@@ -61,10 +61,12 @@ def test_only_what_changed_is_loaded_and_what_is_retired_is_freed(watched):
         (lambda det: truncate(det / "1/model.onnx"), 1),
         (lambda det: (det / "1/model.yaml").write_text("weights: ["), 1),
         (lambda det: (det / "config.yaml").write_text("max_batch: 2"), None),
+        (lambda det: (det / "config.yaml").write_text(""), None),
+        (lambda det: (det / "1/hold.yaml").write_text("state"), 1),
         (lambda det: edit(det / "config.yaml", version_policy={"specific": {"versions": [7]}}), 7),
         (lambda det: shutil.rmtree(det / "1"), None),
     ],
-    ids=["weights", "manifest", "config", "pin", "last version"],
+    ids=["weights", "manifest", "config", "emptied config", "hold", "pin", "last version"],
 )
 def test_a_change_that_breaks_a_model_leaves_it_serving(watched, damage, version):
     before = watched.model("det").networks
@@ -75,10 +77,21 @@ def test_a_change_that_breaks_a_model_leaves_it_serving(watched, damage, version
 
 def test_a_repository_that_vanishes_for_a_while_is_followed_again(watched, caplog):
     away = watched.root.rename(watched.root.with_name("away"))
-    eventually(lambda: "loaded models stay" in caplog.text)
+    assert "loaded models stay" in eventually(lambda: watched.reason("sys", 1))
+    assert caplog.text.count("loaded models stay") == 1
     edit(away / "sys/1/model.yaml", min_score=0.9)
     away.rename(watched.root)
     eventually(lambda: 0.9 in (getattr(stage, "min_score", 0) for stage in watched.model("sys").pipeline.stages))
+    assert not watched.reason("sys", 1)
+
+
+def test_an_emptied_config_keeps_its_pin(watched):
+    edit(watched.root / "det/config.yaml", version_policy={"specific": {"versions": [1]}})
+    eventually(lambda: watched.history)
+    copy_version(watched.root, "det", 2)
+    (watched.root / "det/config.yaml").write_text("")
+    assert "it is empty" in eventually(lambda: watched.reason("det", None))
+    assert {versions["det"] for versions in watched.history} == {1}
 
 
 def test_a_version_that_is_still_on_the_hub_is_not_downloaded_by_a_running_server(watched, hub):

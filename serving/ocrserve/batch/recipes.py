@@ -9,23 +9,31 @@ from ocrserve.document.options import ReadOptions
 
 
 class Recipe(NamedTuple):
-    """Two digests. Neither depends on the password."""
+    """Digests, none of which depends on the password."""
 
     settings: str
     """The device, the version of each model, and the options."""
     details: str | None
     """The manifests, the weights and the limits, which a server does not tell."""
+    contents: str | None = None
+    """What each version holds, which earlier releases did not tell."""
 
     def matches(self, other: "Recipe") -> bool:
-        return self.settings == other.settings and (self.details == other.details or None in (self[1], other[1]))
+        return all(ours == theirs or None in (ours, theirs) for ours, theirs in zip(self, other, strict=True))
 
 
-def recipe_of(device: str, models: Mapping[str, int], options: ReadOptions, details: object = None) -> Recipe:
+def recipe_of(
+    device: str,
+    models: Mapping[str, int],
+    digests: Mapping[str, str] | None,
+    options: ReadOptions,
+    details: object = None,
+) -> Recipe:
     # The first release always gave these two. Later options count only when they are set, so its digests hold.
     later = options.changed(secrets=False)
     pages, dpi = "".join(later.pop("pages", "").split()) or None, later.pop("dpi", options.dpi)
     settings = [device, dict(models), pages, float(dpi), *([later] if later else [])]
-    return Recipe(_digest(settings), _digest(details) if details else None)
+    return Recipe(_digest(settings), _digest(details) if details else None, _digest(dict(digests)) if digests else None)
 
 
 def _digest(content: object) -> str:

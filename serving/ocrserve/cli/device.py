@@ -38,7 +38,7 @@ def status(
         raise
     with closing(selection.engine):
         # An accelerator that had no model to read with has proved nothing.
-        selection.loaded.require_live()
+        selection.loaded.require_reading()
         found = status_of(selection)
     print(json.dumps(found) if as_json else printable(_described(found)))
 

@@ -1,6 +1,7 @@
 """`ocrserve models`"""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,9 +13,14 @@ from ocrserve.cli.terminal import complain, printable, tell
 from ocrserve.errors import NotPulledError
 
 if TYPE_CHECKING:
+    from ocrserve.devices.selection import Start
+    from ocrserve.engines.base import Engine
+    from ocrserve.repository.authoring.rollouts import Change
     from ocrserve.repository.loading.snapshot import Snapshot
 
-app = typer.Typer(no_args_is_help=True, help="List, check and add model versions.")
+app = typer.Typer(no_args_is_help=True, help="List, check, add, promote and roll back model versions.")
+
+ModelName = Annotated[str, typer.Argument(help="A model of the repository.")]
 
 
 @app.command("list")
@@ -30,10 +36,10 @@ def list_(
     _, snapshot = _try_everything(where)
     rows = [("MODEL", "VERSION", "STATE", "DETAIL")]
     states = version_states(snapshot) if every_bucket else folded_states(snapshot)
-    rows += [(s.name, str(s.version or "-"), s.state, s.detail) for s in states]
+    rows += [(s.name, str(s.version or "-"), s.state, "" if s.detail == s.state else s.detail) for s in states]
     width = max(len(row[0]) for row in rows)
     for name, version, state, detail in rows:
-        print(printable(f"{name:{width}}  {version:7}  {state:10}  {detail}"))
+        print(printable(f"{name:{width}}  {version:7}  {state:11}  {detail}".rstrip()))
 
 
 @app.command()
@@ -61,25 +67,82 @@ def check(
 def add(
     name: Annotated[str, typer.Argument(help="A det, rec or ser model of the repository.")],
     source: Annotated[str, typer.Argument(help="An ONNX file, or a preset: tiny, small or medium; for ser, default.")],
+    stage: Annotated[bool, typer.Option("--stage", help="Serve it only to calls that name it.")] = False,
+    keep_settings: Annotated[bool, typer.Option(help="Take over the default version's settings.")] = True,
     *,
     where: options.Where,
     coreml: options.CoreMl = True,
 ) -> None:
     """Add a model's next version, once it has loaded and run."""
-    from ocrserve.devices.selection import select
     from ocrserve.repository.authoring.creating import add_version
     from ocrserve.repository.authoring.ser_versions import add_ser_version, is_ser
 
     start = where.start()
     if is_ser(start.root, name):
-        print(printable(add_ser_version(start.root, name, source)))
-        return
+        folder = add_ser_version(start.root, name, source, stage=stage, keep_settings=keep_settings)
+    else:
+        with _engine(start) as engine:
+            choices = {"coreml": coreml, "stage": stage, "keep_settings": keep_settings}
+            folder = add_version(start.root, name, source, engine, start.hub, **choices)
+    print(printable(folder))
+    tell(_what_is_live(folder))
+
+
+@app.command()
+@options.grouped
+def promote(
+    name: ModelName,
+    version: Annotated[int | None, typer.Argument(help="By default the newest staged one.", min=1)] = None,
+    *,
+    where: options.Where,
+) -> None:
+    """Make a version the default, if it loads. Newer live ones are rolled back."""
+    from ocrserve.repository.authoring import rollouts
+
+    with _engine(start := where.start()) as engine:
+        _say(name, rollouts.promote(start.root, name, version, engine))
+
+
+@app.command()
+@options.grouped
+def rollback(name: ModelName, *, where: options.Where) -> None:
+    """Make the previous version the default again. Nothing is deleted."""
+    from ocrserve.repository.authoring.rollouts import roll_back
+
+    with _engine(start := where.start()) as engine:
+        _say(name, roll_back(start.root, name, engine))
+
+
+@contextmanager
+def _engine(start: "Start") -> Iterator["Engine"]:
+    from ocrserve.devices.selection import select
+
     # Nothing is downloaded for the device's self-test.
     with closing(select(replace(start, hub=None)).engine) as engine:
-        folder = add_version(start.root, name, source, engine, start.hub, coreml=coreml)
-    print(printable(folder))
-    if not any(folder.glob("*.onnx")):
-        tell("Its weights are not downloaded yet: run `ocrserve pull`.")
+        yield engine
+
+
+def _say(name: str, change: "Change") -> None:
+    print(printable(f"{name} {change.default} is live."))
+    for version in change.rolled_back:
+        print(printable(f"{name} {version} is rolled back."))
+
+
+def _what_is_live(added: Path) -> str:
+    from ocrserve.repository.authoring.settings import default_version
+    from ocrserve.repository.folders import CONFIG_FILE, read_folder
+
+    folder, version = read_folder(added.parent), int(added.name)
+    name, default = folder.name, default_version(folder)
+    if version == default:
+        return f"{name} {version} is live."
+    steps = [] if any(added.glob("*.onnx")) else ["run `ocrserve pull`, as its weights are not downloaded yet"]
+    steps += [] if version in folder.allowed else [f"put it in the version_policy of {folder.path / CONFIG_FILE}"]
+    steps += [f"run `ocrserve models promote {name} {version}`"] if version in folder.holds else []
+    return (
+        f"{name} {version} is {'staged' if version in folder.holds else 'added'}, and "
+        f"{f'{name} {default} stays' if default else 'no version is'} live. For it to go live, {', then '.join(steps)}."
+    )
 
 
 def _try_everything(where: options.Where) -> tuple[Path, "Snapshot"]:

@@ -18,10 +18,11 @@ UNUSED_DURATIONS = ("compute_input", "compute_output", "cache_hit", "cache_miss"
 
 
 def metadata(snapshot: Snapshot, name: str, version: int | None) -> Json:
-    task = snapshot.model(name, version).folder.declaration
+    model = snapshot.model(name, version)
+    task, one = model.folder.declaration, version or name != model.name
     return {
         "name": name,
-        "versions": [str(number) for number in ([version] if version else sorted(snapshot.live[name]))],
+        "versions": [str(number) for number in ([model.version] if one else sorted(snapshot.served(name)))],
         "platform": "ocrserve",
         "inputs": [_described(task.input)],
         "outputs": [_described(spec) for spec in task.outputs],
@@ -52,9 +53,9 @@ def index(snapshot: Snapshot, *, ready_only: bool) -> list[Json]:
     return [
         {"name": entry.name}
         | ({"version": str(entry.version)} if entry.version else {})
-        | ({"state": "READY"} if entry.state == "live" else {"state": "UNAVAILABLE", "reason": entry.detail})
+        | ({"state": "READY"} if entry.served else {"state": "UNAVAILABLE", "reason": entry.detail})
         for entry in version_states(snapshot)
-        if entry.state == "live" or not ready_only
+        if entry.served or not ready_only
     ]
 
 

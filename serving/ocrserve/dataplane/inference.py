@@ -39,8 +39,8 @@ def infer(call: Call, request: InferRequest) -> tuple[list[Output], dict[str, st
     given = {name: value for name, value in request.parameters.items() if not PROTOCOL_PARAMETERS.fullmatch(name)}
     document = _read(call, array, ReadOptions.sent(given))
     wanted = (spec for spec in task.outputs if not request.outputs or spec.name in request.outputs)
-    warning = warning_line(document)
-    return [spec.filled(task.outputs[spec](document)) for spec in wanted], {"warning": warning} if warning else {}
+    parameters = {"model_digest": call.model.digest} | ({"warning": line} if (line := warning_line(document)) else {})
+    return [spec.filled(task.outputs[spec](document)) for spec in wanted], parameters
 
 
 def _read(call: Call, array: Array, options: ReadOptions) -> Document:

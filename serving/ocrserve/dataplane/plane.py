@@ -35,15 +35,19 @@ class DataPlane:
         return self._snapshot
 
     @property
-    def ready(self) -> bool:
+    def running(self) -> bool:
         return self._snapshot is not None and not self.queue.closed
+
+    @property
+    def ready(self) -> bool:
+        return self.running and self.snapshot.can_read
 
     def model_ready(self, name: str, version: int | None) -> bool:
         try:
             self.snapshot.model(name, version)
         except (NotFoundError, UnavailableError):
             return False
-        return self.ready
+        return self.running
 
     def model_statistics(self, name: str | None, version: int | None) -> Json:
         models = [m for m in self.snapshot.models if name in (None, m.name) and version in (None, m.version)]
@@ -68,6 +72,6 @@ class DataPlane:
             yield Call(self._scheduler, model, ticket)
 
     def _repository(self) -> Watcher:
-        if self.watcher is None or not self.ready:
+        if self.watcher is None or not self.running:
             raise UnavailableError("The server is starting or stopping. Wait until /v2/health/ready answers 200.")
         return self.watcher

@@ -128,7 +128,13 @@ class Scheduler:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
         about = "", self.engine.device, model.versions_used, seconds
-        return Document(*about, results, page_count=len(results), warnings=unknown_options(options))
+        return Document(
+            *about,
+            results,
+            page_count=len(results),
+            warnings=unknown_options(options),
+            model_digests=model.digests_used,
+        )
 
     def close(self) -> None:
         """Drop the work that has not begun."""

@@ -173,6 +173,8 @@ class Document(Node):
     source: str
     device: str
     models: Versions
+    model_digests: Mapping[str, str] | None = field(default=None, kw_only=True)
+    """Of what each of those versions holds."""
     time_profile: Mapping[str, Number]
     page_count: int = field(kw_only=True)
     warnings: list[Notice] = field(default_factory=list, kw_only=True)

@@ -1,20 +1,23 @@
 """The folders of a repository."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ocrserve.errors import ConfigError
 from ocrserve.schema.config import ModelConfig
 from ocrserve.schema.manifest import Manifest
+from ocrserve.schema.rollout import Held, Hold
 from ocrserve.schema.yaml_files import read_yaml
 from ocrserve.tasks import TASK_NAMES, task_named, task_of_folder
 from ocrserve.tasks.base import Task
 
 CONFIG_FILE = "config.yaml"
 MANIFEST_FILE = "model.yaml"
+# It sorts before the other files, so that a copy in name order brings it first.
+HOLD_FILE = "hold.yaml"
 BUCKET_WIDTHS = range(32, 8192 + 1, 8)
 
 
@@ -26,10 +29,23 @@ class ModelFolder:
     versions: tuple[int, ...]
     """Highest first."""
     width: int | None
+    holds: Mapping[int, Held | ConfigError] = field(default_factory=dict)
+    """The versions that are staged or rolled back, or may be."""
 
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def allowed(self) -> list[int]:
+        """The versions that `version_policy` chooses from, highest first."""
+        specific = self.config.version_policy.specific
+        return sorted(set(specific.versions) if specific else self.versions, reverse=True)
+
+    @property
+    def candidates(self) -> list[int]:
+        """The first of these that loads is the default."""
+        return [version for version in self.allowed if version not in self.holds]
 
     @property
     def declaration(self) -> Task[Any]:
@@ -47,12 +63,18 @@ class ModelFolder:
         return manifest
 
 
-def scan(root: Path) -> dict[str, ModelFolder | ConfigError]:
-    """Return each model's folder, or what is wrong with it."""
-    if not root.is_dir():
-        raise ConfigError(f"There is no repository at {root}. Check --repository, or run: ocrserve init {root}")
+def scan(root: Path, known: Collection[str] = ()) -> dict[str, ModelFolder | ConfigError]:
+    """Return each model's folder, or what is wrong with it. A `known` one is a model even if it cannot be opened."""
+    try:
+        paths = [path for path in root.iterdir() if _is_model(path, known)]
+    except (FileNotFoundError, NotADirectoryError):
+        raise ConfigError(
+            f"There is no repository at {root}. Check --repository, or run: ocrserve init {root}"
+        ) from None
+    except OSError as error:
+        raise ConfigError(f"{root} cannot be read ({error.strerror}). Check its permissions and its disk.") from None
     folders: dict[str, ModelFolder | ConfigError] = {}
-    for path in sorted(filter(_is_model, root.iterdir()), key=lambda path: _natural(path.name)):
+    for path in sorted(paths, key=lambda path: _natural(path.name)):
         try:
             folders[path.name] = read_folder(path)
         except ConfigError as error:
@@ -78,7 +100,13 @@ def read_folder(path: Path) -> ModelFolder:
         raise ConfigError(f"{file}: name: {config.name!r} is not the folder's name. Remove the key.")
     if config.devices is not None and task != "bucket":
         raise ConfigError(f"{file}: devices: only a bucket has this key. Remove it, and use --device.")
-    return ModelFolder(path, task, config, versions_in(path), _bucket_width(path) if task == "bucket" else None)
+    return with_versions_now(ModelFolder(path, task, config, (), _bucket_width(path) if task == "bucket" else None))
+
+
+def with_versions_now(folder: ModelFolder) -> ModelFolder:
+    versions = versions_in(folder.path)
+    holds = {version: hold for version in versions if (hold := _hold_of(folder.path, version))}
+    return replace(folder, versions=versions, holds=holds)
 
 
 def buckets_for(device: str, root: Path, folders: Iterable[ModelFolder | None]) -> list[ModelFolder]:
@@ -102,12 +130,26 @@ def versions_in(path: Path) -> tuple[int, ...]:
     return tuple(sorted((int(entry.name) for entry in numbered), reverse=True))
 
 
-def _is_model(path: Path) -> bool:
+def _hold_of(model: Path, version: int) -> Held | ConfigError | None:
+    path = model / str(version) / HOLD_FILE
+    try:
+        path.lstat()
+        hold = read_yaml(path, Hold)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        return ConfigError(f"{path.parent} cannot be read ({error.strerror}). Check its permissions.")
+    except ConfigError as error:
+        return ConfigError(f"{error} Or settle it with: ocrserve models promote {model.name} {version}")
+    return hold.state if hold.version == version else None
+
+
+def _is_model(path: Path, known: Collection[str]) -> bool:
     # Volumes and archives bring folders of their own, such as lost+found and __MACOSX.
     try:
         return not path.name.startswith((".", "_")) and ((path / CONFIG_FILE).exists() or bool(versions_in(path)))
     except OSError:
-        return task_of_folder(path.name) is not None and path.is_dir()
+        return (path.name in known or task_of_folder(path.name) is not None) and path.is_dir()
 
 
 def _bucket_width(path: Path) -> int:

@@ -56,6 +56,14 @@ class ModelConfig(VersionedFile):
     devices: tuple[Literal["cpu", "reference", "cuda", "coreml"], ...] | None = None
     """For a bucket: where lines are routed to it. Everywhere, if not given."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, content: Any) -> Any:
+        # A full disk or a failed deployment leaves such a file, and the defaults would drop its version_policy.
+        if content is None:
+            raise ValueError("it is empty. Restore it, or for the default settings write `format: 1` in it")
+        return content
+
     @field_validator("instance_group", mode="before")
     @classmethod
     def _one_group_needs_no_list(cls, value: Any) -> Any:

@@ -50,7 +50,7 @@ class Reference(Section):
     @classmethod
     def _latest_or_positive(cls, version: int) -> int:
         if version != LATEST and version < 1:
-            raise ValueError(f"{version} is not a version. Give a version folder's number, or -1 for the latest")
+            raise ValueError(f"{version} is not a version. Give a version folder's number, or -1 for its default")
         return version
 
 

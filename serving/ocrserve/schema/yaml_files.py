@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
+from ocrserve.atomic import write_atomically
 from ocrserve.errors import ConfigError, blamed_on
 
 FORMAT = 1
@@ -54,6 +55,10 @@ def read_yaml(path: Path, schema: type[Schema]) -> Schema:
         except OSError as error:
             raise ConfigError(f"it cannot be read ({error.strerror}). Check its permissions.") from None
         return parse_yaml(content, schema)
+
+
+def write_yaml(path: Path, content: VersionedFile) -> None:
+    write_atomically(path, yaml.safe_dump(content.model_dump(mode="json"), sort_keys=False).encode())
 
 
 def parse_yaml(content: bytes, schema: type[Schema], loader: Any = _Loader) -> Schema:

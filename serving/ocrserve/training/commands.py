@@ -12,7 +12,7 @@ from ocrserve.document.tree import ANSWER, QUESTION, Page
 from ocrserve.engines.cores import usable_cores
 from ocrserve.errors import ConfigError, InputError, NotFoundError
 from ocrserve.extras import install_command
-from ocrserve.repository.authoring.creating import next_version
+from ocrserve.repository.authoring.numbering import next_version
 from ocrserve.repository.authoring.ser_versions import (
     DEFAULT_PIPELINE,
     find_ser,

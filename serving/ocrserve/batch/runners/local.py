@@ -31,13 +31,16 @@ class Setup:
         """Return nothing if the newest version has a fault, as only loading tells whether an older one stands in."""
         identities = Identities(self.root)
         try:
-            return self.recipe(identities, identities.versions(self.task), device)
+            versions = identities.versions(self.task)
+            return self.recipe(identities, versions, identities.digests(versions), device)
         except ConfigError:
             return None
 
-    def recipe(self, identities: Identities, versions: Mapping[str, int], device: str) -> Recipe:
+    def recipe(
+        self, identities: Identities, versions: Mapping[str, int], digests: Mapping[str, str], device: str
+    ) -> Recipe:
         details = [identities.contents(versions, device), self.selection.limits.max_pdf_pixels]
-        return recipe_of(device, versions, self.selection.options, details)
+        return recipe_of(device, versions, digests, self.selection.options, details)
 
 
 class LoadedModel:
@@ -50,7 +53,8 @@ class LoadedModel:
         start = replace(start_for(setup.root, setup.device, setup.threads, setup.offline), names=[setup.task])
         self.runtime = Runtime(select(start), setup.selection.limits)
         self.scheduler, self.model = self.runtime.scheduler, self.runtime.model(setup.task)
-        self.recipe = setup.recipe(Identities(setup.root), self.model.versions_used, self.scheduler.engine.device)
+        used = self.model.versions_used, self.model.digests_used
+        self.recipe = setup.recipe(Identities(setup.root), *used, self.scheduler.engine.device)
 
 
 class LocalRunner:

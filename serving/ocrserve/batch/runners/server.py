@@ -111,7 +111,8 @@ class ServerRunner:
     def _request(self, content: bytes, options: ReadOptions) -> Reading:
         assert self._port
         document = from_json(self._port.read(content, options))
-        return Reading(document, recipe_of(document.device, document.models, self._selection.options))
+        recipe = recipe_of(document.device, document.models, document.model_digests, self._selection.options)
+        return Reading(document, recipe)
 
     def _patiently(self, call: Callable[[], Result], *, reconnect: bool = True) -> Result:
         url, began = self._address.url, time.monotonic()

@@ -45,10 +45,14 @@ async def models(services: TheServices) -> Response:
             state=entry.state,
             reason=entry.reason,
             note=entry.note,
+            default=entry.version == max(snapshot.live.get(entry.name) or [0]),
+            digest=snapshot.model(entry.name, entry.version).digest if entry.served else None,
         )
         for entry in version_states(snapshot)
     ]
-    return json_reply(replies.Models(device=services.door.plane.device, models=entries))
+    return json_reply(
+        replies.Models(device=services.door.plane.device, models=entries, repository_error=snapshot.fault)
+    )
 
 
 @routes.add("GET /server", replies.Server)

@@ -149,6 +149,7 @@ def _stream_events(outlet: Outlet, call: Call, name: str, content: bytes, option
     def opened(page_count: int) -> None:
         versions = {name: str(version) for name, version in call.model.versions_used.items()}
         about = {"source": name, "device": call.scheduler.engine.device, "models": versions}
+        about["model_digests"] = call.model.digests_used
         outlet.write(_event("start", **about, page_count=page_count, warnings=unknown_options(options)))
 
     def finished(page: Page) -> None:

@@ -29,11 +29,14 @@ class ModelVersion(BaseModel):
     state: State
     reason: str | None = Field(description="What is wrong with its files.")
     note: str
+    default: bool = Field(description="Whether it answers the calls that name no version.")
+    digest: str | None = Field(description="Of what it holds, if it is served.")
 
 
 class Models(BaseModel):
     device: str
     models: list[ModelVersion]
+    repository_error: str | None = Field(description="Why changes to the repository are not followed.")
 
 
 class DeviceStatus(BaseModel):

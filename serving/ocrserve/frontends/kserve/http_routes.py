@@ -54,8 +54,10 @@ class KServeHttp:
         return Response()
 
     async def ready(self, _: Request) -> Response:
-        if not self._plane.ready:
+        if not self._plane.running:
             raise UnavailableError("The server is starting or stopping.")
+        if not self._plane.ready:
+            raise UnavailableError("The model that reads is unloaded or gone. GET /models on the app port shows it.")
         return Response()
 
     async def server_metadata(self, _: Request) -> Response:

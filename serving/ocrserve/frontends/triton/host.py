@@ -88,7 +88,7 @@ def _infer(call: Call, head: Forwarded, parts: list[bytes]) -> Array:
     )
     outputs, parameters = infer(call, InferRequest([tensor], [], head.parameters))
     described = [(output.name, output.array.dtype.str, output.array.shape) for output in outputs]
-    if parameters and "document" not in (output.name for output in outputs):
+    if "warning" in parameters and "document" not in (output.name for output in outputs):
         _warn_once(call.model.name, parameters["warning"])
     return envelope.pack({"outputs": described}, [part for o in outputs for part in envelope.parts_of(o.array)])
 

@@ -49,9 +49,7 @@ class Store:
     def _plan(self, snapshot: Snapshot) -> dict[str, Entry]:
         # First, so that no ensemble appears before it. It then stays, as requests may still be on their way.
         entries = {SHARED_FORWARDER: self.entries[SHARED_FORWARDER]} if SHARED_FORWARDER in self.entries else {}
-        for name, versions in snapshot.live.items():
-            if not versions:
-                continue
+        for name, versions in offered(snapshot).items():
             task = versions[max(versions)].folder.declaration
             if _can_share(versions):
                 any_width = replace(task.input, shape=(*task.input.shape[:2], ANY, task.input.shape[3]))
@@ -101,6 +99,18 @@ class Store:
 
     def _draft(self) -> Path:
         return self._drafts / uuid.uuid4().hex
+
+
+def offered(snapshot: Snapshot) -> dict[str, dict[int, Model]]:
+    """Return Triton's models, with their versions.
+
+    Triton's default is always the highest, so a staged or rolled-back version above ours is a model NAME:VERSION.
+    """
+    models: dict[str, dict[int, Model]] = {}
+    for model in snapshot.models:
+        above = model.version > snapshot.model(model.name).version
+        models.setdefault(f"{model.name}:{model.version}" if above else model.name, {})[model.version] = model
+    return models
 
 
 def forwarder_threads(limits: Limits) -> int:

@@ -22,7 +22,7 @@ from ocrserve.frontends.access import TRITON_HEADER, Access
 from ocrserve.frontends.listeners import address
 from ocrserve.frontends.triton.host import Host
 from ocrserve.frontends.triton.launcher import EXIT_SECONDS, Launcher
-from ocrserve.frontends.triton.store import Store, forwarder_threads, keep_unchanged
+from ocrserve.frontends.triton.store import Store, forwarder_threads, keep_unchanged, offered
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 
 logger = logging.getLogger(__name__)
@@ -108,7 +108,7 @@ class TritonFrontend:
             self._swapping.release()
 
     def _offer(self, snapshot: Snapshot) -> None:
-        self._live = {(model.name, model.version): model for model in snapshot.models}
+        self._live = {(name, n): model for name, models in offered(snapshot).items() for n, model in models.items()}
         self._host.models = {**self._host.models, **self._live}
         self._store.write(snapshot)
 

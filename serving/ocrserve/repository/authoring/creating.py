@@ -4,21 +4,22 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from filelock import FileLock
 
 from ocrserve.atomic import staged
 from ocrserve.engines.base import Engine
-from ocrserve.errors import ConfigError, blamed_on
+from ocrserve.errors import ConfigError, OcrServeError, blamed_on
 from ocrserve.repository.authoring.converting import convert_for_coreml
+from ocrserve.repository.authoring.numbering import new_version
 from ocrserve.repository.authoring.presets import TIERS, WEIGHTS_FILE, preset_manifest
-from ocrserve.repository.folders import MANIFEST_FILE, ModelFolder, scan, versions_in
+from ocrserve.repository.folders import MANIFEST_FILE, ModelFolder, scan
 from ocrserve.schema import inference_yml
-from ocrserve.schema.manifest import DetManifest, Manifest, NetworkManifest, RecManifest, StoredFile
+from ocrserve.schema.manifest import NORMALISATION, DetManifest, Manifest, NetworkManifest, RecManifest, StoredFile
 from ocrserve.schema.yaml_files import FORMAT, validate
 from ocrserve.user_folders import user_folder
 
@@ -38,13 +39,18 @@ class Draft:
 
     manifest: Manifest
     contents: Mapping[str, bytes] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """Keys that go before the manifest's."""
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        # A stock value is left out, so that the profile of the weights can have its say.
+        keys = {"format": FORMAT, **self.manifest.model_dump(mode="json", exclude_defaults=True)}
+        return keys | ({"tuning": "auto"} if isinstance(self.manifest, NetworkManifest) else {}) | dict(self.settings)
 
     def write(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        # A stock value is left out, so that the profile of the weights can have its say.
-        content = {"format": FORMAT, **self.manifest.model_dump(mode="json", exclude_defaults=True)}
-        content |= {"tuning": "auto"} if isinstance(self.manifest, NetworkManifest) else {}
-        (folder / MANIFEST_FILE).write_text(yaml.safe_dump(content, sort_keys=False, allow_unicode=True), "utf-8")
+        (folder / MANIFEST_FILE).write_text(yaml.safe_dump(self.keys, sort_keys=False, allow_unicode=True), "utf-8")
         for key, data in self.contents.items():
             (folder / self.manifest.files[key].file).write_bytes(data)
 
@@ -122,7 +128,17 @@ def draft_from_file(engine: Engine, task: str, weights: Path) -> Draft:
     return Draft(manifest, contents)
 
 
-def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | None", *, coreml: bool = False) -> Path:
+def add_version(
+    root: Path,
+    name: str,
+    source: str,
+    engine: Engine,
+    hub: "Hub | None",
+    *,
+    coreml: bool = False,
+    stage: bool = False,
+    keep_settings: bool = True,
+) -> Path:
     """Write the next version from a file or a preset. Without a hub, a preset's files are left for `pull`."""
     from ocrserve.networks.assembly import Ingredients, assemble
     from ocrserve.repository.hub.stored_files import read_stored
@@ -134,21 +150,38 @@ def add_version(root: Path, name: str, source: str, engine: Engine, hub: "Hub | 
     draft = (
         Draft(preset_manifest(source, folder.task)) if is_preset else draft_from_file(engine, folder.task, Path(source))
     )
-    with FileLock(folder.path / ".lock"):
-        target = next_version(folder.path)
-        with staged(target) as path:
-            draft.write(path)
-            assert isinstance(draft.manifest, NetworkManifest)
-            if is_preset and hub:
-                contents = {key: read_stored(path, key, stored, hub) for key, stored in draft.manifest.files.items()}
-                assemble(draft.manifest, Ingredients(engine, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS))
-            if coreml and (hub or not is_preset):
-                convert_for_coreml(path, draft.manifest)
+    if keep_settings:
+        draft = _with_settings_of(folder, draft, is_preset)
+    manifest = validate(draft.keys, type(draft.manifest))
+    assert isinstance(manifest, NetworkManifest)
+    with new_version(folder.path, stage=stage) as (path, target):
+        draft.write(path)
+        if hub if is_preset else draft.settings:
+            contents = {key: read_stored(path, key, stored, hub) for key, stored in manifest.files.items()}
+            try:
+                assemble(manifest, Ingredients(engine, contents, dict.fromkeys(contents, source), TRIAL_WIDTHS))
+            except OcrServeError as error:
+                remedy = " Or add it without the kept settings, with --no-keep-settings." if draft.settings else ""
+                raise type(error)(f"{error}{remedy}") from None
+        if coreml and (hub or not is_preset):
+            convert_for_coreml(path, manifest)
     return target
 
 
-def next_version(model: Path) -> Path:
-    return model / str(max(versions_in(model), default=0) + 1)
+def _with_settings_of(folder: ModelFolder, draft: Draft, is_preset: bool) -> Draft:
+    from ocrserve.repository.authoring.settings import settings_in_use, shown
+
+    version, kept = settings_in_use(folder)
+    # Weights that come with a normalisation need that one.
+    if is_preset or draft.manifest.model_fields_set & NORMALISATION:
+        left = {key: kept.pop(key) for key in sorted(NORMALISATION) if key in kept}
+        if left := {key: value for key, value in left.items() if value != draft.keys.get(key)}:
+            logger.warning(
+                "Not kept from %s %s, as these weights have their own: %s", folder.name, version, shown(left)
+            )
+    if kept:
+        logger.info("Keeping the settings of %s %s: %s", folder.name, version, shown(kept))
+    return replace(draft, settings=kept)
 
 
 def _network_folder(root: Path, name: str) -> ModelFolder:

@@ -5,6 +5,7 @@ import itertools
 import logging
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ from filelock import FileLock
 
 from ocrserve.atomic import staged, write_atomically
 from ocrserve.errors import ConfigError, OcrServeError, blamed_on
-from ocrserve.repository.authoring.creating import TEMPLATE, Draft, next_version
+from ocrserve.repository.authoring.creating import TEMPLATE, Draft
+from ocrserve.repository.authoring.numbering import new_version
 from ocrserve.repository.authoring.presets import WEIGHTS_FILE
 from ocrserve.repository.folders import CONFIG_FILE, MANIFEST_FILE, ModelFolder, scan
 from ocrserve.repository.hub.client import Hub
@@ -66,8 +68,7 @@ def load_version(folder: ModelFolder, number: int, hub: Hub | None) -> Version:
 
 def version_in_use(folder: ModelFolder, hub: Hub | None) -> Version | None:
     """As a server chooses it, but without loading the OCR beneath."""
-    specific = folder.config.version_policy.specific
-    for number in sorted(specific.versions, reverse=True) if specific else folder.versions:
+    for number in folder.candidates:
         try:
             return load_version(folder, number, hub)
         except OcrServeError as error:
@@ -75,7 +76,7 @@ def version_in_use(folder: ModelFolder, hub: Hub | None) -> Version | None:
     return None
 
 
-def add_ser_version(root: Path, name: str, source: str) -> Path:
+def add_ser_version(root: Path, name: str, source: str, *, stage: bool = False, keep_settings: bool = True) -> Path:
     """Write the next version from a file, a version's folder, or the model that comes with the package."""
     folder, record = find_ser(root, name), {}
     if not (file := Path(source).expanduser()).is_file():
@@ -88,12 +89,27 @@ def add_ser_version(root: Path, name: str, source: str) -> Path:
         file, record = home / manifest.weights.file, manifest.model_dump(include=set(manifest.records))
     with blamed_on(file):
         load_extractor(weights := file.read_bytes())
-    current = folder and version_in_use(folder, None)
-    return write_version(root, name, weights, current.pipeline if current else DEFAULT_PIPELINE, record, live=True)
+    pipeline = _pipeline_in_use(folder) if folder and keep_settings else DEFAULT_PIPELINE
+    return write_version(root, name, weights, pipeline, record, live=True, stage=stage)
+
+
+def _pipeline_in_use(folder: ModelFolder) -> Reference:
+    """Also where the new version is to replace broken weights."""
+    for number in [current.number] if (current := version_in_use(folder, None)) else folder.candidates:
+        with suppress(ConfigError):
+            return read_yaml(folder.manifest_path(number), SerManifest).sys
+    return DEFAULT_PIPELINE
 
 
 def write_version(
-    root: Path, name: str, weights: bytes, pipeline: Reference, record: dict[str, Any], *, live: bool
+    root: Path,
+    name: str,
+    weights: bytes,
+    pipeline: Reference,
+    record: dict[str, Any],
+    *,
+    live: bool,
+    stage: bool = False,
 ) -> Path:
     """One that is not to go live gets a folder whose name is no number, which servers pass over."""
     stored = StoredFile(file=WEIGHTS_FILE, sha256=hashlib.sha256(weights).hexdigest())
@@ -103,12 +119,16 @@ def write_version(
             with staged(model) as path:
                 path.mkdir()
                 shutil.copyfile(TEMPLATE / "ser" / CONFIG_FILE, path / CONFIG_FILE)
-                draft.write(path / "1")
+                with new_version(path, stage=stage) as (first, _):
+                    draft.write(first)
             return model / "1"
-        spare = (model / f"candidate-{number}" for number in itertools.count(1))
-        target = next_version(model) if live else next(path for path in spare if not path.exists())
-        with staged(target) as path:
-            draft.write(path)
+        if live:
+            with new_version(model, stage=stage) as (path, target):
+                draft.write(path)
+        else:
+            spare = (model / f"candidate-{number}" for number in itertools.count(1))
+            with staged(target := next(path for path in spare if not path.exists())) as path:
+                draft.write(path)
         if not (model / CONFIG_FILE).exists():
             write_atomically(model / CONFIG_FILE, (TEMPLATE / "ser" / CONFIG_FILE).read_bytes())
     return target

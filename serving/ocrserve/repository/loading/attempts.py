@@ -1,8 +1,9 @@
 """Loading one version's network, and knowing when that need not be done again."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,8 @@ class Attempt:
     source: Source
     stamps: Stamps
     outcome: Assembled | OcrServeError
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    """Of the files as they were loaded."""
 
     def holds_for(self, source: Source) -> bool:
         # Manifests are equal by their values, but a key that is written out also overrules the weights' profile.
@@ -54,7 +57,9 @@ def attempt(task: Task[Any], source: Source, engine: Engine, hub: Hub | None, *,
                 list(pool.map(lambda job: job(), [job for network in loaded.networks for job in network.warm_ups()]))
             if stamps != stamps_of(stamps):
                 raise ModelError(f"{source.folder} is still being written. It goes live once it is complete.")
-        return Attempt(source, stamps, loaded)
+        files = source.manifest.files
+        hashes = {key: files[key].sha256 or hashlib.sha256(content).hexdigest() for key, content in contents.items()}
+        return Attempt(source, stamps, loaded, hashes)
     except OcrServeError as error:
         return Attempt(source, stamps, error.detached())
     except Exception as error:

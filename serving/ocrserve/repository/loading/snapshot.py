@@ -1,5 +1,6 @@
 """What is loaded from a repository."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,9 @@ from ocrserve.errors import OWN_FILES_REMEDY, NotFoundError, OcrServeError, Unav
 from ocrserve.repository.folders import ModelFolder, no_such_model
 from ocrserve.repository.loading.attempts import Attempt
 from ocrserve.stages.base import Pipeline
+
+# The model that reads, unless a caller names another.
+MAIN = "sys"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +24,8 @@ class Model:
     networks: tuple[LoadedNetwork, ...]
     parts: tuple["Model", ...] = ()
     note: str = ""
+    digest: str = ""
+    """Tells two versions apart that have had the same number."""
 
     @property
     def name(self) -> str:
@@ -28,6 +34,10 @@ class Model:
     @property
     def versions_used(self) -> dict[str, int]:
         return {self.name: self.version} | {name: n for part in self.parts for name, n in part.versions_used.items()}
+
+    @property
+    def digests_used(self) -> dict[str, str]:
+        return {self.name: self.digest} | {name: d for part in self.parts for name, d in part.digests_used.items()}
 
 
 @dataclass(frozen=True)
@@ -46,34 +56,61 @@ class Snapshot:
 
     folders: Mapping[str, ModelFolder | None]
     live: Mapping[str, Mapping[int, Model]]
+    """A model's highest is its default."""
     failures: Sequence[Failure]
     attempts: Mapping[tuple[str, int], Attempt] = field(default_factory=dict)
     unloaded: frozenset[str] = frozenset()
     """Models that a client has taken out of service."""
     ever_live: frozenset[tuple[str, int]] = frozenset()
+    held: Mapping[str, Mapping[int, Model]] = field(default_factory=dict)
+    """Staged and rolled-back versions that answer calls which name them."""
+    fault: str | None = None
+    """Why the repository is not followed. All else is from before that."""
+
+    def served(self, name: str) -> dict[int, Model]:
+        return {**self.held.get(name, {}), **self.live.get(name, {})}
 
     @property
     def models(self) -> list[Model]:
-        return [model for versions in self.live.values() for model in versions.values()]
+        return [model for name in self.live for model in self.served(name).values()]
 
     @property
     def networks(self) -> set[LoadedNetwork]:
         return {network for model in self.models for network in model.networks}
 
     def model(self, name: str, version: int | None = None) -> Model:
-        """Return a live version, by default the highest."""
+        """Return a served version, or the default. `NAME:VERSION` is a name too."""
+        if name not in self.folders and (address := re.fullmatch("(.+):([1-9][0-9]{0,17})", name)):
+            name, version = address[1], version or int(address[2])
         if name not in self.folders:
             raise NotFoundError(no_such_model(name, self.folders))
-        live = self.live.get(name, {})
+        live, served = self.live.get(name), self.served(name)
         if not live:
             raise NotFoundError(f"Model {name!r} has no available versions. GET /models on the app port says why.")
-        if version is None or version in live:
-            return live[version or max(live)]
+        if version is None or version in served:
+            return served[version or max(live)]
+        folder = self.folders[name]
+        remedy = (
+            f"that one is rolled back, which `ocrserve models promote {name} {version}` undoes"
+            if folder and folder.holds.get(version) == "rolled back"
+            else "version_policy in its config.yaml chooses them"
+        )
         # As in Triton, a version that a swap has retired is unavailable, not unknown.
         raise (UnavailableError if (name, version) in self.ever_live else NotFoundError)(
-            f"Model {name!r} does not serve version {version}. It serves {', '.join(map(str, sorted(live)))}; "
-            "version_policy in its config.yaml chooses them."
+            f"Model {name!r} does not serve version {version}. It serves {', '.join(map(str, sorted(served)))}; "
+            f"{remedy}."
         )
+
+    @property
+    def can_read(self) -> bool:
+        """A server is of use while `sys` answers. Where there never was one, any model will do."""
+        has_main = MAIN in self.live or any(name == MAIN for name, _ in self.ever_live)
+        return bool(self.live.get(MAIN)) if has_main else any(self.live.values())
+
+    def require_reading(self) -> None:
+        """Raise the causes, unless it can read. Other models may be broken."""
+        if not self.can_read:
+            self.require_live()
 
     def require_live(self) -> None:
         """Raise the causes, if any model that was asked for has no live version."""

@@ -4,10 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ocrserve.errors import NotPulledError
+from ocrserve.errors import ConfigError, NotPulledError
 from ocrserve.repository.loading.snapshot import Snapshot
+from ocrserve.schema.rollout import Held
 
-State = Literal["live", "standby", "unloaded", "not pulled", "failed"]
+State = Literal["live", "staged", "rolled back", "standby", "unloaded", "not pulled", "failed"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class VersionState:
     reason: str | None = None
     """What is wrong with its files. A live version that has one serves what was loaded before."""
     inherited: bool = False
+    served: bool = False
+    """Whether it answers calls that name it."""
 
     @property
     def detail(self) -> str:
@@ -28,20 +31,34 @@ class VersionState:
 def version_states(snapshot: Snapshot) -> list[VersionState]:
     states = []
     for name, folder in snapshot.folders.items():
-        idle: tuple[State, str] = (
-            ("unloaded", "unloaded") if name in snapshot.unloaded else ("standby", "outside version_policy")
-        )
-        known = {version: VersionState(name, version, *idle) for version in (folder.versions if folder else ())}
-        live = snapshot.live.get(name, {})
-        known |= {version: VersionState(name, version, "live", model.note) for version, model in live.items()}
+        known = {version: _idle(snapshot, name, version) for version in (folder.versions if folder else ())}
+        served = snapshot.served(name)
+        for version, model in served.items():
+            state: State = "live" if version in snapshot.live[name] else _held(snapshot, name, version) or "staged"
+            known[version] = VersionState(name, version, state, model.note, snapshot.fault, bool(snapshot.fault), True)
         for failure in (failure for failure in snapshot.failures if failure.name == name):
-            state: State = "not pulled" if isinstance(failure.error, NotPulledError) else "failed"
-            entry = (
-                known[failure.version or 0] if failure.version in live else VersionState(name, failure.version, state)
+            number, state = (
+                failure.version or 0,
+                "not pulled" if isinstance(failure.error, NotPulledError) else "failed",
             )
-            known[failure.version or 0] = replace(entry, reason=str(failure.error), inherited=failure.inherited)
+            note = _held(snapshot, name, number) or ""
+            entry = known[number] if number in served else VersionState(name, failure.version, state, note)
+            known[number] = replace(entry, reason=str(failure.error), inherited=failure.inherited)
         states += [known[version] for version in sorted(known)]
     return states
+
+
+def _held(snapshot: Snapshot, name: str, version: int) -> Held | None:
+    hold = folder.holds.get(version) if (folder := snapshot.folders[name]) else None
+    return None if isinstance(hold, ConfigError) else hold
+
+
+def _idle(snapshot: Snapshot, name: str, version: int) -> VersionState:
+    if name in snapshot.unloaded:
+        return VersionState(name, version, "unloaded", "unloaded")
+    if held := _held(snapshot, name, version):
+        return VersionState(name, version, held, held)
+    return VersionState(name, version, "standby", "outside version_policy")
 
 
 def folded_states(snapshot: Snapshot) -> list[VersionState]:

@@ -1,6 +1,7 @@
 """Keeping what is served in step with the repository's folders."""
 
 import gc
+import json
 import logging
 import threading
 import weakref
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.engines.memory import release_freed_memory
-from ocrserve.errors import InputError, OcrServeError
+from ocrserve.errors import InputError, OcrServeError, UnavailableError
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.loading.loader import NOTHING, Loader
 from ocrserve.repository.loading.snapshot import Snapshot
@@ -33,14 +34,13 @@ class Watcher:
         self._root, self._engine = root, engine
         self._applied = stamps_of(files_below(root))
         self.snapshot = Loader(root, engine, hub, previous, warm=True).snapshot()
-        self.snapshot.require_live()
+        self.snapshot.require_reading()
         self._publish: Callable[[Snapshot], None] = lambda _: None
         self._turn = threading.Lock()
-        self._unreadable = ""
         self._networks: weakref.WeakSet[LoadedNetwork] = weakref.WeakSet()
         self._networks_seen = 0
         self._track_networks()
-        _report([], [state for state in version_states(self.snapshot) if state.reason])
+        _report_faults([], version_states(self.snapshot))
 
     @contextmanager
     def watching(self, publish: Callable[[Snapshot], None]) -> Iterator[None]:
@@ -59,6 +59,7 @@ class Watcher:
         with self._turn:
             attempts = {key: a for key, a in self.snapshot.attempts.items() if not isinstance(a.outcome, Exception)}
             self._reload(replace(self.snapshot, attempts=attempts, unloaded=self.snapshot.unloaded - {name}))
+            self._require_readable()
             if name not in self.snapshot.folders:
                 raise InputError(f"There is no folder for model {name!r:.80} in the repository. Add it first.")
             if causes := [str(failure.error) for failure in self.snapshot.failures if failure.name == name]:
@@ -68,6 +69,11 @@ class Watcher:
         with self._turn:
             if name in self.snapshot.folders:
                 self._reload(replace(self.snapshot, unloaded=self.snapshot.unloaded | {name}))
+                self._require_readable()
+
+    def _require_readable(self) -> None:
+        if self.snapshot.fault:
+            raise UnavailableError(self.snapshot.fault)
 
     def _watch(self, stop: threading.Event) -> None:
         seen, busy_polls = self._applied, 0
@@ -88,21 +94,23 @@ class Watcher:
 
     def _is_stale(self, seen: Stamps) -> bool:
         # A manifest may name a file outside the repository.
-        attempts = () if self._unreadable else self.snapshot.attempts.values()
-        return seen != self._applied or not all(attempt.holds_for(attempt.source) for attempt in attempts)
+        changed = not all(attempt.holds_for(attempt.source) for attempt in self.snapshot.attempts.values())
+        # A disk can come back with all its files as they were.
+        return seen != self._applied or changed or self.snapshot.fault is not None
 
     def _reload(self, previous: Snapshot) -> None:
         self._applied = self._look()
         try:
             snapshot = Loader(self._root, self._engine, None, previous, warm=True).snapshot()
         except (OcrServeError, OSError) as error:
-            if str(error) != self._unreadable:
-                logger.warning("The repository cannot be read, so the loaded models stay. %s", error)
-            self._unreadable = str(error)
+            fault = f"The repository cannot be read, so the loaded models stay. {error}"
+            if fault != self.snapshot.fault:
+                logger.warning("%s", fault)
+                self.snapshot = replace(self.snapshot, fault=fault)
+                self._publish(self.snapshot)
             return
-        self._unreadable = ""
         self._publish(snapshot)
-        _report(version_states(self.snapshot), version_states(snapshot))
+        _report(self.snapshot, snapshot)
         self.snapshot = snapshot
         self._track_networks()
         release_freed_memory()
@@ -121,12 +129,30 @@ class Watcher:
             release_freed_memory()
 
 
-def _report(before: list[VersionState], after: list[VersionState]) -> None:
-    was_live, is_live = ({(s.name, s.version) for s in states if s.state == "live"} for states in (before, after))
+def _report(before: Snapshot, after: Snapshot) -> None:
+    if before.fault:
+        logger.info("The repository can be read again.")
+    for name, folder in after.folders.items():
+        if folder and (old := before.folders.get(name)) and old.config.version_policy != folder.config.version_policy:
+            policy = json.dumps(folder.config.version_policy.model_dump(exclude_none=True))
+            logger.info("The version_policy of %s is now %s.", name, policy)
+    then, now = version_states(before), version_states(after)
+    _report_faults(then, now)
+    was, is_now = (
+        {(s.name, s.version or 0): s.state for s in states if s.served or s.state == "rolled back"}
+        for states in (then, now)
+    )
+    for (name, version), state in is_now.items():
+        if state != was.get((name, version)):
+            logger.info("%s %s is %s.", name, version, state)
+        elif (new := after.served(name).get(version)) and new.digest != before.served(name).get(version, new).digest:
+            logger.info("%s %s is %s with new content, %s.", name, version, state, new.digest)
+    for name, version in sorted(was.keys() - is_now.keys()):
+        if version in before.served(name):
+            logger.info("%s %s is retired.", name, version)
+
+
+def _report_faults(before: list[VersionState], after: list[VersionState]) -> None:
     for state in after:
         if state.reason and not state.inherited and state not in before:
             logger.warning("%s %s is not in use. %s", state.name, state.version or "", state.reason)
-    for name, version in sorted(is_live - was_live if before else ()):
-        logger.info("%s %s is live.", name, version)
-    for name, version in sorted(was_live - is_live):
-        logger.info("%s %s is retired.", name, version)
