@@ -56,7 +56,8 @@ FIT = """() => {
 STYLE = """body {margin: 0} main {position: absolute; column-gap: 2em; column-fill: auto} p {margin: 0 0 0.7em}
 figure {margin: 0.8em 0 1.1em; break-inside: avoid} h2 {font-size: 1.2em} small {display: block; margin-top: 0.3em}
 .dots {position: absolute; white-space: pre} .beside {display: flex; gap: 2.5em; > * {flex: 1; min-width: 0}}
-header, footer {position: absolute; font-size: 8pt} .money {display: flex; justify-content: space-between; gap: 0.6em}"""
+header, footer {position: absolute; font-size: 8pt}
+.money {display: flex; justify-content: space-between; gap: 0.6em}"""
 
 
 def report(tab: Page, pick: random.Random) -> tuple[str, str]:

@@ -48,11 +48,13 @@ def statement(tab: Page, pick: random.Random) -> tuple[str, str]:
     writer, lining = _Writer(pick), pick.choice([*LININGS, "rows", "underlined", "underlined", "plain"])
     place, repeats = pick.choice(["top", "top", "top", "middle", "bottom"]), pick.random() < 0.6
     fonts = CHINESE if writer.code == "zh" else SANS + SERIF + MONO
-    style = f"""<style>{STYLE} {table_style(pick, "table", lining, tight=place != "middle" and pick.random() < 0.4)}
+    tight = place != "middle" and pick.random() < 0.4
+    style = f"""<style>{STYLE} {table_style(pick, "table", lining, tight=tight)}
         body {{font: {pick.choice([8, 8.5, 9, 10])}pt '{pick.choice(fonts)}'}}
         table td {{vertical-align: {place}}}
         table td:first-child {{vertical-align: {pick.choice(["top", "top", place])}}} .figure {{text-align: right}}
-        table th.figure {{white-space: normal; text-align: {pick.choice(["right", "right", "center", "left"])}}}</style>"""
+        table th.figure {{white-space: normal; text-align: {pick.choice(["right", "right", "center", "left"])}}}
+        </style>"""
     entries, tops = writer.entries(200), [writer.first_top(), writer.later_top()]
     sample = [writer.header, writer.balance("carried", entries[0]), *entries]
     tab.set_content(f"{style}<section>{''.join(tops)}{writer.table(sample, [])}</section>")
