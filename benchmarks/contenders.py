@@ -113,13 +113,16 @@ class RapidOcr:
 
 
 def _peer_python(device: str) -> Path:
-    """It gets an environment of its own, because its OpenCV package would overwrite ours."""
     runtime = "onnxruntime-gpu" if device == "cuda" else "openvino"
     packages = ["rapidocr==3.10.0", *(f"{name}=={version(name)}" for name in (runtime, "pypdfium2"))]
+    return python_with(packages, ["onnxruntime-gpu[cuda,cudnn]"] if device == "cuda" else [])
+
+
+def python_with(packages: Sequence[str], libraries: Sequence[str] = ()) -> Path:
+    """A peer gets an environment of its own: its packages would overwrite ours, and it is no dependency."""
     environment = CACHE / "-".join(packages).replace("==", "-")
     python, finished = environment / "bin" / "python", environment / "installed"
     if not finished.exists():
-        libraries = ["onnxruntime-gpu[cuda,cudnn]"] if device == "cuda" else []
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *packages, *libraries], check=True)
         finished.touch()
