@@ -37,8 +37,8 @@ class Text(NamedTuple):
 
 
 class Drawing:
-    def __init__(self, page: pdfium.PdfPage, scale: float) -> None:
-        self.page, self._scale = page, scale
+    def __init__(self, page: pdfium.PdfPage, scale: float, *, annotations: bool = True) -> None:
+        self.page, self._scale, self._annotations = page, scale, annotations
         self.width, self.height = (math.ceil(side * scale) for side in page.get_size())
         self.to_pixels = np.linalg.inv(pixels_to_page(page, self.width, self.height))
         self.images: list[Embedded] = []
@@ -97,8 +97,9 @@ class Drawing:
         """The margins to leave out are pixels: left, bottom, right and top."""
         # pypdfium2 takes them in points, and rounds up.
         crop = [(margin - 0.5) / self._scale for margin in margins]
+        drawn = {"grayscale": not colour, "draw_annots": self._annotations, "may_draw_forms": self._annotations}
         # The array's memory is Python's, and outlasts the bitmap.
-        with closing(self.page.render(self._scale, crop=crop, rev_byteorder=True, grayscale=not colour)) as bitmap:
+        with closing(self.page.render(self._scale, crop=crop, rev_byteorder=True, **drawn)) as bitmap:
             pixels = bitmap.to_numpy()
             return np.ascontiguousarray(pixels[..., :3] if colour else pixels.reshape(pixels.shape[:2]), np.uint8)
 

@@ -35,20 +35,25 @@ def decoders() -> AbstractContextManager[None]:
 
 
 def run_isolated(
-    function: Callable[..., Result], file: BinaryIO, *arguments: Any, limits: Limits, pages: int = 1
+    function: Callable[..., Result],
+    file: BinaryIO,
+    *arguments: Any,
+    limits: Limits,
+    pages: int = 1,
+    output: BinaryIO | None = None,
 ) -> Result:
     """Call the importable `function(file, *arguments)` in a decoder process, with the time for so many pages."""
-    with closing(IsolatedFile(file, nullcontext, limits)) as isolated:
+    with closing(IsolatedFile(file, nullcontext, limits, output)) as isolated:
         return isolated.call(function, *arguments, pages=pages)
 
 
 class IsolatedFile:
     """A seekable file that decoder processes open with `opener`, and keep open from call to call."""
 
-    def __init__(self, file: BinaryIO, opener: Opener, limits: Limits) -> None:
-        self._file, self._limits = file, limits
+    def __init__(self, file: BinaryIO, opener: Opener, limits: Limits, output: BinaryIO | None = None) -> None:
+        self._file, self._limits, self._output = file, limits, output
         self._reading = threading.Lock()
-        self._source = Source(file.seek(0, io.SEEK_END), self._read((0, START_BYTES)), opener)
+        self._source = Source(file.seek(0, io.SEEK_END), self._read(0, START_BYTES), opener)
         pixels = max(limits.max_image_pixels, limits.max_pdf_pixels)
         self._memory = BASE_BYTES + BYTES_PER_PIXEL * pixels + 4 * self._source.size
         # A file that hangs on every page leaves workers for the others.
@@ -78,15 +83,26 @@ class IsolatedFile:
         jobs, worker.holds, worker.jobs_on_file = worker.jobs_on_file if kept else 0, self, 0
         try:
             job = Job(None if kept else self._source, function, arguments)
-            result = worker.run(job, self._read, seconds, self._memory)
+            result = worker.run(job, self._answer, seconds, self._memory)
         except WorkerLostError as error:
             self._loss = error.detached()
             raise
         worker.jobs_on_file = jobs + 1
         return result
 
-    def _read(self, part: tuple[int, int]) -> bytes:
-        offset, size = part
+    def _answer(self, question: tuple[int, int | bytes]) -> bytes:
+        """Take an offset, and a size to read or bytes to write."""
+        offset, part = question
+        if isinstance(part, int):
+            return self._read(offset, part)
+        assert self._output
+        # A job that is run again starts over.
+        self._output.seek(offset)
+        self._output.write(part)
+        self._output.truncate()
+        return b""
+
+    def _read(self, offset: int, size: int) -> bytes:
         with self._reading:
             self._file.seek(offset)
             content = self._file.read(size)

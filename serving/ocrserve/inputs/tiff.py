@@ -164,14 +164,16 @@ def _resolution(tags: Tags, tag: int) -> float:
 
 def _draw(frame: Frame, limits: Limits, file: BinaryIO) -> Pixels:
     with decoding(limits):
-        tiff = TiffFile(file)
-        image = _decoded(tiff, tiff.directory(frame.offset, PIXEL_TAGS)[0])
+        image = stored_frame(file, frame.offset)
         if image.size != frame.size:
             image = image.resize(frame.size, Image.Resampling.BILINEAR)
         return upright_pixels(image, frame.orientation)
 
 
-def _decoded(tiff: TiffFile, tags: Tags) -> Image.Image:
+def stored_frame(file: BinaryIO, offset: int) -> Image.Image:
+    """Return it in grey or RGB, neither stretched nor turned."""
+    tiff = TiffFile(file)
+    tags, _ = tiff.directory(offset, PIXEL_TAGS)
     bits = _first(tags, Tag.BitsPerSample)
     # Pillow knows deep grey only with black as zero, and in 32 bits only with a sign.
     inverted = bits > 8 and _first(tags, Tag.PhotometricInterpretation, BLACK_IS_ZERO) == WHITE_IS_ZERO

@@ -70,6 +70,27 @@ class RemoteFile(io.RawIOBase):
         return content
 
 
+class RemoteOutput(io.RawIOBase):
+    """A file that the parent writes on request."""
+
+    def __init__(self) -> None:
+        self._position = 0
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        piece = bytes(memoryview(content)[:MAX_READ_BYTES])
+        ask((self._position, piece))
+        self._position += len(piece)
+        return len(piece)
+
+
+def remote_output() -> BinaryIO:
+    """For a job that was given an `output`, so that a large result is never held whole."""
+    return io.BufferedWriter(RemoteOutput(), BUFFER_BYTES)
+
+
 _accepted: list[Job] = []
 # The file of the last job is kept, so that the next page need not parse it again.
 _opened: list[Any] = []

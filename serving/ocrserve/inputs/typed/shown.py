@@ -51,6 +51,21 @@ def shown_text(drawing: Drawing, *, colour: bool) -> tuple[Pixels, TypedText | N
     return pixels, typed if seen.any() else None
 
 
+def unseen_texts(drawing: Drawing, suspects: set[int]) -> set[int]:
+    """Return those of the text objects that could go without changing a pixel."""
+    pixels, stored = drawing.render(), stored_glyphs(drawing)
+    drawing.keep_texts(())
+    spans, (seen, _) = stored.glyphs["span"], _seen(drawing, stored, pixels, drawing.render())
+    unseen = [one for span in np.setdiff1d(spans, spans[seen]) for one in stored.spans[span] if one in suspects]
+    if not unseen:
+        return set()
+    # Faint text counts as unseen above.
+    drawing.keep_texts(drawing.texts.keys() - unseen)
+    changed = cv2.absdiff(pixels, drawing.render())
+    boxes = _whole_pixels(np.array([drawing.place_of(one)[1] + OUTWARDS for one in unseen]), pixels).tolist()
+    return {one for one, (x, y, right, low) in zip(unseen, boxes, strict=True) if not changed[y:low, x:right].any()}
+
+
 def _changed(pixels: Pixels, bare: Pixels) -> Pixels:
     difference = cv2.absdiff(pixels, bare)
     cv2.threshold(difference, MIN_CONTRAST, 255, cv2.THRESH_BINARY, difference)
