@@ -1,7 +1,7 @@
 """The one family of expected failures, with the exit status, HTTP status and gRPC code of each."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
@@ -10,6 +10,18 @@ OWN_FILES_REMEDY = (
     "Without hub access, use your own files: `ocrserve init DIR --det DET.onnx --rec REC.onnx`, then "
     "`--repository DIR`. Or run `ocrserve pull` on a connected host, and copy its repository here."
 )
+
+
+class Lines(str):
+    """A message that lists several faults. In any other, a line break comes from outside, and is shown escaped."""
+
+    parts: list[str]
+
+    @classmethod
+    def of(cls, parts: Iterable[str]) -> Self:
+        lines = cls("\n".join(listed := list(parts)))
+        lines.parts = listed
+        return lines
 
 
 class OcrServeError(Exception):

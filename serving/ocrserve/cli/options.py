@@ -71,6 +71,8 @@ CoreMl = Annotated[
     ),
 ]
 Threads = Annotated[int | None, option("threads", "Cores to use. By default all that are allowed.", min=1, metavar="N")]
+LogFormat = Annotated[str, option("log-format", "plain, text (with times) or json.", metavar="NAME")]
+LogLevel = Annotated[str, option("log-level", "debug, info, warning or error.", metavar="NAME")]
 Offline = Annotated[bool, option("offline", "Never download weights.")]
 
 

@@ -11,7 +11,7 @@ import typer
 
 from ocrserve.cli import options
 from ocrserve.cli.options import option
-from ocrserve.cli.terminal import complain, tell
+from ocrserve.cli.terminal import complain, log_to_stderr, tell
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import ConfigError, InputError
 from ocrserve.limits import FileLimits, Limits
@@ -50,9 +50,12 @@ def read(
     client_cert: Annotated[Path | None, option("client-cert", "Show this PEM certificate.", metavar="FILE")] = None,
     client_key: Annotated[Path | None, option("client-key", "That certificate's PEM key.", metavar="FILE")] = None,
     ray: Annotated[str | None, option("ray", "Read on this Ray cluster; local starts one.", metavar="ADDRESS")] = None,
+    log_format: options.LogFormat = "plain",
+    log_level: options.LogLevel = "info",
 ) -> None:
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
+    log_to_stderr(log_format, log_level)
     from ocrserve.inputs.isolation import start_decoder
 
     start_decoder()

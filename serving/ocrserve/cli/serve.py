@@ -13,7 +13,7 @@ from typing import Annotated
 
 from ocrserve.cli import options
 from ocrserve.cli.options import option
-from ocrserve.cli.terminal import tell
+from ocrserve.cli.terminal import log_to_stderr, tell
 from ocrserve.errors import ConfigError
 from ocrserve.limits import Limits
 
@@ -40,11 +40,14 @@ def serve(
     ] = None,
     keys: Annotated[Path | None, option("keys", "Ask for a key, and take those of this file.", metavar="FILE")] = None,
     limits: Limits,
+    log_format: options.LogFormat = "text",
+    log_level: options.LogLevel = "info",
 ) -> None:
     """Serve the repository: KServe v2 over HTTP and gRPC, and the app routes.
 
     With OCRSERVE_API_KEY set, every call but the health checks needs that key.
     """
+    log_to_stderr(log_format, log_level)
     from ocrserve.dataplane.plane import DataPlane
     from ocrserve.dataplane.scheduler import Scheduler
     from ocrserve.devices.live import LiveDevice

@@ -51,7 +51,7 @@ def is_fallback(candidate: str, mode: str, error: DeviceError) -> bool:
 
 
 def refusal(candidate: str, error: DeviceError) -> str:
-    return f"{candidate} cannot start: {error}\nTo run on the CPU, add --device cpu."
+    return f"{candidate} cannot start: {error} To run on the CPU, add --device cpu."
 
 
 def likely_device(mode: str, root: Path) -> str:

@@ -17,7 +17,7 @@ from ocrserve.devices.runtime import Runtime
 from ocrserve.devices.selection import Start, select
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document
-from ocrserve.errors import ConfigError, InputError, OcrServeError
+from ocrserve.errors import ConfigError, InputError, Lines, OcrServeError
 from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from ocrserve.evaluation.truth import Compared, typed_truth, written_truth
 from ocrserve.inputs.decode import HEAD_BYTES, is_pdf
@@ -73,7 +73,7 @@ def evaluate(
                 pages += more
             show("Reading", done, len(jobs))
     if not results[0] and failed:
-        raise InputError("\n".join(failed))
+        raise InputError(Lines.of(failed))
     if not results[0]:
         raise InputError(
             f"There is no page with a known text in {', '.join(map(str, data))}. "

@@ -12,7 +12,7 @@ import grpc
 import uvicorn
 from starlette.applications import Starlette
 
-from ocrserve.errors import ConfigError
+from ocrserve.errors import ConfigError, Lines
 from ocrserve.frontends.kserve.grpc_service import MAX_STREAMS, KServeGrpc
 from ocrserve.frontends.tls import Tls
 from ocrserve.limits import Limits
@@ -93,7 +93,7 @@ def listening(host: str, ports: Mapping[str, int]) -> Iterator[dict[str, socket.
                     f"Cannot listen on {address(host, port)}: {reason}. Choose another --{name}-port or --host."
                 )
         if faults:
-            raise ConfigError("\n".join(faults))
+            raise ConfigError(Lines.of(faults))
         yield sockets
 
 

@@ -121,7 +121,7 @@ class RayRunner:
             raise ConfigError(f"The Ray worker on {answer.host} does not have {job.location.absolute()}. {NEEDS}")
         if isinstance(outcome, OcrServeError):
             if answer.fatal:
-                needs = "" if self._address == ray_cluster.LOCAL else f"\n{NEEDS}"
+                needs = "" if self._address == ray_cluster.LOCAL else f" {NEEDS}"
                 raise type(outcome)(f"The Ray worker on {answer.host} cannot load the models. {outcome}{needs}")
             return outcome
         file.readings.append(outcome)
@@ -166,4 +166,4 @@ class RayRunner:
                 yield from (unpacked({"pickle": text}) for text in batch["pickle"])
         except Exception as error:
             cause = str(error).strip().splitlines()[-1:] or [repr(error)]
-            raise StoppedError(f"Ray stopped the run: {cause[0]:.400}\n{NEEDS}") from None
+            raise StoppedError(f"Ray stopped the run: {cause[0]:.400} {NEEDS}") from None
