@@ -2,9 +2,23 @@
 
 from ocrserve_client.client import Client
 from ocrserve_client.errors import OcrError, UnreachableError
-from ocrserve_client.results import Detection, Document, Entity, Line, Notice, Page, Pair, Recognition, Word
+from ocrserve_client.results import (
+    Block,
+    Cell,
+    Detection,
+    Document,
+    Entity,
+    Line,
+    Notice,
+    Page,
+    Pair,
+    Recognition,
+    Word,
+)
 
 __all__ = [
+    "Block",
+    "Cell",
     "Client",
     "Detection",
     "Document",

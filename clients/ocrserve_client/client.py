@@ -52,7 +52,7 @@ class Client:
         self, image: Image, *, model: str = "sys", version: str | int = "", **options: Unpack[Options]
     ) -> Document:
         """Find and read the lines of an image or a PDF."""
-        content = self.read_json(image, model=model, version=version, **options)
+        content = self.read_json(image, model=model, version=version, part=False, **options)
         return document_of(json.loads(content), name_of(image) or "image")
 
     def extract(
@@ -62,10 +62,17 @@ class Client:
         return self.read(image, model=model, version=version, **options)
 
     def read_json(
-        self, image: Image, *, model: str = "sys", version: str | int = "", **options: Unpack[Options]
+        self,
+        image: Image,
+        *,
+        model: str = "sys",
+        version: str | int = "",
+        part: bool = False,
+        **options: Unpack[Options],
     ) -> bytes:
-        """Return the document as the server wrote it."""
-        result, _ = self._infer(model, version, [image], ["document"], **options)
+        """Return the document as the server wrote it. `part` is for `ocrserve read`, which finishes it itself."""
+        parameters = as_text(options) | ({"ocrserve_part": "true"} if part else {})
+        result, _ = self._infer(model, version, [image], ["document"], **parameters)
         return bytes(result.as_numpy("document")[0])
 
     def detect(self, image: Image, *, model: str = "det", version: str | int = "") -> list[Detection]:
@@ -92,11 +99,11 @@ class Client:
         self.close()
 
     def _infer(
-        self, model: str, version: str | int, images: Sequence[Image], outputs: list[str], **parameters: object
+        self, model: str, version: str | int, images: Sequence[Image], outputs: list[str], **parameters: str
     ) -> tuple[Any, str]:
         from ocrserve_client.transports import Request
 
-        request = Request(model, str(version), [encoded(image) for image in images], outputs, as_text(parameters))
+        request = Request(model, str(version), [encoded(image) for image in images], outputs, parameters)
         deadline = time.monotonic() + self._timeout
 
         def judge(error: OcrError, retries: int, pause: float) -> None:

@@ -39,6 +39,32 @@ class Pair:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """Rows and columns count from 0."""
+
+    row: int
+    column: int
+    row_span: int
+    column_span: int
+    header: bool
+    text: str
+    score: float
+    box: Box
+
+
+@dataclass(frozen=True)
+class Block:
+    type: str
+    """heading, paragraph, list_item, footnote, page_header, page_footer or table."""
+    box: Box
+    text: str
+    level: int | None = None
+    cells: tuple[Cell, ...] = ()
+    continues: bool = False
+    """Whether a table carries on that of the page before."""
+
+
+@dataclass(frozen=True)
 class Notice:
     """A warning."""
 
@@ -58,6 +84,7 @@ class Page:
     entities: tuple[Entity, ...] = ()
     pairs: tuple[Pair, ...] = ()
     warnings: tuple[Notice, ...] = ()
+    blocks: tuple[Block, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -121,7 +148,15 @@ def _page(page: dict[str, Any]) -> Page:
         tuple(entities.values()),
         tuple(Pair(entities[pair["question"]], entities[pair["answer"]]) for pair in page.get("pairs", ())),
         _warnings(page),
+        tuple(map(_block, page.get("blocks", ()))),
     )
+
+
+def _block(block: dict[str, Any]) -> Block:
+    keys = "row", "column", "row_span", "column_span", "header", "text", "score"
+    cells = tuple(Cell(**{key: cell[key] for key in keys}, box=box_of(cell["box"])) for cell in block.get("cells", ()))
+    about = block["type"], box_of(block["box"]), block["text"]
+    return Block(*about, block.get("level"), cells, bool(block.get("continues")))
 
 
 def _line(line: dict[str, Any]) -> Line:

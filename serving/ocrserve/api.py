@@ -7,11 +7,11 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Self, Unpack
+from typing import Any, BinaryIO, Self, Unpack
 
 import ocrserve_client
 from ocrserve.batch.jobs import Job
@@ -27,6 +27,7 @@ from ocrserve.outputs.base import Original
 from ocrserve.repository.folders import scan
 from ocrserve.repository.hub.client import Hub
 from ocrserve.startup import start_for
+from ocrserve.tasks import task_for
 from ocrserve_client.images import Image, encoded, name_of
 from ocrserve_client.options import Options, as_text
 from ocrserve_client.results import document_of
@@ -41,22 +42,36 @@ class Document(ocrserve_client.Document):
 
     _json: bytes
     _original: Original
+    _task: str
+    _settings: dict[str, Any]
+    """Those of its Reader, which it does not keep open."""
+    _reader: "weakref.ref[Reader] | None"
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds no password."""
         options = replace(self._original.options, password=None)
-        return vars(self) | {"_original": self._original._replace(options=options)}
+        return vars(self) | {"_original": self._original._replace(options=options), "_reader": None}
 
     def export(self, format: str) -> bytes:
-        """Return what `ocrserve read --format` prints. For `pdf` and `overlay` the file is opened again."""
+        """Return what `ocrserve read --format` prints. For `pdf` and `overlay` the file is opened again.
+
+        For a format that needs `structure`, a file that was read with `sys` is read again.
+        """
         chosen = format_named(format)
+        task = task_for([chosen], self._task)
+        content = self._json if task == self._task else self._read_again(task)
         with blamed_on(self.source), ExitStack() as stack:
             if not chosen.is_text:
                 stack.enter_context(decoders())
-            pieces = list(chosen.as_one_file(from_json(self._json), self._original))
+            pieces = list(chosen.as_one_file(from_json(content), self._original))
         for warning in (warning for piece in pieces for warning in piece.warnings):
             logger.warning("%s: %s", self.source, warning)
         return b"".join(piece.content for piece in pieces)
+
+    def _read_again(self, task: str) -> bytes:
+        reader = self._reader and self._reader()
+        with nullcontext(reader) if reader and reader._is_open else Reader(**self._settings) as reader:
+            return reader._read(self._original, self.source, task)
 
 
 class Reader:
@@ -88,6 +103,7 @@ class Reader:
             offline=True,
         )
         scan(start.root)
+        self._settings = {"repository": start.root, "device": device, "threads": threads, "offline": offline}
         start = replace(start, hub=None if offline else Hub(quiet=True), names=["sys"])
         self._changed, self._reads, self._closed, self._process = threading.Condition(), 0, False, os.getpid()
         with ExitStack() as stack:
@@ -103,10 +119,10 @@ class Reader:
         """Read a path, a file's bytes, an open file or a uint8 RGB array. `task` may name any model."""
         chosen, name = ReadOptions(**as_text(options)), name_of(source) or "image"  # type: ignore[arg-type]
         original = Original(_opener(source), chosen, LIMITS)
-        with self._reading(), original.open() as file:
-            content = to_json(self._runtime.scheduler.read(self._runtime.model(task), file, name, chosen))
+        content = self._read(original, name, task)
         document = Document(**vars(document_of(json.loads(content), name)))
-        document._json, document._original = content, original
+        document._json, document._original, document._task = content, original, task
+        document._settings, document._reader = self._settings, weakref.ref(self)
         return document
 
     def close(self) -> None:
@@ -121,6 +137,14 @@ class Reader:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _is_open(self) -> bool:
+        return not self._closed and os.getpid() == self._process
+
+    def _read(self, original: Original, name: str, task: str) -> bytes:
+        with self._reading(), original.open() as file:
+            return to_json(self._runtime.scheduler.read(self._runtime.model(task), file, name, original.options))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

@@ -46,7 +46,7 @@ def test_the_keys_of_a_later_release_come_back_at_every_level():
     later = content()
     page = later["pages"][0]
     for node in (later, page, *page["lines"], *page["lines"][0]["words"], *page["entities"], *page["warnings"]):
-        node |= {"blocks": [{"lines": [], "words": []}], "extra": 1, "number": None}
+        node |= {"figures": [{"lines": [], "words": []}], "extra": 1, "number": None}
     assert again(later) == later
 
 
@@ -89,9 +89,13 @@ def test_numbers_are_rounded_only_in_json():
     assert "entities" not in written["pages"][0]
 
 
-@pytest.mark.parametrize("name", ["Document", "Page", "Line", "Word", "Entity", "Pair", "Notice"])
+@pytest.mark.parametrize("name", ["Document", "Page", "Line", "Word", "Entity", "Pair", "Notice", "Block", "Cell"])
 def test_the_client_has_every_field(name):
-    keys = {field.metadata.get("alias", field.name) for field in fields(getattr(tree, name))} - {"extra", "picture"}
+    keys = {field.metadata.get("alias", field.name) for field in fields(getattr(tree, name))} - {
+        "extra",
+        "picture",
+        "unfinished",
+    }
     assert {field.name for field in fields(getattr(ocrserve_client, name))} == keys
 
 

@@ -9,6 +9,7 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.errors import blamed_on
 from ocrserve.inputs.decode import HEAD_BYTES, is_pdf, open_pages
 from ocrserve.limits import Limits
+from ocrserve.tasks.finishing import finished
 
 TIFF_SIGNATURES = (b"II", b"MM")
 # Enough to outweigh opening the file again, and few enough to spread a 15-page file.
@@ -48,4 +49,5 @@ def joined(parts: Sequence[Reading], source: str) -> Reading | None:
     pages = sorted((page for part in parts for page in part.document.pages), key=lambda page: page.number)
     # A server of the first release does not say the count, so each part has guessed it.
     about = replace(parts[0].document, page_count=max(part.document.page_count for part in parts))
-    return Reading(replace(about, source=source, time_profile=dict(seconds), pages=pages), parts[0].recipe)
+    whole = finished(replace(about, source=source, time_profile=dict(seconds), pages=pages))
+    return Reading(whole, parts[0].recipe)

@@ -16,7 +16,7 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.errors import ConfigError, InputError
 from ocrserve.limits import FileLimits, Limits
 from ocrserve.outputs import FORMAT_NAMES, format_named
-from ocrserve.tasks import PUBLIC_TASKS
+from ocrserve.tasks import PUBLIC_TASKS, task_for
 
 if TYPE_CHECKING:
     from ocrserve.batch.flow import Runner
@@ -68,6 +68,7 @@ def read(
 
     try:
         formats = list(dict.fromkeys(map(format_named, format_.split(","))))
+        task = task_for(formats, task)
     except InputError as error:
         raise ConfigError(error) from None
     selection = Selection(read_options, Limits(**vars(limits), max_pages=None))

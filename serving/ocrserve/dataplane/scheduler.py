@@ -26,6 +26,7 @@ from ocrserve.ocr.network import Item, Mapper, Result
 from ocrserve.outputs.pictures import picture_of
 from ocrserve.repository.loading.snapshot import Model
 from ocrserve.stages.base import Context, PageWork, Pipeline, Verdicts, run_stages
+from ocrserve.tasks.finishing import finished
 
 # Decoded pixels at once for each core: an A4 page at 600 DPI. A larger page waits until it is alone.
 PIXELS_PER_CORE = 35_000_000
@@ -40,7 +41,10 @@ Finished = tuple[Page, dict[str, float]]
 
 
 class Progress(NamedTuple):
-    """Is told of a file's pages as they are read, in order, on the caller's thread."""
+    """Is told of a file's pages as they are read, in order, on the caller's thread.
+
+    Pages that wait for a task's step over all of them come after that step, unless they are a `part`.
+    """
 
     opened: Callable[[int], None]
     """Takes the number of pages to read."""
@@ -105,12 +109,13 @@ class Scheduler:
 
         def collect() -> None:
             page, spent = _first_result(window, ticket)
-            results.append(replace(page, picture=None) if progress else page)
+            tell = progress.finished if progress and (options.part or not page.unfinished) else None
+            results.append(replace(page, picture=None) if tell else page)
             seconds.update({stage: seconds.get(stage, 0) + taken for stage, taken in spent.items()})
             ticket.pages += bool(model.pipeline.detector)
             ticket.lines += len(page.lines)
-            if progress:
-                progress.finished(page)
+            if tell:
+                tell(page)
 
         try:
             for page in pages:
@@ -128,13 +133,14 @@ class Scheduler:
             # The caller closes the file next, so no page may still be reading it.
             wait([future for future in window if not future.cancel()])
         about = "", self.engine.device, model.versions_used, seconds
-        return Document(
+        document = Document(
             *about,
             results,
             page_count=len(results),
             warnings=unknown_options(options),
             model_digests=model.digests_used,
         )
+        return document if options.part else _whole(document, progress)
 
     def close(self) -> None:
         """Drop the work that has not begun."""
@@ -176,6 +182,15 @@ class Scheduler:
         if self._feeders and pipeline.detector and not alone and not work.skip_to:
             stages = self._feeders.run(pipeline, work, options, ticket.check)
         run_stages(stages, work, context)
+
+
+def _whole(document: Document, progress: Progress | None) -> Document:
+    whole = finished(document)
+    if whole is document or not progress:
+        return whole
+    for page in whole.pages:
+        progress.finished(page)
+    return replace(whole, pages=[replace(page, picture=None) for page in whole.pages])
 
 
 def _quad(left: float, top: float, right: float, bottom: float) -> Quad:

@@ -8,13 +8,19 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from ocrserve.document.tree import Document
+from ocrserve.document.tree import Document, Page
 from ocrserve.errors import OcrServeError
 
 
 def plain(node: object) -> Any:
     """Return a node, or a dataclass that holds some, in JSON's types."""
     return _adapter(type(node)).dump_python(node, by_alias=True)  # type: ignore[arg-type]
+
+
+def as_stored(page: Page) -> Page:
+    """Return it with its numbers rounded as in JSON."""
+    stored: Page = _adapter(Page).validate_python(plain(page))
+    return stored
 
 
 def json_bytes(content: object) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from ocrserve.errors import InputError
 
 MIN_DPI, MAX_DPI = 10, 2400
+PART = "ocrserve_part"
 TEXT_LAYERS = ("auto", "ignore")
 
 
@@ -55,6 +56,8 @@ class ReadOptions:
     """Arguments of `Detector.changed`."""
     keep_unsure: bool = False
     """Whether lines stay whatever their score."""
+    part: bool = False
+    """Whether the pages will be joined with others, and so are left for `tasks.finishing.finished`."""
 
     def __post_init__(self) -> None:
         for option in OPTIONS.values():
@@ -65,7 +68,8 @@ class ReadOptions:
     def sent(cls, given: Mapping[str, Any]) -> Self:
         """For a request, whose unknown names cannot be refused: released callers may send one."""
         known = {name: value for name, value in given.items() if name in OPTIONS and value != ""}
-        return cls(**known, unknown=tuple(name for name in given if name not in OPTIONS))
+        unknown = tuple(name for name in given if name not in (*OPTIONS, PART))
+        return cls(**known, unknown=unknown, part=str(given.get(PART)).lower() == "true")
 
     def changed(self, *, secrets: bool = True) -> dict[str, Any]:
         """Return the options that depart from their defaults."""

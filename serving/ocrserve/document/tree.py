@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, FiniteFloat, PositiveInt
+from pydantic import Field, FiniteFloat, JsonValue, PositiveInt
 
 from ocrserve.document.nodes import Node, stored_as
 
@@ -145,6 +145,14 @@ class Notice(Node):
     box: Quad | None
 
 
+@dataclass(frozen=True, slots=True)
+class Unfinished(Node):
+    """The task whose step over all pages a page still waits for. Only the pages of a `part` keep it."""
+
+    task: str
+    settings: Mapping[str, JsonValue]
+
+
 @dataclass(frozen=True, eq=False)
 class Page(Node):
     """`rotation` is the clockwise turn that makes it upright. The size and the boxes are those before that turn."""
@@ -160,6 +168,7 @@ class Page(Node):
     entities: list[Entity] | None = None
     pairs: list[Pair] | None = None
     blocks: list[Block] | None = field(default=None, kw_only=True)
+    unfinished: Unfinished | None = field(default=None, kw_only=True)
     picture: Jpeg | None = None
 
     def __post_init__(self) -> None:

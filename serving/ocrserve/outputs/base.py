@@ -12,6 +12,7 @@ from ocrserve.document.tree import Document, Page
 from ocrserve.limits import Limits
 
 ARCHIVE_TYPE = "application/zip"
+NO_TABLES = "No table was found, so the spreadsheet is empty. The format md has all of the text."
 
 
 class Original(NamedTuple):
@@ -39,6 +40,8 @@ class Format:
     per_page: bool = False
     separator: bytes | None = None
     """Between two documents in one stream, if several can follow each other."""
+    task: str | None = None
+    """The task that it needs, if lines are not enough."""
 
     @property
     def is_text(self) -> bool:

@@ -1,17 +1,17 @@
 """hOCR 1.2, as XHTML that an HTML parser reads alike."""
 
-import html
 import io
 import math
 import re
 from collections.abc import Iterator
+from itertools import count
 
 from ocrserve.document.tree import Document, Line, Page, Quad, corners, rounded, spaced_words
 from ocrserve.outputs.base import Format, Original, Rendered
+from ocrserve.outputs.markup import escaped
+from ocrserve.outputs.paragraphs import Area, areas_of
 from ocrserve.version import __version__
 
-# XML has no way to write these, not even as references.
-NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Up to this many degrees a line is merely skewed, which its baseline says.
 MAX_SKEW = 10
 
@@ -42,9 +42,19 @@ def _parts(document: Document) -> Iterator[str]:
     for page in document.pages:
         title = f'image "{image}"; bbox 0 0 {page.width} {page.height}; ppageno {page.number - 1}'
         yield f"  <div class='ocr_page' id='page_{page.number}' title='{_escaped(title)}'>\n"
-        yield "".join(_line(page, line, f"{page.number}_{index}") for index, line in enumerate(page.lines, 1))
+        names = [map(f"{page.number}_{{}}".format, count(1)) for _ in range(3)]
+        yield "".join(_area(page, area, *names) for area in areas_of(page))
         yield "  </div>\n"
     yield " </body>\n</html>\n"
+
+
+def _area(page: Page, area: Area, areas: Iterator[str], paragraphs: Iterator[str], lines: Iterator[str]) -> str:
+    """It is given the names of the page's next elements."""
+    content = ""
+    for box, own in area.paragraphs:
+        text = " ".join(_line(page, line, next(lines)) for line in own)
+        content += " " * bool(content) + _element("p", "ocr_par", f"par_{next(paragraphs)}", _bbox(page, box), text)
+    return f"   {_element('div', 'ocr_carea', f'block_{next(areas)}', _bbox(page, area.box), content)}\n"
 
 
 def _line(page: Page, line: Line, name: str) -> str:
@@ -52,11 +62,7 @@ def _line(page: Page, line: Line, name: str) -> str:
     for index, (space, word) in enumerate(spaced_words(line), 1):
         title = f"{_bbox(page, word.box)}; x_wconf {round(100 * rounded(word.score))}"
         content += _escaped(space) + _element("span", "ocrx_word", f"word_{name}_{index}", title, _escaped(word.text))
-    bbox = _bbox(page, line.box)
-    content = _element("span", "ocr_line", f"line_{name}", bbox + _direction(line.box), content)
-    # Many readers look for lines only inside these two.
-    content = _element("p", "ocr_par", f"par_{name}", bbox, content)
-    return f"   {_element('div', 'ocr_carea', f'block_{name}', bbox, content)}\n"
+    return _element("span", "ocr_line", f"line_{name}", _bbox(page, line.box) + _direction(line.box), content)
 
 
 def _element(tag: str, kind: str, name: str, title: str, content: str) -> str:
@@ -79,7 +85,7 @@ def _direction(box: Quad) -> str:
 
 
 def _escaped(text: str) -> str:
-    return html.escape(NOT_XML.sub("\ufffd", text), quote=False).replace("'", "&#39;")
+    return escaped(text).replace("'", "&#39;")
 
 
 FORMAT = Format("hocr", "hocr", "text/html", _render)

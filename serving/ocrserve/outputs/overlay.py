@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Document, Entity, Page, Pair, Quad, corners
+from ocrserve.document.tree import ANSWER, HEADER, OTHER, QUESTION, Block, Document, Entity, Page, Pair, Quad, corners
 from ocrserve.inputs.decode import open_pages
 from ocrserve.ocr.geometry import whole
 from ocrserve.ocr.network import Pixels
@@ -26,6 +26,12 @@ FILL_ALPHA = 40
 ZLIB_LEVEL = 3
 LINE_COLOUR, PAIR_COLOUR, WARNING_COLOUR = (37, 99, 235), (219, 39, 119), (255, 0, 0)
 LABEL_COLOURS = {HEADER: (217, 119, 6), QUESTION: (37, 99, 235), ANSWER: (5, 150, 105), OTHER: (120, 128, 140)}
+BLOCK_COLOURS = {
+    "heading": LABEL_COLOURS[HEADER],
+    "paragraph": LINE_COLOUR,
+    "list_item": (124, 58, 237),
+    "table": LABEL_COLOURS[ANSWER],
+}
 OWN_LABEL_COLOURS = ((124, 58, 237), (220, 38, 38), (8, 145, 178), (101, 133, 13), (192, 38, 211), (146, 64, 14))
 
 
@@ -42,6 +48,9 @@ def _drawn(page: Page, pixels: Pixels) -> bytes:
     pen = _Pen(image, page)
     if page.entities is not None:
         pen.fields(page.entities, page.pairs or [])
+    elif page.blocks is not None:
+        for place, block in enumerate(page.blocks, 1):
+            pen.block(place, block)
     else:
         for line in page.lines:
             pen.box(line.box, LINE_COLOUR)
@@ -57,11 +66,18 @@ class _Pen:
         self._scale = image.width / page.width
         self._stroke = max(2, round(max(image.size) / PIXELS_PER_STROKE))
 
-    def box(self, box: Quad, colour: Colour) -> None:
+    def box(self, box: Quad, colour: Colour, *, fill: bool = True) -> None:
         points = self._points(box)
-        self._draw.polygon(points, (*colour, FILL_ALPHA))
+        self._draw.polygon(points, (*colour, FILL_ALPHA * fill))
         # A polygon's own wide outline would cost a mask of the whole page for each box.
         self._draw.line([*points, *points[:2]], colour, self._stroke, joint="curve")
+
+    def block(self, place: int, block: Block) -> None:
+        colour = BLOCK_COLOURS.get(block.type, LABEL_COLOURS[OTHER])
+        for cell in block.cells or ():
+            self.box(cell.box, LABEL_COLOURS[HEADER] if cell.header else colour)
+        about = [place, block.type, block.level, block.continues and "continues"]
+        self.tagged_box(block.box, " ".join(map(str, filter(None, about))), colour, fill=not block.cells)
 
     def fields(self, entities: Sequence[Entity], pairs: Sequence[Pair]) -> None:
         for entity in entities:
@@ -74,8 +90,8 @@ class _Pen:
         for pair in pairs:
             self._link(entities[pair.question].box, entities[pair.answer].box)
 
-    def tagged_box(self, box: Quad, label: str, colour: Colour) -> None:
-        self.box(box, colour)
+    def tagged_box(self, box: Quad, label: str, colour: Colour, *, fill: bool = True) -> None:
+        self.box(box, colour, fill=fill)
         font, (x, y) = ImageFont.load_default(6 * self._stroke), self._points(box)[0]
         place = x, max(0, y - 8 * self._stroke)
         self._draw.text(place, label, colour, font, stroke_width=self._stroke, stroke_fill="white")

@@ -18,6 +18,8 @@ CONFIG_FILE = "config.yaml"
 MANIFEST_FILE = "model.yaml"
 # It sorts before the other files, so that a copy in name order brings it first.
 HOLD_FILE = "hold.yaml"
+# It needs no weights, so it serves a repository that has no folder of this name.
+BUILT_IN = Path(__file__).parent / "default" / "structure"
 BUCKET_WIDTHS = range(32, 8192 + 1, 8)
 
 
@@ -86,6 +88,8 @@ def scan(root: Path, known: Collection[str] = ()) -> dict[str, ModelFolder | Con
             f"{root} holds no models. --repository is the folder that holds det/, rec/ and sys/; "
             "`ocrserve init` writes one."
         )
+    if BUILT_IN.name not in folders and getattr(folders.get("sys"), "task", None) == "sys":
+        folders[BUILT_IN.name] = read_folder(BUILT_IN)
     return folders
 
 

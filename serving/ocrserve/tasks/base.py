@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ocrserve.document.codec import to_json
-from ocrserve.document.tree import Document
+from ocrserve.document.tree import Document, Page
 from ocrserve.schema.manifest import Manifest
 from ocrserve.tasks.tensors import ANY, TensorSpec
 
@@ -37,6 +37,8 @@ class Task(Generic[AnyManifest]):
     """From the files that the manifest names to networks. Stages get these, and those of the parts."""
     one_page: bool = False
     """Whether its outputs cannot say which page a result is on."""
+    finish: Callable[[list[Page], Mapping[str, Any]], list[Page]] | None = None
+    """A step over all of a document's pages. Its settings are those of the task's last stage, `LeaveUnfinished`."""
 
 
 def boxes(document: Document) -> list[Any]:

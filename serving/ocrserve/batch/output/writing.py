@@ -3,6 +3,7 @@
 import errno
 import logging
 import os
+from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +38,8 @@ class StreamWriter:
 
     def write(self, job: Job, document: Document) -> None:
         for piece in _rendered(self.format.as_one_file, job, document, self._selection):
-            self._stream.write(self._separator + piece)
+            # Only the start of a stream may have a byte order mark.
+            self._stream.write(self._separator + piece.removeprefix(BOM_UTF8) if self._separator else piece)
             self._separator = b""
         self._stream.flush()
         self._separator = self.format.separator or b""

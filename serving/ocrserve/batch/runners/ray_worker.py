@@ -54,7 +54,7 @@ class Worker:
         part, host, loaded = unpacked(row), socket.gethostname(), self._loaded
         if isinstance(loaded, OcrServeError):
             return packed(Answer(part.file, host, loaded, [], fatal=True))
-        options = replace(self._options, pages=part.pages)
+        options = replace(self._options, pages=part.pages, part=True)
         # Times can differ between two mounts of one disk.
         here, there = part.job.stamp_now(), part.job.stamp
         same = here and there and here.size == there.size

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -43,6 +44,7 @@ class ServerRunner:
         self._in_flight = threading.Semaphore(requests)
         self._port: Port | None = None
         self._answered, self._gone_seconds, self._warned = time.monotonic(), 0, False
+        self._leave_unfinished = False
 
     def expected(self) -> Recipe:
         """Have a blank image read, which is the one way to learn the versions on every port."""
@@ -54,14 +56,16 @@ class ServerRunner:
         except OcrError as error:
             raise ConfigError(f"--server {url} does not answer as ocrserve does ({error}). Check the URL.") from None
         try:
-            recipe = self._probe().recipe
+            probed = self._probe()
         except OcrError as error:
             raise ConfigError(
                 f"--server {url} cannot read with the model {self._model!r}: {error} "
                 "On the KServe ports only a pipeline like sys gives a document; for det and rec, name the app port."
             ) from None
         self._gone_seconds = GONE_SECONDS
-        return recipe
+        # Only where it matters, as an earlier release would warn of it.
+        self._leave_unfinished = any(page.unfinished for page in probed.document.pages)
+        return probed.recipe
 
     def start(self) -> None:
         self._answered = time.monotonic()
@@ -87,6 +91,7 @@ class ServerRunner:
         raise OcrServeError(f"{job.source}: the server's model versions kept changing while it was read. Run again.")
 
     def _read_part(self, job: Job, content: bytes, ticket: Ticket, options: ReadOptions) -> Reading:
+        options = replace(options, part=self._leave_unfinished)
         for _ in range(TRIES):
             try:
                 with self._in_flight:
@@ -106,7 +111,7 @@ class ServerRunner:
 
     def _probe(self) -> Reading:
         Image.new("L", (32, 32), "white").save(blank := io.BytesIO(), "PNG")
-        return self._patiently(partial(self._request, blank.getvalue(), ReadOptions()))
+        return self._patiently(partial(self._request, blank.getvalue(), ReadOptions(part=True)))
 
     def _request(self, content: bytes, options: ReadOptions) -> Reading:
         assert self._port

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import httpx
 
-from ocrserve.document.options import ReadOptions
+from ocrserve.document.options import PART, ReadOptions
 from ocrserve.tasks import public_task
 from ocrserve_client import Client, OcrError, UnreachableError
 
@@ -53,7 +53,7 @@ class KServePort:
         self._model = model
 
     def read(self, content: bytes, options: ReadOptions) -> bytes:
-        return self._client.read_json(content, model=self._model, **options.changed())
+        return self._client.read_json(content, model=self._model, part=options.part, **options.changed())
 
     def close(self) -> None:
         self._client.close()
@@ -91,6 +91,7 @@ class AppPort:
 
     def read(self, content: bytes, options: ReadOptions) -> bytes:
         form = {name: str(value) for name, value in options.changed().items()}
+        form |= {PART: "true"} if options.part else {}
         return self._request(
             "POST", "/read", params=self._query, data=form, files={"file": (UPLOAD_NAME, content)}
         ).content

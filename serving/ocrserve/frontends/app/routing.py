@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Coroutine
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
@@ -27,6 +27,9 @@ from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.http.bodies import receive_settings
 from ocrserve.frontends.http.door import HEALTH_CHECKS, HttpDoor
 from ocrserve.frontends.http.streams import Outlet, StreamedReply
+from ocrserve.outputs import format_named
+from ocrserve.repository.loading.snapshot import Model
+from ocrserve.tasks import task_for
 
 MAX_FILES = 100_000
 UPLOADS = ("file", "document")
@@ -81,8 +84,8 @@ class Route(APIRoute):
             return asyncio.run(self._answer(endpoint, request, body))
 
         async def answer(outlet: Outlet) -> Response:
-            request.state.outlet, chosen = outlet, self._chosen(request).values()
-            model = services.choices.model(services.door.plane.snapshot, *chosen) if chosen else None
+            request.state.outlet = outlet
+            model = self._model(request, request.query_params) if self.task else None
             reply: Response = await services.door.answer(request, model, work)
             return reply
 
@@ -93,6 +96,14 @@ class Route(APIRoute):
         query = {p.alias: request.query_params.get(p.alias) or None for p in self.dependant.query_params}
         return {"task": query.get("task") or self.task, "model": query.get("model")} if self.task else {}
 
+    def _model(self, request: Request, fields: Mapping[str, str]) -> Model:
+        """A format may need a task of its own."""
+        services, chosen = request.state.services, self._chosen(request)
+        named = [fields[p.alias] for p in self.dependant.query_params if p.alias == "format" and fields.get(p.alias)]
+        task = task_for(map(format_named, named), chosen["task"] or self.task)
+        model: Model = services.choices.model(services.door.plane.snapshot, task, chosen["model"])
+        return model
+
     async def _answer(self, endpoint: Handler, request: Request, body: bytes | bytearray) -> Response:
         """A field may come in the query, a form or JSON, and is put where the endpoint declares it."""
         received = _Received({**request.scope}, body)
@@ -101,6 +112,8 @@ class Route(APIRoute):
             for name, chosen in self._chosen(request).items():
                 if texts.pop(name, chosen) != chosen:
                     raise InputError(f"{name} is not a form field. Put it in the query, as in /read?{name}=det.")
+            if self.task and texts.get("format") != request.query_params.get("format"):
+                request.state.call = replace(request.state.call, model=self._model(request, texts))
             query = {p.alias: texts.pop(p.alias) for p in self.dependant.query_params if p.alias in texts}
             received = _Received({**request.scope, "query_string": urlencode(query, errors="replace").encode()}, b"")
             received.sent = FormData([*texts.items(), *files])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ocrserve.engines.base import Engine
 from ocrserve.errors import ConfigError, NotFoundError, OcrServeError
 from ocrserve.repository.authoring.numbering import changing, use_up
-from ocrserve.repository.folders import CONFIG_FILE, HOLD_FILE, ModelFolder, no_such_model, read_folder, scan
+from ocrserve.repository.folders import BUILT_IN, CONFIG_FILE, HOLD_FILE, ModelFolder, no_such_model, read_folder, scan
 from ocrserve.repository.loading.loader import Loader
 from ocrserve.schema.rollout import Hold
 from ocrserve.schema.yaml_files import write_yaml
@@ -61,6 +61,8 @@ def _locked(root: Path, name: str) -> Iterator[ModelFolder]:
         raise NotFoundError(no_such_model(name, entries))
     if isinstance(entry, ConfigError):
         raise entry
+    if entry.path == BUILT_IN:
+        raise ConfigError(f"{name} is built in, and has one version. To keep your own, copy {BUILT_IN} into {root}.")
     with changing(entry.path):
         yield read_folder(entry.path)
 
