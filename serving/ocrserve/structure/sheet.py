@@ -4,13 +4,24 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from ocrserve.document.tree import Page, Quad, Word, spaced_words
 from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.order.frame import Frame
+
+
+class Boxed(Protocol):
+    @property
+    def left(self) -> float: ...
+    @property
+    def top(self) -> float: ...
+    @property
+    def right(self) -> float: ...
+    @property
+    def bottom(self) -> float: ...
 
 
 class Area(NamedTuple):
@@ -85,7 +96,7 @@ class Sheet:
         return np.clip(self.frame.box(*area), 0, np.array([self.page.width, self.page.height], np.float32))
 
 
-def around(items: Iterable[Token | Area]) -> Area:
+def around(items: Iterable[Boxed]) -> Area:
     lefts, tops, rights, bottoms = zip(*[(i.left, i.top, i.right, i.bottom) for i in items], strict=True)
     return Area(min(lefts), min(tops), max(rights), max(bottoms))
 

@@ -1,0 +1,126 @@
+"""Words into phrases, which no column's border parts, and those into lines across the page."""
+
+import re
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import TypeVar
+
+from ocrserve.structure.sheet import Area, Token, around, text_of
+from ocrserve.structure.tables import kinds
+from ocrserve.structure.tables.rules import Rules
+
+# In word heights: the gap that ends a phrase, and how far the middles in one line differ.
+GAP, LEVEL = 0.5, 0.36
+# In widths of a character, for type of fixed pitch, whose spaces are wide.
+GAP_IN_LETTERS = 1.35
+# How far a rule may lie within the box of a word, and a bullet from its text.
+RULE_SLACK, BULLET_GAP = 0.3, 3
+THOUSANDS = re.compile(r"\D{0,4}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,4}")
+
+
+class Phrase:
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        """Take them from the left."""
+        self.left, self.top, self.right, self.bottom = around(tokens)
+        # Right-to-left text keeps the order of its line.
+        self.tokens = [token for _, line in groupby(tokens, lambda t: t.line) for token in sorted(line, key=_place)]
+        self.text = text_of(self.tokens)
+        self.centre, self.middle = (self.left + self.right) / 2, (self.top + self.bottom) / 2
+        self.figure = kinds.is_figure(self.text)
+
+    def shared(self, left: float, right: float) -> float:
+        return min(self.right, right) - max(self.left, left)
+
+
+@dataclass(eq=False)
+class Line:
+    phrases: list[Phrase]
+
+    @cached_property
+    def area(self) -> Area:
+        return around(self.phrases)
+
+    @cached_property
+    def middle(self) -> float:
+        return statistics.median(phrase.middle for phrase in self.phrases)
+
+    @cached_property
+    def holds_data(self) -> bool:
+        """Whether it has figures that no header would have."""
+        rest = self.phrases[1:]
+        figures = [p.text for p in rest if p.figure and not kinds.YEAR.fullmatch(p.text)]
+        return bool(figures) and (2 * len(figures) >= len(rest) or any(re.search(r"\d[.,]\d", f) for f in figures))
+
+    @cached_property
+    def is_caption(self) -> bool:
+        return len(self.phrases) <= 2 and not self.holds_data and bool(kinds.CAPTION.match(self.phrases[0].text))
+
+
+Item = TypeVar("Item", Token, Phrase)
+
+
+def phrases_of(tokens: Iterable[Token], rules: Rules) -> list[Phrase]:
+    """Leaders and turned text are left out, and find their cells by where they lie."""
+    phrases = []
+    for row in _level([token for token in tokens if token.level and not kinds.FILLER.fullmatch(token.text)]):
+        row = _without_spaced_leaders(row)
+        near = Rules([], [rule for rule in rules.down if row and rule.start < row[0].bottom and rule.end > row[0].top])
+        groups: list[list[Token]] = []
+        for token in row:
+            if groups and _goes_on(groups[-1], token, near):
+                groups[-1].append(token)
+            else:
+                groups.append([token])
+        phrases += map(Phrase, groups)
+    return phrases
+
+
+def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
+    return [Line(row) for row in _level(phrases)]
+
+
+def _level(items: Iterable[Item]) -> list[list[Item]]:
+    rows: list[list[Item]] = []
+    for item in sorted(items, key=lambda item: item.middle):
+        anchor = rows[-1][len(rows[-1]) // 2] if rows else None
+        if anchor and item.middle - anchor.middle < LEVEL * min(item.bottom - item.top, anchor.bottom - anchor.top):
+            rows[-1].append(item)
+        else:
+            rows.append([item])
+    return [sorted(row, key=lambda item: item.left) for row in rows]
+
+
+def _without_spaced_leaders(row: list[Token]) -> list[Token]:
+    runs = [(dots, list(run)) for dots, run in groupby(row, lambda token: not token.text.strip(".·"))]
+    return [
+        token
+        for dots, run in runs
+        if not (dots and run[2:] and run[-1].right - run[0].left < 1.5 * len(run) * run[0].height)
+        for token in run
+    ]
+
+
+def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
+    last, height = group[-1], min(group[-1].height, token.height)
+    gap, slack = token.left - last.right, RULE_SLACK * height
+    if rules.down_between(max(last.right - slack, last.centre), min(token.left + slack, token.centre), token.middle):
+        return False
+    if len(group) == 1 and kinds.BULLET.fullmatch(last.text):
+        return gap < BULLET_GAP * height and not kinds.BULLET.fullmatch(token.text)
+    if len(group) == 1 and last.text in "$£€¥" and kinds.is_figure(token.text):
+        return True
+    letter = (last.right - last.left + token.right - token.left) / (len(last.text) + len(token.text))
+    if gap > max(GAP * height, min(GAP_IN_LETTERS * letter, 0.8 * height)):
+        return False
+    if token.text[-1].isdigit() or kinds.FIGURE.fullmatch(token.text):
+        before = text_of(group)
+        if kinds.FIGURE.fullmatch(token.text) and (kinds.FIGURE.fullmatch(before) or kinds.YEAR.fullmatch(before)):
+            return bool(THOUSANDS.fullmatch(f"{last.text} {token.text}")) and gap < 0.4 * height
+    return True
+
+
+def _place(token: Token) -> int:
+    return token.place

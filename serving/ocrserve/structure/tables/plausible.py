@@ -1,0 +1,100 @@
+"""Telling a table from what else has columns: lists, contents, addresses, running text and charts."""
+
+import statistics
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ocrserve.structure.tables import kinds
+from ocrserve.structure.tables.columns import Column
+from ocrserve.structure.tables.grid import Grid
+from ocrserve.structure.tables.rules import Rules
+
+# The least share of its cells that a table fills.
+MIN_FILL = 0.3
+
+
+def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
+    columns, rows = grid.columns.each, grid.rows
+    filled = [{at for line in row for at in line.cells} for row in rows]
+    paired = sum(len(cells) > 1 for cells in filled)
+    if len(columns) < 2 or not paired or len(rows) + grid.header_rows < 2:
+        return False
+    if sum(map(len, filled)) < MIN_FILL * len(rows) * len(columns) * (0.6 if boxed else 1):
+        return False
+    used = [column for column in columns if column.phrases]
+    if any(_is_axis(column) for column in (used[0], used[-1])) and (not grid.header_rows or paired < 0.8 * len(rows)):
+        return False
+    ragged = sum(not _is_aligned(column, size) for column in used)
+    if boxed:
+        return not _is_drawing(grid, rules, size) and (paired + bool(grid.header_rows) >= 2) and paired >= len(rows) / 4
+    if ragged > len(used) / 3 or paired < len(rows) / 3 or _is_drawing(grid, rules, size):
+        return False
+    area = grid.area
+    ruled = sum(rule.end - rule.start > 0.8 * (area.right - area.left) for rule in rules.across) >= 2
+    named = sum(spot.rows.start < grid.header_rows and bool(spot.tokens) for spot in grid.spots) >= max(
+        2, len(used) - 1
+    )
+    if len(used) == 2 and _share(used[0], kinds.ENUMERATOR.fullmatch) > 0.7 and not (named and ruled):
+        return False
+    if any(column.holds_figures for column in used[1:]):
+        if _is_contents(used) and not (named and (ruled or len(used) > 2)):
+            return False
+        return paired >= 3 or (named and (len(used) >= 3 or paired >= 2))
+    labels = any(
+        _share(column, lambda text: text.endswith((":", "\uff1a")) or text.startswith(":")) > 0.5 for column in used
+    )
+    prose = all(_is_prose(column) for column in used)
+    if labels or prose:
+        return False
+    return paired >= 2 and named if ruled else len(used) >= 3 and paired >= 3
+
+
+def _share(column: Column, test: "object") -> float:
+    return sum(bool(test(phrase.text)) for phrase in column.phrases) / len(column.phrases)  # type: ignore[operator]
+
+
+def _numbers(column: Column) -> list[float]:
+    texts = [phrase.text.strip("$%€£ ").replace(",", "") for phrase in sorted(column.phrases, key=lambda p: p.middle)]
+    return [float(text) for text in texts if text.isascii() and text.removeprefix("-").replace(".", "", 1).isdigit()]
+
+
+def _is_axis(column: Column) -> bool:
+    """Its numbers fall in even steps."""
+    steps = [round(before - after, 6) for before, after in pairwise(_numbers(column))]
+    usual = statistics.mode(steps) if steps else 0
+    return (
+        len(steps) >= 3
+        and usual > 0
+        and steps.count(usual) >= 0.7 * len(steps)
+        and _numbers(column)[0] not in range(1900, 2100)
+    )
+
+
+def _is_contents(columns: Sequence[Column]) -> bool:
+    pages = _numbers(columns[-1])
+    rising = all(before <= after for before, after in pairwise(pages)) and all(page.is_integer() for page in pages)
+    plain = _share(columns[-1], str.isdigit) > 0.7
+    return plain and rising and len(columns) <= 3 and not columns[-2].holds_figures
+
+
+def _is_aligned(column: Column, size: float) -> bool:
+    if len(column.phrases) < 3:
+        return True
+    for edges in zip(*[(p.left, p.centre, p.right) for p in column.phrases], strict=True):
+        usual = statistics.median_low(edges)
+        if sum(abs(edge - usual) < 0.6 * size for edge in edges) >= 0.55 * len(edges):
+            return True
+    return False
+
+
+def _is_prose(column: Column) -> bool:
+    return _share(column, kinds.runs_on) > 0.4 and _share(column, lambda text: kinds.word_count(text) >= 3) > 0.6
+
+
+def _is_drawing(grid: Grid, rules: Rules, size: float) -> bool:
+    """A chart's bars and a diagram's boxes have edges that are no column's."""
+    area = grid.area
+    inner = [r for r in rules.down if area.left + size < r.at < area.right - size and r.end - r.start > size]
+    walls = [x for x, ruled in zip(grid.columns.borders, grid.columns.ruled, strict=True) if ruled]
+    stray = {round(r.at / size * 2) for r in inner if all(abs(r.at - x) > size for x in [*walls, *grid.xs])}
+    return len(stray) > max(2, len(walls))

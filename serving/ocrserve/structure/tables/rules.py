@@ -1,0 +1,117 @@
+"""A page's rules. Any long straight edge is one, so a line and the border of a shade are alike."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.ocr.network import Pixels
+from ocrserve.structure.sheet import Area, Sheet, around
+
+# The page is scaled until its words are this many pixels high, within a limit on its sides.
+SIZE, MAX_SIDE = 18, 3000
+# Grey levels across an edge. The lightest shading in use has 10.
+EDGE = 7
+# In those pixels: the shortest rule across and down, and the gaps that one may have.
+MIN_ACROSS, MIN_DOWN, MAX_GAP = 27, 15, 7
+# In word heights: how near two rules must come to touch.
+TOUCH = 0.4
+
+
+class Rule(NamedTuple):
+    at: float
+    start: float
+    end: float
+
+
+class Rules(NamedTuple):
+    across: list[Rule]
+    down: list[Rule]
+
+    def within(self, area: Area, slack: float) -> "Rules":
+        return Rules(
+            _within(self.across, area.top - slack, area.bottom + slack, area.left, area.right),
+            _within(self.down, area.left - slack, area.right + slack, area.top, area.bottom),
+        )
+
+    def share_across(self, top: float, bottom: float, left: float, right: float) -> float:
+        """Return how much of a width the rules between two levels cover."""
+        covered, reached = 0.0, left
+        for start, end in sorted(rule[1:] for rule in self.across if top < rule.at < bottom):
+            covered += max(min(end, right) - max(start, reached), 0)
+            reached = max(reached, end)
+        return covered / max(right - left, 1)
+
+    def down_between(self, left: float, right: float, level: float) -> list[float]:
+        return [rule.at for rule in self.down if left <= rule.at <= right and rule.start < level < rule.end]
+
+
+def rules_of(sheet: Sheet, image: Pixels) -> Rules:
+    level, scale, (x, y) = _levelled(sheet, image)
+    across = _edges(cv2.blur(level, (7, 1)), MIN_ACROSS) / scale + (y, x, x)
+    down = _edges(cv2.blur(cv2.transpose(level), (3, 1)), MIN_DOWN) / scale + (x, y, y)
+    lines = np.array([around(line) for _, line in groupby(sheet.tokens, lambda token: token.line)])
+    words = np.array([(token.left, token.top, token.right, token.bottom) for token in sheet.tokens])
+    across = across[~_inside(across, lines[:, [1, 3, 0, 2]], 0.25 * sheet.size)]
+    down = down[~_inside(down, words[:, [0, 2, 1, 3]], 0)]
+    # A short stroke is a rule only between two others.
+    touch = TOUCH * sheet.size
+    over = (across[:, 1] - touch < down[:, :1]) & (across[:, 2] + touch > down[:, :1])
+    held = [(over & (abs(across[:, 0] - down[:, end, None]) < touch)).any(axis=1) for end in (1, 2)]
+    down = down[(held[0] & held[1]) | (down[:, 2] - down[:, 1] > 2.5 * sheet.size) & ~_in_words(down, words)]
+    return Rules(*([Rule(*rule) for rule in sorted(found.tolist())] for found in (across, down)))
+
+
+def _levelled(sheet: Sheet, image: Pixels) -> tuple[Pixels, float, Sequence[float]]:
+    """Return the picture, its scale, and where its corner is on the sheet."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+    words, margin = around(sheet.tokens), 8 * sheet.size
+    corner = words.left - margin, words.top - margin
+    sides = np.array([words.right, words.bottom]) + margin - corner
+    scale = min(SIZE / sheet.size, MAX_SIDE / sides.max())
+    # Warping skips pixels, and so hairlines, unless they are spread first.
+    if (spread := round(1 / scale + 0.2)) > 1:
+        grey = cv2.blur(grey, (spread, spread))
+    matrix = scale * np.column_stack([sheet.frame.axes, np.negative(corner)])
+    width, height = np.ceil(sides * scale).astype(int).tolist()
+    level = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    if fan := sheet.frame.fan:
+        xs, ys = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
+        ys = (fan.slanted(xs / scale + corner[0], ys / scale + corner[1]) - corner[1]) * scale  # type: ignore[arg-type,assignment]
+        level = cv2.remap(level, xs, ys.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(level, np.uint8), scale, corner
+
+
+def _edges(image: NDArray[np.generic], length: int) -> NDArray[np.float64]:
+    """Return the level, start and end of each that runs across."""
+    found = np.zeros(image[2:].shape, np.uint8)
+    for one, other in ((image[2:], image[:-2]), (image[:-2], image[2:])):
+        steps = cv2.threshold(cv2.subtract(one, other), EDGE, 255, cv2.THRESH_BINARY)[1]
+        found |= cv2.morphologyEx(steps, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+    joined = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones((3, MAX_GAP), np.uint8))
+    contours = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    x, y, width, height = np.array([cv2.boundingRect(contour) for contour in contours], float).reshape(-1, 4).T
+    return np.column_stack([y + 0.5 + height / 2, x, x + width])
+
+
+def _inside(rules: NDArray[np.float64], boxes: NDArray[np.float64], slack: float) -> NDArray[np.bool_]:
+    """Those are strokes of letters, or underline them."""
+    at, start, end = rules.T[:, :, None]
+    low, high, first, last = boxes.T
+    return np.asarray(((at > low) & (at < high) & (start > first - slack) & (end < last + slack)).any(axis=1))
+
+
+def _in_words(down: NDArray[np.float64], words: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """On a blurred scan, the stems of letters in tight rows run together."""
+    at, start, end = down.T[:, :, None]
+    left, top, right, bottom = words.T
+    rim = 0.1 * (bottom - top)
+    shared = np.maximum(np.minimum(end, bottom) - np.maximum(start, top), 0) * ((at > left + rim) & (at < right - rim))
+    return np.asarray(shared.sum(axis=1) > 0.6 * (end - start)[:, 0])
+
+
+def _within(rules: list[Rule], low: float, high: float, start: float, end: float) -> list[Rule]:
+    return [rule for rule in rules if low <= rule.at <= high and rule.end > start and rule.start < end]
