@@ -51,7 +51,7 @@ def test_a_killed_worker_costs_no_page(read, scans, out, slim, ray_logs, tmp_pat
     (scans / "a 发票.png").write_bytes(picture("Total 12.50"))
     (scans / "cut.png").write_bytes(picture("Cut")[:200])
     (scans / "long.pdf").write_bytes(numbered_pdf(60))
-    options = ["--format=txt,json,pdf,overlay", "--repository", root]
+    options = ["--format=txt,json,pdf,overlay,md", "--repository", root]
 
     with reading("scans", "--out", "out", "--ray=local", "--threads=2", *options) as driver:
         eventually(lambda: (out / "a 发票.png.txt").exists() or driver.poll() is not None)

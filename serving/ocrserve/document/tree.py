@@ -1,6 +1,7 @@
 """The result of reading one file. Its JSON, both ways, and its OpenAPI schema derive from these fields."""
 
 import base64
+import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -61,6 +62,13 @@ class Words:
 
     def __len__(self) -> int:
         return len(self._texts)
+
+    def rounded(self) -> "Words":
+        """Return them as they come back from JSON."""
+        words = copy.copy(self)
+        words._numbers = self._numbers.round()
+        words._numbers[:, 8] = [rounded(score) for score in self._numbers[:, 8].tolist()]
+        return words
 
     def plain(self) -> list[dict[str, Any]]:
         """Return them as JSON has them, much faster than one `Word` at a time."""

@@ -42,6 +42,8 @@ class Format:
     """Between two documents in one stream, if several can follow each other."""
     task: str | None = None
     """The task that it needs, if lines are not enough."""
+    lines_only: bool = False
+    """Whether it is the same with and without blocks."""
 
     @property
     def is_text(self) -> bool:

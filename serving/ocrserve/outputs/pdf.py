@@ -35,4 +35,4 @@ def _to_pdf(file: BinaryIO, pages: Sequence[Page], options: ReadOptions, limits:
     return from_pdf(file, pages, options) if kind == "PDF" else from_images(file, kind, pages, options, limits)
 
 
-FORMAT = Format("pdf", "pdf", "application/pdf", _render)
+FORMAT = Format("pdf", "pdf", "application/pdf", _render, lines_only=True)

@@ -30,4 +30,4 @@ def _render(document: Document, _: Original) -> Iterator[Rendered]:
     yield Rendered(PAGE_BREAK.join(page_txt(page).encode() for page in document.pages))
 
 
-FORMAT = Format("txt", "txt", "text/plain", _render, separator=PAGE_BREAK)
+FORMAT = Format("txt", "txt", "text/plain", _render, separator=PAGE_BREAK, lines_only=True)

@@ -118,7 +118,7 @@ class OutputFolder(Destination):
         try:
             for format_ in self._formats:
                 for suffix in self._writer.write(job, reading.document, format_, set(missing)):
-                    outputs[suffix] = reading.recipe
+                    outputs[suffix] = self._recipe_for(suffix, reading.recipe)
                     if suffix in known:
                         self._target(job, suffix + STALE).unlink(missing_ok=True)
             for suffix in dropped:
@@ -151,8 +151,16 @@ class OutputFolder(Destination):
         return [
             name
             for name in suffixes
-            if not ((made := outputs.get(name)) and made.matches(recipe) and self._target(job, name).is_file())
+            if not ((made := outputs.get(name)) and made.matches(self._recipe_for(name, recipe)))
+            or not self._target(job, name).is_file()
         ]
+
+    def _recipe_for(self, suffix: str, recipe: Recipe) -> Recipe:
+        """A text or PDF stays done, whether or not another format brought its own task along."""
+        lines_only = any(format_.lines_only and format_.owns(suffix) for format_ in self._formats)
+        if recipe.of_lines and lines_only and any(format_.task for format_ in self._formats):
+            return recipe.of_lines
+        return recipe._replace(of_lines=None)
 
     def _is_older(self, job: Job, name: str, stamp: Stamp) -> bool:
         with suppress(OSError):

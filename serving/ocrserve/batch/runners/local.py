@@ -39,7 +39,7 @@ class Setup:
     def recipe(
         self, identities: Identities, versions: Mapping[str, int], digests: Mapping[str, str], device: str
     ) -> Recipe:
-        details = [identities.contents(versions, device), self.selection.limits.max_pdf_pixels]
+        details = identities.contents(versions, device), self.selection.limits.max_pdf_pixels
         return recipe_of(device, versions, digests, self.selection.options, details)
 
 
