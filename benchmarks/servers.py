@@ -22,6 +22,7 @@ class Server:
     process: psutil.Process
     seconds_to_ready: float
     urls: tuple[str, str]
+    app: str
 
     def read_all(self, files: Iterable[bytes], clients: int = CLIENTS) -> None:
         """Keep several requests in flight, by turns over HTTP and gRPC. A failed one ends the benchmark."""
@@ -38,16 +39,16 @@ class Server:
 
 
 @contextmanager
-def serving(repository: Path, frontend: str) -> Iterator[Server]:
+def serving(repository: Path, frontend: str, *options: str) -> Iterator[Server]:
     started = time.monotonic()
-    command = [*OCRSERVE, "serve", f"--repository={repository}", f"--frontend={frontend}", *FREE_PORTS]
+    command = [*OCRSERVE, "serve", f"--repository={repository}", f"--frontend={frontend}", *FREE_PORTS, *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout
             if not process.stdout.readline():
                 raise subprocess.CalledProcessError(process.wait(), command)
-            http, grpc = (process.stdout.readline().split()[1] for _ in range(2))
-            yield Server(psutil.Process(process.pid), time.monotonic() - started, (http, f"grpc://{grpc}"))
+            http, grpc, app = (process.stdout.readline().split()[1] for _ in range(3))
+            yield Server(psutil.Process(process.pid), time.monotonic() - started, (http, f"grpc://{grpc}"), app)
         finally:
             process.terminate()
             process.wait()

@@ -14,7 +14,7 @@ RUN apt-get update \
 FROM base AS cpu-build
 COPY . /source
 RUN python3 -m venv /opt/ocrserve \
-    && /opt/ocrserve/bin/pip install --no-cache-dir --constraint /source/.ci/constraints.txt /source
+    && /opt/ocrserve/bin/pip install --no-cache-dir --constraint /source/.ci/constraints.txt '/source[postgres]'
 
 # CUDA and cuDNN come as wheels, and the driver from the host, so this needs no image of NVIDIA's.
 FROM cpu-build AS cuda-build
@@ -29,7 +29,8 @@ ENV PATH=/opt/ocrserve/bin:$PATH \
     OCRSERVE_HOST=0.0.0.0 \
     OCRSERVE_REPOSITORY=/models \
     XDG_CACHE_HOME=/state/cache \
-    XDG_CONFIG_HOME=/state/config
+    XDG_CONFIG_HOME=/state/config \
+    XDG_DATA_HOME=/state/data
 USER 10001:10001
 EXPOSE 5000 8000 8001
 HEALTHCHECK --interval=15s --timeout=10s --start-period=10m CMD ["python3", "/opt/healthcheck.py"]

@@ -12,6 +12,7 @@ x-server: &server
     pull: {condition: service_completed_successfully}
   environment:
     OCRSERVE_API_KEY: "${OCRSERVE_API_KEY:?make one with `openssl rand -hex 32`}"
+    OCRSERVE_JOBS_KEY: "${OCRSERVE_JOBS_KEY:-}"
     OCRSERVE_OFFLINE: "1"
   ports:
     - "127.0.0.1:5000:5000"

@@ -1,4 +1,5 @@
-# Three replicas over one repository, which a job fills. docs/deploy.md has the secret, the image and the GPU.
+# Three replicas over one repository, which a job fills, and one PostgreSQL, which holds their queue of jobs.
+# docs/deploy.md has the secret, the image and the GPU.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -80,6 +81,14 @@ spec:
             - name: OCRSERVE_API_KEY
               valueFrom:
                 secretKeyRef: {name: ocrserve, key: api-key}
+            # With a database of your own, put its URL here, and delete the two objects named ocrserve-postgres.
+            - {name: OCRSERVE_JOBS, value: "postgresql://ocrserve@ocrserve-postgres/ocrserve"}
+            - name: PGPASSWORD
+              valueFrom:
+                secretKeyRef: {name: ocrserve, key: postgres-password}
+            - name: OCRSERVE_JOBS_KEY
+              valueFrom:
+                secretKeyRef: {name: ocrserve, key: jobs-key}
             # Half of the default, so that a full queue fits in the memory limit.
             - {name: OCRSERVE_MAX_QUEUE_MIB, value: "1024"}
           ports:
@@ -148,3 +157,73 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels: {app.kubernetes.io/name: ocrserve}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: ocrserve-postgres
+spec:
+  serviceName: ocrserve-postgres
+  selector:
+    matchLabels: {app.kubernetes.io/name: ocrserve-postgres}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: ocrserve-postgres}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        # The image's user postgres.
+        runAsUser: 999
+        runAsGroup: 999
+        fsGroup: 999
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: postgres
+          image: postgres:15-bookworm
+          env:
+            - {name: POSTGRES_USER, value: ocrserve}
+            - name: POSTGRES_PASSWORD
+              valueFrom:
+                secretKeyRef: {name: ocrserve, key: postgres-password}
+            # A folder of its own, as the volume's root belongs to another user.
+            - {name: PGDATA, value: /var/lib/postgresql/data/jobs}
+          ports:
+            - {name: postgres, containerPort: 5432}
+          readinessProbe:
+            exec: {command: [pg_isready, --host=127.0.0.1, --username=ocrserve]}
+            periodSeconds: 5
+          resources:
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {cpu: "1", memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: data, mountPath: /var/lib/postgresql/data}
+            - {name: sockets, mountPath: /var/run/postgresql}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: sockets
+          emptyDir: {}
+        - name: tmp
+          emptyDir: {}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          # Twice --max-jobs-mib, for the write-ahead log and for rows that wait to be vacuumed.
+          requests: {storage: 20Gi}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: ocrserve-postgres
+spec:
+  clusterIP: None
+  selector: {app.kubernetes.io/name: ocrserve-postgres}
+  ports:
+    - {name: postgres, port: 5432, targetPort: postgres}

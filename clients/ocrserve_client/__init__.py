@@ -2,6 +2,7 @@
 
 from ocrserve_client.client import Client
 from ocrserve_client.errors import OcrError, UnreachableError
+from ocrserve_client.jobs import Job, JobClient
 from ocrserve_client.results import (
     Block,
     Cell,
@@ -23,6 +24,8 @@ __all__ = [
     "Detection",
     "Document",
     "Entity",
+    "Job",
+    "JobClient",
     "Line",
     "Notice",
     "OcrError",

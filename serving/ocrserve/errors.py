@@ -107,6 +107,16 @@ class UnavailableError(OcrServeError):
     grpc_code = "UNAVAILABLE"
 
 
+class StoreError(UnavailableError):
+    """The store of jobs cannot be reached or written."""
+
+
+class ConflictError(OcrServeError):
+    """A job that does not have the result that is asked for, or not yet."""
+
+    http_status = 409
+
+
 class ConfigError(OcrServeError):
     """A wrong option, or a wrong config or manifest in the repository."""
 

@@ -56,7 +56,7 @@ def test_the_app_port_needs_the_key_for_all_but_health(guarded):
     right = {"Authorization": f"Bearer {KEY}"}
     for path, operations in httpx.get(f"{guarded.app}/openapi.json", headers=right).json()["paths"].items():
         for headers in ({}, {"Authorization": "Bearer é".encode()}, {"Authorization": KEY}):
-            reply = httpx.request(*operations, f"{guarded.app}{path}", headers=headers)
+            reply = httpx.request(next(iter(operations)), f"{guarded.app}{path}", headers=headers)
             assert reply.status_code == (200 if path == "/health" else 401)
     assert httpx.post(f"{guarded.app}/v2/repository/models/ready/unload").status_code == 401
     assert "OCRSERVE_API_KEY" in httpx.get(f"{guarded.app}/models").json()["error"]

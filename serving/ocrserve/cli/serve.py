@@ -15,6 +15,7 @@ from ocrserve.cli import options
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import log_to_stderr, tell
 from ocrserve.errors import ConfigError
+from ocrserve.jobs.settings import JobSettings
 from ocrserve.limits import Limits
 
 logger = logging.getLogger(__name__)
@@ -40,6 +41,7 @@ def serve(
     ] = None,
     keys: Annotated[Path | None, option("keys", "Ask for a key, and take those of this file.", metavar="FILE")] = None,
     limits: Limits,
+    job_settings: JobSettings,
     log_format: options.LogFormat = "text",
     log_level: options.LogLevel = "info",
 ) -> None:
@@ -57,11 +59,16 @@ def serve(
     from ocrserve.frontends.keys import KeyFile
     from ocrserve.frontends.tls import tls_from
     from ocrserve.inputs.isolation import start_decoder
+    from ocrserve.jobs.keeper import Keeper
+    from ocrserve.jobs.passwords import Passwords
+    from ocrserve.jobs.places import place_of
+    from ocrserve.jobs.worker import Worker
     from ocrserve.repository.loading.watching import Watcher
 
     access = Access(host, _api_key(), KeyFile(keys.expanduser()) if keys else None)
     tls = tls_from(tls_cert, tls_key, tls_client_ca)
     start = replace(where.start(), warm=True)
+    place, passwords = place_of(job_settings.jobs, start.root), Passwords(os.environ.get("OCRSERVE_JOBS_KEY"))
     selection = select(start)
     root, engine = start.root, selection.engine
     triton = _uses_triton(frontend, engine.device, needs_lite=bool(tls or keys))
@@ -83,7 +90,8 @@ def serve(
         signal.signal(number, signal.default_int_handler)
     settings = serving.Settings(triton, access, {"http": http_port, "grpc": grpc_port, "app": app_port}, tls)
     with closing(engine), closing(Scheduler(engine, limits)) as scheduler, closing(LiveDevice(selection)) as live:
-        serving.run(DataPlane(scheduler), live, settings, load, announce)
+        plane, keeper = DataPlane(scheduler), Keeper(place, job_settings, passwords, limits, engine.device)
+        serving.run(plane, live, Worker(keeper, plane, scheduler), settings, load, announce)
 
 
 def _api_key() -> str | None:

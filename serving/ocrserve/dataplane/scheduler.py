@@ -74,6 +74,10 @@ class Scheduler:
         self._feeders = Feeders(self._lines) if engine.outruns_threads else None
         self._unfinished: set[Future[Finished]] = set()
 
+    @property
+    def busy(self) -> bool:
+        return bool(self._unfinished)
+
     def read(
         self,
         model: Model,

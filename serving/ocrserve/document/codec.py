@@ -46,6 +46,11 @@ def from_json(content: bytes) -> Document:
     return document
 
 
+def page_from_json(content: bytes) -> Page:
+    page: Page = _adapter(Page).validate_python(json.loads(content))
+    return page
+
+
 @cache
 def _adapter(kind: type) -> TypeAdapter[Any]:
     return TypeAdapter(kind)

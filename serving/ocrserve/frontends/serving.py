@@ -21,6 +21,7 @@ from ocrserve.frontends.kserve.grpc_service import KServeGrpc
 from ocrserve.frontends.kserve.http_routes import KServeHttp
 from ocrserve.frontends.listeners import address, listening, serve_grpc, serve_http
 from ocrserve.frontends.tls import Tls
+from ocrserve.jobs.worker import Worker
 from ocrserve.repository.loading.watching import Watcher
 from ocrserve.version import __version__
 
@@ -41,6 +42,7 @@ class Settings:
 def run(
     plane: DataPlane,
     device: LiveDevice,
+    jobs: Worker,
     settings: Settings,
     load: Callable[[], Watcher],
     announce: Callable[[dict[str, str]], None],
@@ -57,7 +59,7 @@ def run(
         door = HttpDoor(plane, settings.access, workers)
         # Asked each time, as gRPC's port is known only later.
         about = partial(_about, plane, settings, ports)
-        stack.enter_context(serve_http(app_for(Services(door, device, about)), sockets["app"], tls))
+        stack.enter_context(serve_http(app_for(Services(door, device, about, jobs.keeper)), sockets["app"], tls))
         if settings.triton:
             from ocrserve.frontends.triton.supervisor import TritonFrontend
 
@@ -80,6 +82,7 @@ def run(
             publish, check = plane.publish, lambda: None
         plane.publish(plane.watcher.snapshot)
         stack.enter_context(plane.watcher.watching(publish))
+        stack.enter_context(jobs.running())
         stack.callback(_finish, plane)
         with suppress(KeyboardInterrupt):
             announce({key: address(host, port) for key, port in ports.items()})

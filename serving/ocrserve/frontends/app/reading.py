@@ -2,6 +2,7 @@
 
 import io
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -107,15 +108,7 @@ async def read(
     document = call.read(name, content, options)
     call.ticket.check()
     original = Original(partial(io.BytesIO, content), options, call.scheduler.limits)
-    with blamed_on(name):
-        if not format_.per_page:
-            return _rendered(format_, document, original)
-        outlet.media_type = ARCHIVE_TYPE if format_.is_archive(document) else format_.media_type
-        outlet.headers = warning_header(warning_line(document))
-        for piece, _ in format_.as_one_file(document, original):
-            call.ticket.check()
-            outlet.write(piece)
-    return Response()
+    return delivered(format_, document, original, outlet, call.ticket.check)
 
 
 @routes.add("POST /searchable", queued=True, response_class=Response, responses=_files_of("application/pdf"))
@@ -134,6 +127,20 @@ async def searchable(services: TheServices, form: Annotated[UploadAndDocument, M
         if not numbers or len(chosen.intersection(numbers)) != len(numbers):
             raise InputError("the document's pages are not this file's. Send the file and the pages that were read.")
         return _rendered(format_named("pdf"), document, original)
+
+
+def delivered(
+    format_: Format, document: Document, original: Original, outlet: Outlet, check: Callable[[], None]
+) -> Response:
+    with blamed_on(document.source):
+        if not format_.per_page:
+            return _rendered(format_, document, original)
+        outlet.media_type = ARCHIVE_TYPE if format_.is_archive(document) else format_.media_type
+        outlet.headers = warning_header(warning_line(document))
+        for piece, _ in format_.as_one_file(document, original):
+            check()
+            outlet.write(piece)
+    return Response()
 
 
 def _reply(document: Document, content: object) -> Response:

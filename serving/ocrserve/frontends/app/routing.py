@@ -27,6 +27,7 @@ from ocrserve.frontends.app.choices import Choices
 from ocrserve.frontends.http.bodies import receive_settings
 from ocrserve.frontends.http.door import HEALTH_CHECKS, HttpDoor
 from ocrserve.frontends.http.streams import Outlet, StreamedReply
+from ocrserve.jobs.keeper import Keeper
 from ocrserve.outputs import format_named
 from ocrserve.repository.loading.snapshot import Model
 from ocrserve.tasks import task_for
@@ -49,6 +50,7 @@ class Services:
     door: HttpDoor
     device: LiveDevice
     about: Callable[[], replies.Server]
+    jobs: Keeper
     choices: Choices = field(default_factory=Choices)
 
 

@@ -1,0 +1,1 @@
+"""Work that outlives a connection, and a server."""
