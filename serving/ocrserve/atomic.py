@@ -17,7 +17,7 @@ def staged(target: Path) -> Iterator[Path]:
     try:
         yield draft
         for path in [*draft.rglob("*"), draft]:
-            _flush(path)
+            flush(path)
         draft.replace(target)
     finally:
         if draft.is_dir():
@@ -41,7 +41,7 @@ def remove_drafts(folder: Path) -> None:
             (folder / name).unlink()
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     # Without this, a power cut can keep the rename and lose the content.
     descriptor = os.open(path, os.O_RDONLY)
     try:

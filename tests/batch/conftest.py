@@ -1,4 +1,3 @@
-import logging
 import sys
 
 import pytest
@@ -22,16 +21,14 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def read(monkeypatch, capfd, caplog):
+def read(monkeypatch, capfd):
     """Run `ocrserve read` in this process, and return its messages."""
-    caplog.set_level(logging.INFO, "ocrserve")
 
     def run(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["ocrserve", "read", *map(str, arguments)])
-        caplog.clear()
         with pytest.raises(SystemExit) as ended, reusing_networks():
             main()
-        messages = "\n".join([*caplog.messages, capfd.readouterr().err])
+        messages = capfd.readouterr().err
         assert ended.value.code == status, messages
         return messages
 

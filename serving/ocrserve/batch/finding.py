@@ -5,17 +5,18 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from ocrserve.atomic import is_draft
-from ocrserve.batch.jobs import Job
-from ocrserve.batch.output.ledger import STATE_FOLDER, Ledger
-from ocrserve.batch.output.naming import STALE, output_name
+from ocrserve.batch.jobs import Job, Stamp
+from ocrserve.batch.output.ledger import LEDGER_FILE, STATE_FOLDER, Ledger
+from ocrserve.batch.output.naming import DOCUMENT_SUFFIX, STALE, output_name
 from ocrserve.errors import ConfigError
 from ocrserve.inputs.decode import HEAD_BYTES, is_document
 
-# A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
-DOCUMENT_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|pdf|tiff?|webp|bmp|gif|jp2|p[bgpn]m|hei[cf]|avif)", re.IGNORECASE)
+# What copying programs, browsers and Office call a file that they have not finished.
+UNFINISHED = re.compile(r"^~\$|\.(part|partial|filepart|tmp|crdownload|download)$", re.IGNORECASE)
 
 
 @dataclass
@@ -29,12 +30,15 @@ class Found:
     """Files that were left out because a batch wrote them."""
 
 
-def find_documents(inputs: Sequence[Path], out: Path | None) -> Found:
-    """Folders are searched in name order, through links, but never into `out`. Results of any batch are left out."""
+def find_documents(inputs: Sequence[Path], out: Path | None, *closed: Path, folders_only: bool = False) -> Found:
+    """Folders are searched in name order, through links, but never into `out` or one that is `closed`.
+
+    Results of any batch are left out, and so are hidden and unfinished files unless they are named.
+    """
     search = _Search(out)
     for path in dict.fromkeys(inputs):
-        if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
-            search.below(path, Path(), {out.resolve()} if out else set())
+        if folders_only or os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
+            search.below(path, Path(), {folder.resolve() for folder in (out, *closed) if folder})
         elif search.is_own_result(path):
             search.found.results += 1
         else:
@@ -46,14 +50,13 @@ class _Search:
     def __init__(self, out: Path | None) -> None:
         self.found = Found()
         self._out = out and out.resolve()
-        self._results: set[str] = set()
-        self._noted: set[Path] = set()
+        self._results: dict[Path, frozenset[str]] = {}
 
     def below(self, folder: Path, relative: Path, closed: set[Path]) -> None:
         try:
             entries = sorted((entry.name, _is_folder(entry)) for entry in os.scandir(folder))
         except OSError as error:
-            self.found.unreadable.append(f"{folder}: {error.strerror}. Check the folder's permissions.")
+            self.found.unreadable.append(f"{folder}: {error.strerror}. Check the folder and its permissions.")
             self.found.closed_folders.append(folder)
             return
         real = folder.resolve()
@@ -65,11 +68,14 @@ class _Search:
         closed = closed | {real}
         for name, is_folder in entries:
             path = folder / name
-            if is_folder:
-                if name != STATE_FOLDER and path.resolve() not in closed:
-                    self.below(path, relative / name, closed)
-            elif f"{real}/{name}" in self._results or is_draft(name):
+            if is_folder and (name == STATE_FOLDER or path.resolve() in closed):
+                continue
+            if not is_folder and (self._is_result(f"{real}/{name}") or is_draft(name)):
                 self.found.results += 1
+            elif name.startswith(".") or UNFINISHED.search(name):
+                self.found.skipped.append(path)
+            elif is_folder:
+                self.below(path, relative / name, closed)
             elif _is_wanted(path):
                 self.found.jobs.append(Job(path, relative / name))
             else:
@@ -80,19 +86,28 @@ class _Search:
         if not self._out or self._out not in (real := path.parent.resolve() / path.name).parents:
             return False
         self._note_results(self._out)
-        return str(real) in self._results
+        return self._is_result(str(real))
+
+    def _is_result(self, path: str) -> bool:
+        return any(path in results for results in self._results.values())
 
     def _note_results(self, folder: Path) -> None:
-        if folder not in self._noted:
-            self._noted.add(folder)
-            # State that cannot be read hides nothing.
-            with suppress(ConfigError, OSError):
-                self._results.update(
-                    f"{folder}/{output_name(relative, suffix)}"
-                    for relative, entry in Ledger(folder).entries.items()
-                    for name, recipe in entry.outputs.items()
-                    for suffix in ([name] if recipe else [name, name + STALE])
-                )
+        if folder not in self._results:
+            self._results[folder] = _results_in(folder, Job(folder / STATE_FOLDER / LEDGER_FILE, folder).stamp_now())
+
+
+@lru_cache(maxsize=8)
+def _results_in(folder: Path, _: Stamp | None) -> frozenset[str]:
+    """A watcher asks every second, and the answer changes only with the ledger's stamp."""
+    # State that cannot be read hides nothing.
+    with suppress(ConfigError, OSError):
+        return frozenset(
+            f"{folder}/{output_name(relative, suffix)}"
+            for relative, entry in Ledger(folder).entries.items()
+            for name, recipe in entry.outputs.items()
+            for suffix in ([name] if recipe else [name, name + STALE])
+        )
+    return frozenset()
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
@@ -103,8 +118,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _is_wanted(path: Path) -> bool:
-    # macOS leaves ._scan.png, which holds only attributes, beside scan.png on foreign disks.
-    named_so = bool(DOCUMENT_SUFFIX.fullmatch(path.suffix)) and not path.name.startswith("._")
+    # A file with such a name was meant to be read, so it is a failure, not a skip, if it cannot be.
+    named_so = bool(DOCUMENT_SUFFIX.fullmatch(path.suffix))
     try:
         if not path.is_file():
             # A broken link is reported, but a pipe would wait for ever.

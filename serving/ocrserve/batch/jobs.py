@@ -1,5 +1,6 @@
 """One file of a batch, and what can become of it."""
 
+import errno
 import hashlib
 import shutil
 import stat
@@ -13,11 +14,14 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from ocrserve.batch.recipes import Recipe
 from ocrserve.document.tree import Document
-from ocrserve.errors import ConfigError, InputError, OcrServeError
+from ocrserve.errors import ConfigError, InputError, ModelError, OcrServeError
 
 Result = TypeVar("Result")
 
 CHANGED = "it changed while it was read. Run again once it is complete."
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG)
+# Any other is the fault of the disk or the host.
+FILE_FAULTS = (None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ELOOP, errno.EINVAL)
 
 
 class Stamp(NamedTuple):
@@ -56,19 +60,19 @@ class Job:
         return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     def stamped(self) -> "Job":
-        return replace(self, stamp=self.stamp_now())
+        return self if self.stamp else replace(self, stamp=self.stamp_now())
 
     def sha256(self) -> str:
         with self.location.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
-    def spooled(self, folder: str) -> "Job":
+    def spooled(self, folder: Callable[[], Path]) -> "Job":
         """A pipe, such as /dev/stdin, can be read only once, so it is copied into `folder`."""
         if stat.S_ISREG(self.path.stat().st_mode):
             return self
-        with self.open() as pipe, tempfile.NamedTemporaryFile(dir=folder, delete=False) as copy:
+        with self.open() as pipe, tempfile.NamedTemporaryFile(dir=folder(), delete=False) as copy:
             shutil.copyfileobj(pipe, copy)
-        return replace(self, content=Path(copy.name))
+        return replace(self, content=Path(copy.name), stamp=None)
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,18 @@ class StoppedError(OcrServeError):
     """A failure that every other file would meet too."""
 
 
+class OutageError(StoppedError):
+    """A server that is away for now."""
+
+
+class PassingError(OcrServeError):
+    """A failure that is not the file's fault, so that another try may succeed."""
+
+
+def is_passing(error: OcrServeError) -> bool:
+    return isinstance(error, PassingError | ModelError)
+
+
 @contextmanager
 def failures_of(job: Job) -> Iterator[None]:
     """Turn whatever goes wrong into a failure that names the file."""
@@ -92,7 +108,10 @@ def failures_of(job: Job) -> Iterator[None]:
     except (OcrServeError, CancelledError):
         raise
     except OSError as error:
-        raise InputError(f"{job.source}: {error.strerror or error}. Check the path and its permissions.") from None
+        if error.errno in DISK_FAULTS:
+            raise StoppedError(f"{job.source}: {error.strerror}. Check the temporary folder and its disk.") from None
+        kind = InputError if error.errno in FILE_FAULTS else PassingError
+        raise kind(f"{job.source}: {error.strerror or error}. Check the path and its permissions.") from None
     except Exception as error:
         # A fault in a library, or in this program, must not cost the other files.
         raise OcrServeError(f"{job.source}: reading it failed unexpectedly ({error!r}). Please report this.") from None

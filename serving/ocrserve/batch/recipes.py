@@ -42,13 +42,13 @@ def recipe_of(
     later = options.changed(secrets=False)
     pages, dpi = "".join(later.pop("pages", "").split()) or None, later.pop("dpi", options.dpi)
     settings = [device, dict(models), pages, float(dpi), *([later] if later else [])]
-    contents = _digest(dict(digests)) if digests else None
-    return Recipe(_digest(settings), _digest(details) if details else None, contents, of_lines)
+    contents = digest(dict(digests)) if digests else None
+    return Recipe(digest(settings), digest(details) if details else None, contents, of_lines)
 
 
 def _without_blocks(by_model: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in by_model.items() if name != ADDS_BLOCKS}
 
 
-def _digest(content: object) -> str:
+def digest(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

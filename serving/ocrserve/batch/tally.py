@@ -46,6 +46,7 @@ class Tally:
     def cancel(self) -> None:
         for ticket, _ in list(self._open.values()):
             ticket.cancel()
+        self._open.clear()
 
     @property
     def pages(self) -> int:

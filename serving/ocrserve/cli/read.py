@@ -1,8 +1,11 @@
 """`ocrserve read`"""
 
 import os
+import signal
 import sys
 import time
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,6 +28,28 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
+@dataclass(frozen=True)
+class Folders:
+    short_names: Annotated[bool, option("short-names", "With --out, write scan.pdf in place of scan.pdf.pdf.")] = False
+    watch: Annotated[bool, typer.Option("--watch", help="With --out, keep reading what arrives in the folder.")] = False
+    settle_seconds: Annotated[
+        float, option("settle-seconds", "With --watch, how long a file must not change.", min=0, metavar="N")
+    ] = 5
+    move_done: Annotated[Path | None, option("move-done", "Move finished inputs here.", metavar="DIR")] = None
+    move_failed: Annotated[Path | None, option("move-failed", "Move bad inputs here.", metavar="DIR")] = None
+
+    @property
+    def moves(self) -> list[Path | None]:
+        return [folder and folder.expanduser() for folder in (self.move_done, self.move_failed)]
+
+    def check(self, out: Path | None, redo: bool, ray: str | None) -> None:
+        for name in ("short_names", "watch", "move_done", "move_failed"):
+            if getattr(self, name) and not out:
+                raise ConfigError(f"--{name.replace('_', '-')} needs a folder for the results. Add --out DIR.")
+        if self.watch and (redo or ray):
+            raise ConfigError(f"--watch does not work with {'--redo' if redo else '--ray'}. Leave one of them out.")
+
+
 @options.grouped
 def read(
     inputs: Annotated[list[Path], typer.Argument(help="Images and PDFs, or folders of them.", readable=False)],
@@ -39,6 +64,7 @@ def read(
         str, option("task", f"{', '.join(PUBLIC_TASKS)}, or any other model's name.", metavar="MODEL")
     ] = "sys",
     *,
+    folders: Folders,
     read_options: ReadOptions,
     where: options.Where,
     limits: FileLimits,
@@ -56,14 +82,18 @@ def read(
     """Read files and folders, and print or write their text."""
     started = time.monotonic()
     log_to_stderr(log_format, log_level)
+    folders.check(out, redo, ray)
     from ocrserve.inputs.isolation import start_decoder
 
     start_decoder()
+    from ocrserve.batch.filing import Filing
     from ocrserve.batch.flow import Batch
     from ocrserve.batch.output.destinations import Printout
     from ocrserve.batch.output.folder import OutputFolder
     from ocrserve.batch.output.writing import StreamWriter
     from ocrserve.batch.parts import Selection
+    from ocrserve.batch.recipes import digest
+    from ocrserve.batch.watching import Watch
     from ocrserve.cli.progress import showing_progress
 
     try:
@@ -75,11 +105,14 @@ def read(
     if server and ray:
         raise ConfigError("--server and --ray are two places to read in. Choose one.")
     out = out and out.expanduser()
-    destination = (
-        OutputFolder(out, formats, selection, redo=redo)
-        if out
-        else Printout(StreamWriter(sys.stdout.buffer, formats, selection))
+    # Another value of any of these may get a file read that failed before.
+    tried_with = [task, format_, folders.short_names, vars(limits), read_options.changed(secrets=False)]
+    watched_with = digest([*tried_with, bool(read_options.password)]) if folders.watch else None
+    folder = out and OutputFolder(
+        out, formats, selection, redo=redo, short_names=folders.short_names, watched_with=watched_with
     )
+    destination = folder or Printout(StreamWriter(sys.stdout.buffer, formats, selection))
+    filing = Filing(folder, *folders.moves) if folder and any(folders.moves) else None
 
     runner: Runner
     if server:
@@ -87,7 +120,8 @@ def read(
         from ocrserve.batch.runners.server_ports import Address
 
         key = os.environ.get("OCRSERVE_API_KEY", "").strip() or None
-        runner = ServerRunner(Address(server, key, server_ca, client_cert, client_key), task, selection, requests)
+        address = Address(server, key, server_ca, client_cert, client_key)
+        runner = ServerRunner(address, task, selection, requests, waits=folders.watch)
     else:
         from ocrserve.batch.runners.local import LocalRunner, Setup
         from ocrserve.batch.runners.ray_data import RayRunner
@@ -96,12 +130,24 @@ def read(
 
         root, device = repository_root(where.repository), mode_for(where.device).name
         setup = Setup(root, task, device, where.threads, where.offline, selection)
-        runner = RayRunner(ray, setup) if ray else LocalRunner(setup)
+        runner = RayRunner(ray, setup) if ray else LocalRunner(setup, following=folders.watch)
 
-    batch = Batch(runner, destination, selection, complain, partial(showing_progress, printing=not out))
+    batch = (
+        Watch(
+            runner, folder, selection, complain, lambda _: nullcontext(), filing, settle_seconds=folders.settle_seconds
+        )
+        if folder and folders.watch
+        else Batch(runner, destination, selection, complain, partial(showing_progress, printing=not out), filing)
+    )
     try:
+        if folders.watch:
+            # A shell starts a background job with Ctrl-C ignored.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.default_int_handler)
         batch.run(inputs)
     except KeyboardInterrupt:
+        if folders.watch:
+            return
         tell("Interrupted. The same command goes on from here." if out else "Interrupted.")
         raise typer.Exit(INTERRUPTED) from None
     finally:

@@ -28,7 +28,8 @@ class Destination(ABC):
     def admit(self, jobs: Sequence[Job]) -> None:
         """Refuse the whole batch if these files' results have no place beside each other."""
 
-    def is_done(self, job: Job, recipe: Recipe) -> bool:
+    def is_done(self, job: Job, recipe: Recipe | None) -> bool:
+        """Without a recipe, it is not known yet how files will be read."""
         return False
 
     def earlier_warnings(self, job: Job) -> Mapping[str, int] | None:
@@ -43,7 +44,7 @@ class Destination(ABC):
         """Deal with the earlier results of a file that has failed."""
         return
 
-    def failed(self, source: str, error: OcrServeError) -> None:
+    def failed(self, job: Job, error: OcrServeError) -> None:
         return
 
     def close(self) -> None:
@@ -70,4 +71,4 @@ class Printout(Destination):
 
 def say_skipped(paths: Sequence[Path], more: str = "") -> None:
     if paths:
-        logger.info("Skipped, as not documents: %s%s", ", ".join(map(str, paths)), more)
+        logger.info("Skipped, as hidden, unfinished or not documents: %s%s", ", ".join(map(str, paths)), more)

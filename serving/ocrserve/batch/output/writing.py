@@ -1,8 +1,6 @@
 """Writing documents to a stream or into a folder."""
 
-import errno
 import logging
-import os
 from codecs import BOM_UTF8
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -10,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ocrserve.atomic import write_atomically
-from ocrserve.batch.jobs import Job, StoppedError, failures_of
+from ocrserve.batch.jobs import DISK_FAULTS, Job, PassingError, StoppedError, failures_of
 from ocrserve.batch.output.naming import output_name
 from ocrserve.batch.parts import Selection
 from ocrserve.document.options import ReadOptions
@@ -22,7 +20,6 @@ from ocrserve.outputs.base import Format, Original, Rendered
 logger = logging.getLogger(__name__)
 
 EVERYTHING = Selection(ReadOptions(), Limits(max_pages=None))
-DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 
 class StreamWriter:
@@ -46,24 +43,8 @@ class StreamWriter:
 
 
 class FolderWriter:
-    def __init__(
-        self,
-        folder: Path,
-        formats: Sequence[Format],
-        jobs: Sequence[Job],
-        selection: Selection = EVERYTHING,
-        *,
-        ignores_case: bool = False,
-    ) -> None:
+    def __init__(self, folder: Path, selection: Selection = EVERYTHING) -> None:
         self._folder, self._selection = folder, selection
-        owners: dict[str, Path] = {}
-        for job in jobs:
-            owner = owners.setdefault(str(job.relative).casefold() if ignores_case else str(job.relative), job.path)
-            if owner is not job.path and os.path.realpath(owner) != os.path.realpath(job.path):
-                raise ConfigError(
-                    f"{owner} and {job.path} would both be written to {self.target(job, formats[0].suffix)}. "
-                    "Name the folder that holds both, or give each an --out of its own."
-                )
 
     def target(self, job: Job, suffix: str) -> Path:
         return self._folder / output_name(str(job.relative), suffix)
@@ -85,7 +66,7 @@ class FolderWriter:
 
 
 def cannot_write(job: Job, target: Path, error: OSError) -> OcrServeError:
-    kind = StoppedError if error.errno in DISK_FAULTS else OcrServeError
+    kind = StoppedError if error.errno in DISK_FAULTS else PassingError
     return kind(f"{job.source}: {target} cannot be written: {error.strerror}. Check the folder and the disk.")
 
 

@@ -1,6 +1,8 @@
 """Reading files in this process."""
 
+import logging
 from collections.abc import Generator, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,9 +13,11 @@ from ocrserve.batch.runners.side_by_side import read_files
 from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.devices.policy import likely_device
-from ocrserve.errors import ConfigError, OcrServeError
+from ocrserve.errors import ConfigError, NotFoundError, OcrServeError
 from ocrserve.repository.identity import Identities
 from ocrserve.startup import start_for
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,27 +50,53 @@ class Setup:
 class LoadedModel:
     """The engine is imported only here, as a run may have nothing to read."""
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, *, following: bool = False) -> None:
         from ocrserve.devices.runtime import Runtime
         from ocrserve.devices.selection import select
+        from ocrserve.repository.loading.watching import Watcher
 
         start = replace(start_for(setup.root, setup.device, setup.threads, setup.offline), names=[setup.task])
-        self.runtime = Runtime(select(start), setup.selection.limits)
-        self.scheduler, self.model = self.runtime.scheduler, self.runtime.model(setup.task)
-        used = self.model.versions_used, self.model.digests_used
-        self.recipe = setup.recipe(Identities(setup.root), *used, self.scheduler.engine.device)
+        selection, self._setup, self._watcher = select(start), setup, None
+        if following:
+            self._watcher = Watcher(start.root, selection.engine, start.hub, selection.take_loaded(), start.names)
+        self.runtime = Runtime(selection, setup.selection.limits)
+        self.scheduler = self.runtime.scheduler
+        self.model = (self._watcher.snapshot if self._watcher else self.runtime).model(setup.task)
+        self.recipe = self._recipe()
+
+    def follow(self) -> None:
+        """Take up what has changed in the repository. What has broken or gone there stays as it was loaded."""
+        if not self._watcher:
+            return
+        before = self.model
+        self._watcher.catch_up()
+        with suppress(NotFoundError):
+            self.model = self._watcher.snapshot.model(self._setup.task)
+        if (before.versions_used, before.digests_used) != (self.model.versions_used, self.model.digests_used):
+            self.recipe = self._recipe()
+            logger.info("Reading with %s.", ", ".join(f"{name} {n}" for name, n in self.model.versions_used.items()))
+
+    def _recipe(self) -> Recipe:
+        used, device = (self.model.versions_used, self.model.digests_used), self.scheduler.engine.device
+        try:
+            return self._setup.recipe(Identities(self._setup.root), *used, device)
+        except ConfigError:
+            # Their files have changed since they were loaded.
+            return recipe_of(device, *used, self._setup.selection.options)
 
 
 class LocalRunner:
-    def __init__(self, setup: Setup) -> None:
-        self._setup = setup
+    def __init__(self, setup: Setup, *, following: bool = False) -> None:
+        """If it is `following` the repository, each start takes up new versions."""
+        self._setup, self._following = setup, following
         self._loaded: LoadedModel | None = None
 
     def expected(self) -> Recipe | None:
         return self._setup.expected(likely_device(self._setup.device, self._setup.root))
 
     def start(self) -> Recipe:
-        self._loaded = LoadedModel(self._setup)
+        self._loaded = self._loaded or LoadedModel(self._setup, following=self._following)
+        self._loaded.follow()
         return self._loaded.recipe
 
     def read(self, jobs: Iterable[Job], tally: Tally, *, ordered: bool) -> Generator[tuple[Job, Outcome]]:

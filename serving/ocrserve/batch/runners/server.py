@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from PIL import Image
 
-from ocrserve.batch.jobs import Job, Outcome, Reading, StoppedError, attempt
+from ocrserve.batch.jobs import Job, OutageError, Outcome, PassingError, Reading, attempt
 from ocrserve.batch.parts import PAGES_PER_PART, Selection, joined
 from ocrserve.batch.recipes import Recipe, recipe_of
 from ocrserve.batch.runners.server_ports import UPLOAD_NAME, Address, Port, open_port
@@ -20,7 +20,7 @@ from ocrserve.batch.tally import Tally
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.document.codec import from_json
 from ocrserve.document.options import ReadOptions
-from ocrserve.errors import ConfigError, InputError, OcrServeError
+from ocrserve.errors import ConfigError, InputError
 from ocrserve_client import OcrError, UnreachableError
 from ocrserve_client.retrying import retried
 
@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 # A full queue or a starting server, and what a proxy says for either.
 BUSY = (429, 502, 503, 504)
 WRONG_KEY = (401, 403)
+# Any other status says nothing about the file.
+BAD_FILE = (400, 413, 415, 422)
 # How long a server may answer none of this run's requests while it is busy, and once it has gone away.
 BUSY_SECONDS, GONE_SECONDS = 600, 20
 TRIES = 3
@@ -39,26 +41,31 @@ UPLOAD_BYTES_PER_PAGE, MAX_PAGES_PER_PART = 4 << 20, 500
 
 
 class ServerRunner:
-    def __init__(self, address: Address, model: str, selection: Selection, requests: int) -> None:
+    def __init__(
+        self, address: Address, model: str, selection: Selection, requests: int, *, waits: bool = False
+    ) -> None:
+        """For a caller that `waits`, a server that is not there at first is an outage, and no wrong URL."""
         self._address, self._model, self._selection, self._requests = address, model, selection, requests
         self._in_flight = threading.Semaphore(requests)
         self._port: Port | None = None
         self._answered, self._gone_seconds, self._warned = time.monotonic(), 0, False
-        self._leave_unfinished = False
+        self._leave_unfinished, self._waits = False, waits
 
     def expected(self) -> Recipe:
         """Have a blank image read, which is the one way to learn the versions on every port."""
-        url = self._address.url
+        # A server that has answered before is the right one.
+        url, refusal = self._address.url, OutageError if self._gone_seconds else ConfigError
+        self.close()
         try:
             self._port = self._patiently(partial(open_port, self._address, self._model))
         except (ValueError, OSError) as error:
             raise ConfigError(f"--server {url}: {error}") from None
         except OcrError as error:
-            raise ConfigError(f"--server {url} does not answer as ocrserve does ({error}). Check the URL.") from None
+            raise refusal(f"--server {url} does not answer as ocrserve does ({error}). Check the URL.") from None
         try:
             probed = self._probe()
         except OcrError as error:
-            raise ConfigError(
+            raise refusal(
                 f"--server {url} cannot read with the model {self._model!r}: {error} "
                 "On the KServe ports only a pipeline like sys gives a document; for det and rec, name the app port."
             ) from None
@@ -88,7 +95,7 @@ class ServerRunner:
             parts = side_by_side(read_part, self._selection.split(numbers, size), self._requests, ordered=False)
             if whole := joined([part for _, part in parts], job.source):
                 return whole
-        raise OcrServeError(f"{job.source}: the server's model versions kept changing while it was read. Run again.")
+        raise PassingError(f"{job.source}: the server's model versions kept changing while it was read. Run again.")
 
     def _read_part(self, job: Job, content: bytes, ticket: Ticket, options: ReadOptions) -> Reading:
         options = replace(options, part=self._leave_unfinished)
@@ -99,11 +106,15 @@ class ServerRunner:
                     reading = self._patiently(partial(self._request, content, options), reconnect=False)
             except UnreachableError:
                 # Either the server is gone, which this finds out, or it hangs up on this file.
-                self._probe()
+                try:
+                    self._probe()
+                except OcrError as error:
+                    raise OutageError(f"{self._address.url} no longer reads: {error}") from None
             except OcrError as error:
                 if error.status == 404:
-                    raise StoppedError(f"{self._address.url} no longer serves {self._model!r}: {error}") from None
-                raise InputError(f"{job.source}: {str(error).removeprefix(f'{UPLOAD_NAME}: ')}") from None
+                    raise OutageError(f"{self._address.url} no longer serves {self._model!r}: {error}") from None
+                kind = InputError if error.status in BAD_FILE else PassingError
+                raise kind(f"{job.source}: {str(error).removeprefix(f'{UPLOAD_NAME}: ')}") from None
             else:
                 ticket.pages += len(reading.document.pages)
                 return reading
@@ -127,7 +138,7 @@ class ServerRunner:
                 if not reconnect:
                     raise error
                 if time.monotonic() - began >= self._gone_seconds:
-                    raise (StoppedError if self._gone_seconds else ConfigError)(
+                    raise (OutageError if self._gone_seconds or self._waits else ConfigError)(
                         f"--server {url} cannot be reached ({error}). Check the URL, that the server runs, and "
                         "for TLS --server-ca and --client-cert."
                     ) from None
@@ -136,7 +147,7 @@ class ServerRunner:
             elif error.status not in BUSY:
                 raise error
             elif time.monotonic() - max(self._answered, began) > BUSY_SECONDS:
-                raise StoppedError(f"{url} has been unavailable for {BUSY_SECONDS} s: {error}") from None
+                raise OutageError(f"{url} has been unavailable for {BUSY_SECONDS} s: {error}") from None
             elif not self._warned:
                 self._warned = True
                 logger.warning("%s is busy, so requests are sent again. It says: %s", url, error)

@@ -5,7 +5,7 @@ import json
 import logging
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,11 +30,19 @@ MAX_BUSY_POLLS = 4
 class Watcher:
     """Loads the repository, and later each change to it. Only the first load may download."""
 
-    def __init__(self, root: Path, engine: Engine, hub: Hub | None, previous: Snapshot = NOTHING) -> None:
-        self._root, self._engine = root, engine
+    def __init__(
+        self,
+        root: Path,
+        engine: Engine,
+        hub: Hub | None,
+        previous: Snapshot = NOTHING,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        """With `names`, only those models are loaded, and each of them must."""
+        self._root, self._engine, self._names = root, engine, names
         self._applied = stamps_of(files_below(root))
-        self.snapshot = Loader(root, engine, hub, previous, warm=True).snapshot()
-        self.snapshot.require_reading()
+        self.snapshot = Loader(root, engine, hub, previous, warm=True).snapshot(names)
+        (self.snapshot.require_live if names else self.snapshot.require_reading)()
         self._publish: Callable[[Snapshot], None] = lambda _: None
         self._turn = threading.Lock()
         self._networks: weakref.WeakSet[LoadedNetwork] = weakref.WeakSet()
@@ -53,6 +61,13 @@ class Watcher:
         finally:
             stop.set()
             thread.join()
+
+    def catch_up(self) -> None:
+        """For a caller that is not `watching`."""
+        with self._turn:
+            if self._is_stale(self._look()):
+                self._reload(self.snapshot)
+            self._release_retired()
 
     def load(self, name: str) -> None:
         """Serve a model as its folder is now, trying again what has failed. Raise why, if a version does not load."""
@@ -101,7 +116,7 @@ class Watcher:
     def _reload(self, previous: Snapshot) -> None:
         self._applied = self._look()
         try:
-            snapshot = Loader(self._root, self._engine, None, previous, warm=True).snapshot()
+            snapshot = Loader(self._root, self._engine, None, previous, warm=True).snapshot(self._names)
         except (OcrServeError, OSError) as error:
             fault = f"The repository cannot be read, so the loaded models stay. {error}"
             if fault != self.snapshot.fault:
