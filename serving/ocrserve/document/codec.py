@@ -17,12 +17,6 @@ def plain(node: object) -> Any:
     return _adapter(type(node)).dump_python(node, by_alias=True)  # type: ignore[arg-type]
 
 
-def as_stored(page: Page) -> Page:
-    """Return it with its numbers rounded as in JSON."""
-    stored: Page = _adapter(Page).validate_python(plain(page))
-    return stored
-
-
 def json_bytes(content: object) -> bytes:
     # A file name that is not UTF-8 holds lone surrogates, which this writes as JSON's own escapes.
     return json.dumps(content, ensure_ascii=False, default=plain).encode(errors="backslashreplace")

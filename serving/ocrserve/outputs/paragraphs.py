@@ -19,7 +19,7 @@ class Area(NamedTuple):
 
 def areas_of(page: Page) -> list[Area]:
     """Without blocks, each line is an area. A line that crosses cells is cut between its words."""
-    blocks = [(block, [part for part in block.cells or [block] if part.text]) for block in page.blocks or ()]
+    blocks = [(block, _parts(block)) for block in page.blocks or ()]
     if not (parts := [part for _, own in blocks for part in own]):
         return [Area(line.box, [(line.box, [line])]) for line in page.lines]
     found, boxes = defaultdict(list), np.array([part.box for part in parts]).round()
@@ -30,9 +30,14 @@ def areas_of(page: Page) -> list[Area]:
     return [area for area in areas if area.paragraphs]
 
 
+def _parts(block: Block) -> list[Block | Cell]:
+    return [cell for cell in block.cells if cell.text] if block.cells else [block]
+
+
 def _pieces(line: Line, parts: Sequence[Block | Cell], boxes: Quad) -> Iterator[tuple[Block | Cell, Line]]:
     words = list(spaced_words(line))
-    homes = [parts[_home(item.text, item.box, parts, boxes)] for item in [word for _, word in words] or [line]]
+    places = [(word.text, word.box) for _, word in words] or [(line.text, line.box)]
+    homes = [parts[_home(text, box, parts, boxes)] for text, box in places]
     if len(set(homes)) == 1:
         yield homes[0], line
         return
