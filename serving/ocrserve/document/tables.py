@@ -1,10 +1,11 @@
 """The tables of a document, each joined over the pages that it runs on."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from rapidfuzz import fuzz
 
+from ocrserve.document.joining import Joiner
 from ocrserve.document.tree import Block, Cell, Page
 from ocrserve.errors import InputError
 
@@ -68,12 +69,15 @@ class Table:
         return count
 
 
-def contents(pages: Iterable[Page]) -> list[Block | Table]:
-    """Return the blocks but for page headers and footers. A table stands where it begins."""
+def contents(pages: Sequence[Page]) -> list[Block | Table]:
+    """Return the blocks but for page headers and footers. A table or a paragraph stands where it begins."""
     found: list[Block | Table] = []
-    table = None
+    table, last, joiner = None, 0, Joiner(page.text for page in pages)
     for page, block in _blocks(pages):
-        if block.type != "table":
+        if block.type == "paragraph" and block.continues and found and isinstance(start := found[last], Block):
+            found[last] = replace(start, text=joiner.joined([start.text, block.text]))
+        elif block.type != "table":
+            last = last if block.type == "footnote" else len(found)
             found.append(block)
         elif block.cells:
             if not (table and block.continues and table.pages[-1] < page):
@@ -82,7 +86,7 @@ def contents(pages: Iterable[Page]) -> list[Block | Table]:
     return found
 
 
-def tables_of(pages: Iterable[Page]) -> list[Table]:
+def tables_of(pages: Sequence[Page]) -> list[Table]:
     return [item for item in contents(pages) if isinstance(item, Table)]
 
 

@@ -141,7 +141,11 @@ class Block(Node):
     level: int | None = None
     cells: list[Cell] | None = None
     continues: bool | None = None
-    """Whether a table carries on that of the page before."""
+    """Whether a table carries on that of the page before, or a paragraph that of the column or the page before."""
+    size: Number | None = None
+    """The em of a heading's type, in pixels."""
+    bold: bool | None = None
+    """Whether a heading is bolder than the text."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -27,6 +27,8 @@ class PageWork:
     """A PDF's own text, until the first stage makes lines of it. Until then `image` may be grey."""
     typed_lines: list[Line] = field(default_factory=list)
     """They wait here, on the page as it came, while the rest of it is read."""
+    with_typed: Pixels | None = None
+    """The page before its typed text was taken off, where a task keeps it. It may be grey."""
     skip_to: "type[Stage] | None" = None
     """The stages before this one have nothing to do."""
 

@@ -11,6 +11,15 @@ AS_PARAGRAPHS = "The layout of this page could not be analysed ({}), so each lin
 APART = "The pages could not be compared ({}), so tables are neither joined nor checked. No text is lost."
 
 
+class KeepTyped(Stage):
+    """It comes first: which lines are bold shows only in their pixels."""
+
+    name, portable = "structure", False
+
+    def run(self, work: PageWork, context: Context) -> None:
+        work.with_typed = work.image if work.typed else None
+
+
 @dataclass
 class FindBlocks(Stage):
     find_tables: bool
@@ -18,7 +27,7 @@ class FindBlocks(Stage):
 
     def run(self, work: PageWork, context: Context) -> None:
         try:
-            work.page = analysis.with_blocks(work.page, work.image)
+            work.page = analysis.with_blocks(work.page, work.image, work.with_typed, with_tables=self.find_tables)
         except Exception as error:
             blocks = [Block("paragraph", line.box, line.text) for line in work.page.lines if line.text]
             work.page = _warned(replace(work.page, blocks=blocks), AS_PARAGRAPHS, error)

@@ -16,11 +16,11 @@ class StructureManifest(Manifest):
 
 
 def _stages(manifest: StructureManifest, parts: Mapping[str, Stages]) -> Stages:
-    from ocrserve.stages.blocks import FindBlocks
+    from ocrserve.stages.blocks import FindBlocks, KeepTyped
     from ocrserve.stages.finishing import LeaveUnfinished
 
     later = LeaveUnfinished("structure", {"check_balances": manifest.check_balances})
-    return *parts["sys"], FindBlocks(manifest.find_tables), later
+    return KeepTyped(), *parts["sys"], FindBlocks(manifest.find_tables), later
 
 
 def _finish(pages: list[Page], settings: Mapping[str, Any]) -> list[Page]:

@@ -1,0 +1,90 @@
+"""The size and the weight of a line's type, from its pixels, so that typed and scanned pages are judged alike."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ocrserve.document.joining import WIDE
+from ocrserve.document.tree import Line
+from ocrserve.ocr.geometry import crop, sides
+from ocrserve.ocr.network import Pixels
+
+# In ems: the height of a typed line's box and of the detector's, and that which holds 94% of the ink of Latin and of
+# Chinese text. The last three are medians over pages whose PDFs are known.
+TYPED_BOX, DETECTED_BOX, LATIN_INK, WIDE_INK = 1.25, 1.2, 0.69, 0.84
+# The usual widths of characters, in ems.
+NARROW, BROAD = re.compile(r"[iljtfrI.,:;'()!/ -]"), re.compile(r"[A-HJ-Zmw%]")
+NARROW_WIDTH, USUAL_WIDTH, BROAD_WIDTH = 0.31, 0.57, 0.76
+# A stroke is bold from this multiple of the body's, both in ems.
+BOLD = 1.22
+# Small print is below this multiple of the body's size.
+SMALL = 0.93
+
+
+class Lettering(NamedTuple):
+    size: float
+    """The em, in pixels."""
+    weight: float
+    """The width of its strokes, in ems."""
+
+    def is_bolder(self, other: "Lettering") -> bool:
+        # Small print comes out heavier than it is, and large print lighter.
+        return self.weight * min(self.size / other.size, 1.2) ** 0.5 > BOLD * other.weight
+
+
+def lettering_of(line: Line, picture: Pixels) -> Lettering:
+    length, height = sides(line.box)
+    grey = _straight(picture, line, length, height)
+    _, mask = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    if 2 * cv2.countNonZero(mask) > mask.size:
+        mask ^= 1
+    size = height / TYPED_BOX if line.origin == "pdf" else _size(line.text, length, height, mask)
+    size = max(size, 1)
+    return Lettering(size, _stroke(grey, mask) / size)
+
+
+def usual(letterings: Sequence[Lettering], amounts: Sequence[float], share: float = 0.5) -> Lettering:
+    """Return the size that this share of the text does not exceed, and the median weight."""
+    sizes, weights = zip(*letterings, strict=True)
+    return Lettering(_quantile(sizes, amounts, share), _quantile(weights, amounts, 0.5))
+
+
+def _quantile(values: Sequence[float], amounts: Sequence[float], share: float) -> float:
+    ranked = sorted(zip(values, amounts, strict=True))
+    sums = list(accumulate(amount for _, amount in ranked))
+    return ranked[min(bisect_left(sums, share * sums[-1]), len(sums) - 1)][0]
+
+
+def _straight(picture: Pixels, line: Line, length: float, height: float) -> Pixels:
+    (left, top), (right, top_right), _, (_, bottom) = line.box.round().astype(int).tolist()
+    part = picture[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
+    if top != top_right or min(part.shape[:2]) < 2:
+        part = crop(picture, line.box, max(round(length), 2), max(round(height), 2))
+    return np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), np.uint8) if part.ndim == 3 else part
+
+
+def _size(text: str, length: float, height: float, ink: cv2.typing.MatLike) -> float:
+    """The box, the ink and the length are each misleading at times, but seldom two at once."""
+    wide, narrow, broad = (len(kind.findall(text)) for kind in (WIDE, NARROW, BROAD))
+    ems = wide + narrow * NARROW_WIDTH + broad * BROAD_WIDTH + (len(text) - wide - narrow - broad) * USUAL_WIDTH
+    sums = cv2.reduce(ink, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
+    top, bottom = np.interp([0.03 * sums[-1], 0.97 * sums[-1]], sums, np.arange(len(sums))).tolist()
+    by_ink: float = (bottom - top) / (WIDE_INK if 3 * wide > len(text) else LATIN_INK)
+    return sorted([height / DETECTED_BOX, by_ink, length / max(ems, NARROW_WIDTH)])[1]
+
+
+def _stroke(grey: Pixels, ink: cv2.typing.MatLike) -> float:
+    """Return the amount of ink for each crossing of a stroke, which blur does not change."""
+    crossings = cv2.norm(ink[:, 1:], ink[:, :-1], cv2.NORM_L1) / 2
+    shades = grey[:, :: 1 + grey.shape[1] // 32].flatten()
+    shades.sort()
+    mean, (darkest, lightest, _, _) = cv2.mean(grey)[0], cv2.minMaxLoc(grey)
+    dark = cv2.mean(grey, ink)[0] < mean
+    paper = int(shades[len(shades) * (2 if dark else 1) // 3])
+    contrast = paper - darkest if dark else lightest - paper
+    return float(abs(paper - mean) * grey.size / max(contrast, 1) / max(crossings, 1))
