@@ -67,7 +67,7 @@ def _stands_alone(paragraph: Paragraph, before: Paragraph | None, after: Sequenc
     if text[-1].isdigit() or sum(other.words for other in after) < SENTENCE or SECTION.match(following.text):
         return False
     if (section := SECTION.match(text)) and paragraph.words < 1.5 * SENTENCE:
-        in_contents = (
+        in_contents = bool(
             before
             and not clear
             and SECTION.match(before.text)

@@ -1,5 +1,6 @@
 """The size and the weight of a line's type, from its pixels, so that typed and scanned pages are judged alike."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ class Lettering(NamedTuple):
 
     def is_bolder(self, other: "Lettering") -> bool:
         # Small print comes out heavier than it is, and large print lighter.
-        return self.weight * min(self.size / other.size, 1.2) ** 0.5 > BOLD * other.weight
+        return self.weight * math.sqrt(min(self.size / other.size, 1.2)) > BOLD * other.weight
 
 
 def lettering_of(line: Line, picture: Pixels) -> Lettering:
@@ -42,7 +43,7 @@ def lettering_of(line: Line, picture: Pixels) -> Lettering:
     grey = _straight(picture, line, length, height)
     _, mask = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
     if 2 * cv2.countNonZero(mask) > mask.size:
-        mask ^= 1
+        mask = 1 - mask
     size = height / TYPED_BOX if line.origin == "pdf" else _size(line.text, length, height, mask)
     size = max(size, 1)
     return Lettering(size, _stroke(grey, mask) / size)
