@@ -7,8 +7,8 @@ import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
@@ -37,7 +37,7 @@ def main() -> None:
         store = f"--jobs=sqlite:///{stack.enter_context(tempfile.TemporaryDirectory())}/jobs"
         server = stack.enter_context(serving(stack.enter_context(repository()), "lite", store))
         client, jobs = stack.enter_context(Client(server.urls[0])), stack.enter_context(JobClient(server.app))
-        neighbours = {
+        neighbours: dict[str, Callable[[], AbstractContextManager[None]]] = {
             "alone": nullcontext,
             "beside one other request": partial(reading, client, pages),
             "beside the job": partial(job_running, jobs, joined(pages, arguments.pages)),

@@ -78,6 +78,9 @@ class Database:
                     self._check(connection)
                 yield connection
         except (SQLAlchemyError, OSError) as error:
+            # It may come back as a new file or database.
+            self._checked = False
+            self._engine.dispose()
             # The lines after the first may quote a row.
             raise unusable(self._place, str(getattr(error, "orig", error)).partition("\n")[0]) from None
 

@@ -14,7 +14,7 @@ from ocrserve.user_folders import user_folder
 # SQLite has one writer at a time, and the largest upload takes a few seconds.
 BUSY_SECONDS = 60
 # libpq would wait for minutes on a host that has vanished. The URL overrules these.
-CONNECTION_DEFAULTS = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 30}
+CONNECTION_DEFAULTS: dict[str, Any] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, "keepalives_idle": 30}
 
 
 @dataclass(frozen=True)

@@ -142,7 +142,7 @@ class Store:
             yield connection
 
     def _end(self, connection: Connection, id: str, error: str | None) -> None:
-        ended = {"state": "done", "error": error, "holder": None, "expires": NOW + self._keep_seconds}
+        ended: dict[str, Any] = {"state": "done", "error": error, "holder": None, "expires": NOW + self._keep_seconds}
         if error is not None:
             # Nothing can be fetched of it, so nothing is kept.
             ended |= {"state": "failed", "password": None, "file_bytes": 0, "result_bytes": 0}

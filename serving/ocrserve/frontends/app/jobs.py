@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -134,7 +134,7 @@ def _status(job: Job) -> JobStatus:
     def moment(seconds: float) -> str:
         return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
-    times = {"created": moment(job.created), "expires": moment(job.expires) if job.expires else None}
+    times: dict[str, Any] = {"created": moment(job.created), "expires": moment(job.expires) if job.expires else None}
     # Unchecked, as pydantic refuses a file name that is not UTF-8.
     return JobStatus.model_construct(**vars(job) | times, models=models_asked(job))
 
