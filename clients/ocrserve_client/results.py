@@ -61,7 +61,10 @@ class Block:
     level: int | None = None
     cells: tuple[Cell, ...] = ()
     continues: bool = False
-    """Whether a table carries on that of the page before."""
+    """Whether a table carries on that of the page before, or a paragraph that of the column or the page before."""
+    size: float | None = None
+    """The em of a heading's type, in pixels."""
+    bold: bool = False
 
 
 @dataclass(frozen=True)
@@ -156,7 +159,8 @@ def _block(block: dict[str, Any]) -> Block:
     keys = "row", "column", "row_span", "column_span", "header", "text", "score"
     cells = tuple(Cell(**{key: cell[key] for key in keys}, box=box_of(cell["box"])) for cell in block.get("cells", ()))
     about = block["type"], box_of(block["box"]), block["text"]
-    return Block(*about, block.get("level"), cells, bool(block.get("continues")))
+    lettering = block.get("size"), bool(block.get("bold"))
+    return Block(*about, block.get("level"), cells, bool(block.get("continues")), *lettering)
 
 
 def _line(line: dict[str, Any]) -> Line:

@@ -36,6 +36,8 @@ def is_heading(paragraph: Paragraph, before: Paragraph | None, after: Sequence[P
         return not (stopped and paragraph.words > SENTENCE) and (paragraph.words > 2 or introduces)
     if not leads or first.tabbed or text[0].islower() or (stopped and not SECTION.match(text)):
         return False
+    if before and before.words < 3 and wording.CAPTION.match(before.text):
+        return False
     clear = _gap(before, paragraph) > CLEAR * body.size
     # A line of running text may come out darker or larger than the others.
     if before and not clear and (_is_unfinished(before) or (scale < LARGER and wording.CLAUSES.search(text))):
@@ -96,8 +98,7 @@ def _are_listed(paragraph: Paragraph, other: Paragraph | None) -> bool:
     own, area = paragraph.lettering, paragraph.area
     return (
         other is not None
-        and is_marked(paragraph.text)
-        and is_marked(other.text)
+        and bool(is_marked(paragraph.text) and is_marked(other.text))
         and other.text[0].isdigit() == paragraph.text[0].isdigit()
         and abs(other.area.left - area.left) < own.size
         and max(other.area.top - area.bottom, area.top - other.area.bottom) < 1.5 * own.size

@@ -21,6 +21,8 @@ TYPED_BOX, DETECTED_BOX, LATIN_INK, WIDE_INK = 1.25, 1.2, 0.69, 0.84
 # The usual widths of characters, in ems.
 NARROW, BROAD = re.compile(r"[iljtfrI.,:;'()!/ -]"), re.compile(r"[A-HJ-Zmw%]")
 NARROW_WIDTH, USUAL_WIDTH, BROAD_WIDTH = 0.31, 0.57, 0.76
+# Few types are narrower than that by more than this ratio.
+CONDENSED = 1.25
 # A stroke is bold from this multiple of the body's, both in ems.
 BOLD = 1.22
 # Small print is below this multiple of the body's size.
@@ -76,7 +78,9 @@ def _size(text: str, length: float, height: float, ink: cv2.typing.MatLike) -> f
     sums = cv2.reduce(ink, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
     top, bottom = np.interp([0.03 * sums[-1], 0.97 * sums[-1]], sums, np.arange(len(sums))).tolist()
     by_ink: float = (bottom - top) / (WIDE_INK if 3 * wide > len(text) else LATIN_INK)
-    return sorted([height / DETECTED_BOX, by_ink, length / max(ems, NARROW_WIDTH)])[1]
+    by_length = length / max(ems, NARROW_WIDTH)
+    # A loose box in close print holds its neighbours' ink as well.
+    return min(sorted([height / DETECTED_BOX, by_ink, by_length])[1], CONDENSED * by_length)
 
 
 def _stroke(grey: Pixels, ink: cv2.typing.MatLike) -> float:

@@ -76,7 +76,7 @@ def _is_running(
     if len(numbers) == len(band) == 1 and band[0].words <= 5:
         return True
     small = all(row.size < SMALL * body.size for row in rows)
-    if gap < GAP or (not at_top and any(_is_note(strip) for strip in band)):
+    if gap < GAP or (not at_top and any(map(_is_note, rows))):
         return False
     if len(numbers) == 1 and (len(rows) == 1 or small):
         return True

@@ -28,7 +28,7 @@ SECTION_NUMBER = re.compile(r"\d\d?(?:\.\d\d?)*\.?")
 NOTE_MARK = re.compile(r"[*∗†‡§¶⁰¹²³⁴-⁹①-⒛]|\[?\d{1,3}[\])]?\s?(?=[^\W\d]|[“\"‘(])|[a-z]\)?\s(?=[A-Z])")
 CAPTION = re.compile(
     r"(?:fig(?:ure|ura|ur)?|tab(?:le|elle|leau|la|el)?|abb(?:ildung)?|chart|exhibit|scheme|[图表圖])"
-    r"\.?\s*[A-Z]?[-.]?[\dIVX]"
+    r"\.?\s*(?-i:[A-Z]{0,3}[-.]?\d|[IVX]+\b)"
     r"|(?:sources?|notes?|quelle|资料来源|数据来源|来源|注)\s*[:：]",
     re.IGNORECASE,
 )
