@@ -80,4 +80,5 @@ def longest_rows(text: str) -> Counter[tuple[str, ...]]:
             tables[-1].append(tuple("".join(cell.split()) for cell in row))
         else:
             tables.append([])
-    return Counter(max(tables, key=len))
+    longest = max(tables, key=len)
+    return Counter(longest)

@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import random
+from collections.abc import Callable
 from datetime import date, timedelta
 
 from playwright.sync_api import Page
@@ -27,6 +28,7 @@ COLUMNS = [
     "text quantity price amount",
     "reference text quantity price tax amount",
 ]
+CASES: list[Callable[[str], str]] = [str, str, str.upper]
 SIGNS = [("-{}", "{}"), ("-{}", "+{}"), ("{}-", "{}"), ("({})", "{}"), ("{} DR", "{} CR"), ("{}", "{} CR")]
 # In CSS pixels: what an A4 page holds between its margins.
 ROOM = 940
@@ -102,7 +104,7 @@ class _Writer:
         self.pick, self.code = pick, pick.choice([*LANGUAGES, "en"])
         self.language, self.columns = LANGUAGES[self.code], pick.choice(COLUMNS).split()
         self.kind = "invoice" if "price" in self.columns else "statement"
-        headings = pick.choice([str, str, str.upper])(self.language.headings)
+        headings = pick.choice(CASES)(self.language.headings)
         self.header = dict(zip(KEYS, headings.split("|"), strict=True))
         self.labels = dict(zip(LABELS, self.language.labels.split("|"), strict=True))
         self.firms = (CHINESE_FIRMS if self.code == "zh" else FIRMS).split("|")
@@ -128,7 +130,7 @@ class _Writer:
         pick, day, balance = self.pick, date(2025, self.pick.randint(1, 9), 1), self.pick.randint(10**5, 10**7)
         credits, long, joint = pick.choice([0.03, 0.1, 0.3]), pick.choice([0, 0.2, 0.5, 0.9]), pick.choice(" \n")
         dated_once, daily, signs = pick.random() < 0.3, pick.random() < 0.15, pick.choice(SIGNS)
-        case, marked = pick.choice([str, str, str.upper]), "CR" in signs[1]
+        case, marked = pick.choice(CASES), "CR" in signs[1]
         rows = [{"text": self.labels["brought"], "balance": self.money(balance) + " CR" * marked}]
         rows = rows if "balance" in self.columns and pick.random() < 0.5 else []
         for index in range(count):

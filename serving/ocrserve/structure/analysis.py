@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ocrserve.document.tree import Page
 from ocrserve.ocr.network import Pixels
+from ocrserve.structure.continuing.parts import with_continued_tables
 from ocrserve.structure.flow.blocks import blocks_of
 from ocrserve.structure.flow.carrying_on import with_broken_paragraphs
 from ocrserve.structure.flow.levels import with_levels
@@ -21,4 +22,4 @@ def with_blocks(page: Page, image: Pixels, picture: Pixels | None = None, *, wit
 
 def finished(pages: list[Page]) -> list[Page]:
     """It needs only what the pages' JSON holds, so they may have been read apart."""
-    return with_broken_paragraphs(with_levels(with_running_heads(pages)))
+    return with_broken_paragraphs(with_levels(with_continued_tables(with_running_heads(pages))))
