@@ -75,6 +75,12 @@ def test_an_amount_in_the_wrong_column_or_unreadable_is_flagged():
     assert flagged(rows) == [2, 6, 10]
 
 
+def test_a_wrong_balance_beside_the_only_credit_flags_one_row():
+    entries = ledger(5)
+    entries[1][1] += 1
+    assert flagged(printed(entries)) == [1]
+
+
 def test_rows_without_a_balance_count_towards_the_next():
     rows = printed(ledger())
     for row in (1, 2, 5, 8, 9):

@@ -25,6 +25,8 @@ SAMPLE_ROWS = 400
 MIN_PROOFS = 2
 # Past this many ways to add up the rows between two balances, they are not checked.
 MAX_SUMS = 4096
+# Floats only choose the rule, which is then checked with decimals.
+EXACT = 1e-4
 ZERO = Decimal(0)
 
 
@@ -115,7 +117,10 @@ def _likeliest_rule(columns: list[Column], none_empty: bool) -> Rule | None:
         for either_way, newest_first in product((False, True), repeat=2):
             between = -np.diff((sums - amounts)[rows], axis=0) if newest_first else np.diff(sums[rows], axis=0)
             gaps = abs(between) - abs(changes) if either_way else between - changes
-            right = ((abs(gaps) < 1e-4) & (changes != 0) & (lone | (not either_way))).sum(axis=0)
+            right = ((abs(gaps) < EXACT) & (changes != 0) & (lone | (not either_way))).sum(axis=0)
+            if not either_way:
+                # Two steps over a wrong balance add up together, and may be all that speaks for a column.
+                right += ((abs(gaps[1:] + gaps[:-1]) < EXACT) & (abs(gaps[1:]) > EXACT)).sum(axis=0) * (right > 0)
             if right.max() > most:
                 terms = [
                     (int(sign), column) for sign, column in zip(signs[right.argmax()], others, strict=True) if sign
