@@ -1,14 +1,15 @@
-"""Follow a watcher's memory over many small files. The networks are tiny, so that its own share shows."""
+"""Follow a watcher's memory over many small, blank files. The networks are tiny, so that its own share shows."""
 
 import argparse
+import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import psutil
+from PIL import Image
 
-from tests.support.batches import picture
 from tests.support.tiny import write_pair
 from tools.weights import OCRSERVE
 
@@ -23,7 +24,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         drop, out, models = (Path(scratch, name) for name in ("drop", "out", "models"))
         drop.mkdir()
-        weights, content = write_pair(Path(scratch)), picture("Total")
+        weights, blank = write_pair(Path(scratch)), Path(scratch, "blank.png")
+        Image.new("L", (32, 32), "white").save(blank)
         subprocess.run([*OCRSERVE, "init", models, "--det", weights.det, "--rec", weights.rec], check=True)
         options = ["--watch", "--settle-seconds=0.5", "--log-level=warning", f"--repository={models}"]
         options += [f"--move-done={scratch}/done"] if arguments.move else []
@@ -31,7 +33,7 @@ def main() -> None:
             try:
                 for sent in range(STEP, arguments.files + 1, STEP):
                     for number in range(sent - STEP, sent):
-                        (drop / f"{number}.png").write_bytes(content)
+                        shutil.copyfile(blank, drop / f"{number}.png")
                     while sum(1 for _ in out.glob("*.txt")) < sent:
                         assert watcher.poll() is None, "The watcher has ended."
                         time.sleep(1)

@@ -1,7 +1,6 @@
 """Which files of a drop folder have stopped changing. It looks again and again, since network disks send no events."""
 
 import logging
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -79,6 +78,6 @@ class Arrivals:
                 continue
             if not (entry := self._waiting.get(job.source)) or entry.stamp != stamp:
                 self._waiting[job.source] = Waiting(stamp, time.monotonic() + self.settle_seconds)
-            elif now >= entry.until and os.path.lexists(job.path):
+            elif now >= entry.until:
                 settled.append(replace(job, stamp=stamp))
         return settled

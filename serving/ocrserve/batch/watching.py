@@ -21,7 +21,7 @@ LOOK_SECONDS = 1.0
 # Of the time between two looks at a large folder, at most this share goes into looking.
 LOOKING_SHARE = 0.1
 # Files between two looks at the folder and the models.
-ROUND = 500
+ROUND = 200
 
 
 @dataclass

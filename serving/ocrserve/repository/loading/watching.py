@@ -13,9 +13,10 @@ from pathlib import Path
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.engines.memory import release_freed_memory
 from ocrserve.errors import InputError, OcrServeError, UnavailableError
+from ocrserve.logs import fields
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.loading.loader import NOTHING, Loader
-from ocrserve.repository.loading.snapshot import Snapshot
+from ocrserve.repository.loading.snapshot import Model, Snapshot
 from ocrserve.repository.loading.stamps import Stamps, files_below, stamps_of
 from ocrserve.repository.loading.states import VersionState, version_states
 
@@ -158,13 +159,17 @@ def _report(before: Snapshot, after: Snapshot) -> None:
         for states in (then, now)
     )
     for (name, version), state in is_now.items():
-        if state != was.get((name, version)):
-            logger.info("%s %s is %s.", name, version, state)
-        elif (new := after.served(name).get(version)) and new.digest != before.served(name).get(version, new).digest:
-            logger.info("%s %s is %s with new content, %s.", name, version, state, new.digest)
+        new, old = (snapshot.served(name).get(version) for snapshot in (after, before))
+        if state != was.get((name, version)) or (new and old and new.digest != old.digest):
+            _log_swap(name, version, state, new or old)
     for name, version in sorted(was.keys() - is_now.keys()):
-        if version in before.served(name):
-            logger.info("%s %s is retired.", name, version)
+        if old := before.served(name).get(version):
+            _log_swap(name, version, "retired", old)
+
+
+def _log_swap(name: str, version: int, state: str, model: Model | None) -> None:
+    about = fields(event="swap", model=name, version=str(version), state=state, digest=model and model.digest)
+    logger.info("%s %s is %s.", name, version, state, extra=about)
 
 
 def _report_faults(before: list[VersionState], after: list[VersionState]) -> None:
