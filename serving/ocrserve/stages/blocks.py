@@ -1,13 +1,15 @@
 """Finding a page's blocks. Where the analysis fails, the text is kept and a warning says so."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ocrserve.document.tree import Block, Notice, Page
 from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.structure import analysis
 from ocrserve.structure.balance import with_checked_balances
 
-AS_PARAGRAPHS = "The layout of this page could not be analysed ({}), so each line is a paragraph. No text is lost."
+AS_PARAGRAPHS = "The layout of this page could not be analysed ({}), so it comes as paragraphs. No text is lost."
 APART = "The pages could not be compared ({}), so tables are neither joined nor checked. No text is lost."
 
 
@@ -26,11 +28,15 @@ class FindBlocks(Stage):
     name = "structure"
 
     def run(self, work: PageWork, context: Context) -> None:
+        analysed = partial(analysis.with_blocks, work.page, work.image, work.with_typed)
         try:
-            work.page = analysis.with_blocks(work.page, work.image, work.with_typed, with_tables=self.find_tables)
+            work.page = analysed(with_tables=self.find_tables)
         except Exception as error:
-            blocks = [Block("paragraph", line.box, line.text) for line in work.page.lines if line.text]
-            work.page = _warned(replace(work.page, blocks=blocks), AS_PARAGRAPHS, error)
+            lines = [Block("paragraph", line.box, line.text) for line in work.page.lines if line.text]
+            page = replace(work.page, blocks=lines)
+            with suppress(Exception):
+                page = analysed(with_tables=False)
+            work.page = _warned(page, AS_PARAGRAPHS, error)
 
 
 def finish_blocks(pages: list[Page], check_balances: bool) -> list[Page]:
