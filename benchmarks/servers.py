@@ -41,7 +41,9 @@ class Server:
 @contextmanager
 def serving(repository: Path, frontend: str, *options: str) -> Iterator[Server]:
     started = time.monotonic()
-    command = [*OCRSERVE, "serve", f"--repository={repository}", f"--frontend={frontend}", *FREE_PORTS, *options]
+    command = [*OCRSERVE, "serve", f"--repository={repository}", f"--frontend={frontend}", *FREE_PORTS]
+    # A line for each request would bury the results.
+    command += ["--log-level=error", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout

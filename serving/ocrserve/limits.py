@@ -20,9 +20,11 @@ class FileLimits:
 @dataclass(frozen=True)
 class Limits(FileLimits):
     max_upload_mib: int = _limit(256, "Refuse larger requests.")
+    max_upload_seconds: int = _limit(600, "Give up an upload that takes longer.")
     max_pages: int | None = _limit(2000, "Refuse requests for more pages.")
     max_queue: int = _limit(256, "Requests held at once; more get 503.")
     max_queue_mib: int = _limit(2048, "Uploads held at once; more get 503.")
+    max_connections: int = _limit(4000, "Past this, idle connections are closed.", least=16)
 
     @property
     def max_upload_bytes(self) -> int:

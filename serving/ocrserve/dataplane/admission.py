@@ -4,11 +4,20 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 from ocrserve.errors import CancelledError, TimedOutError, UnavailableError
 from ocrserve.limits import Limits
+from ocrserve.repository.loading.snapshot import Model
+
+STOPPING = "The server is stopping. Send the request again, to another or once it is back."
+# Copies of smaller uploads come and go too quickly to add up.
+LARGE_BYTES = 1 << 20
+
+
+class QueueFullError(UnavailableError):
+    pass
 
 
 @dataclass(eq=False)
@@ -20,6 +29,7 @@ class Ticket:
     """When its first page got a core."""
     deadline: float = math.inf
     cancelled: bool = False
+    model: Model | None = None
     held_bytes: int = 0
     items: int = 0
     """Files or crops."""
@@ -39,10 +49,9 @@ class Ticket:
 
 class RequestQueue:
     def __init__(self, limits: Limits) -> None:
-        self.closed = False
-        self._limits = limits
+        self.limits, self.closed, self.held_bytes = limits, False, 0
         self._tickets: set[Ticket] = set()
-        self._held_bytes = 0
+        self._unpacking = threading.Lock()
         self._changed = threading.Condition()
 
     @contextmanager
@@ -50,10 +59,10 @@ class RequestQueue:
         """Hold a place, from before a request's body is read until its reply is made."""
         with self._changed:
             if self.closed:
-                raise UnavailableError("The server is stopping. Send the request again, to another or once it is back.")
-            if len(self._tickets) >= self._limits.max_queue:
-                raise UnavailableError(
-                    f"The queue is full, at {self._limits.max_queue} requests. Try again shortly, or raise --max-queue."
+                raise UnavailableError(STOPPING)
+            if len(self._tickets) >= self.limits.max_queue:
+                raise QueueFullError(
+                    f"The queue is full, at {self.limits.max_queue} requests. Try again shortly, or raise --max-queue."
                 )
             self._tickets.add(ticket)
         try:
@@ -61,26 +70,44 @@ class RequestQueue:
         finally:
             with self._changed:
                 self._tickets.remove(ticket)
-                self._held_bytes -= ticket.held_bytes
+                self.held_bytes -= ticket.held_bytes
                 self._changed.notify_all()
 
     def account(self, ticket: Ticket, size: int) -> None:
-        """Note that a request has grown to `size` bytes. One that is alone always has room."""
-        self._limits.check_upload(size)
+        """Note that a request has grown to `size` bytes, or will. One that is alone always has room."""
+        self.limits.check_upload(size)
         with self._changed:
-            others = self._held_bytes - ticket.held_bytes
-            if others and others + size > self._limits.max_queue_mib << 20:
-                raise UnavailableError(
-                    f"The queue is full, at {self._limits.max_queue_mib} MiB. "
+            if size <= ticket.held_bytes:
+                return
+            others = self.held_bytes - ticket.held_bytes
+            if others and others + size > self.limits.max_queue_mib << 20:
+                raise QueueFullError(
+                    f"The queue is full, at {self.limits.max_queue_mib} MiB. "
                     "Try again shortly, or raise --max-queue-mib."
                 )
-            self._held_bytes, ticket.held_bytes = others + size, size
+            self.held_bytes, ticket.held_bytes = others + size, size
+
+    def unpacking(self, ticket: Ticket, *, compressed: bool = False) -> AbstractContextManager[object]:
+        """Large uploads take turns at any step that copies them, so that all others are held only once."""
+        return self._unpacking if compressed or ticket.held_bytes > LARGE_BYTES else nullcontext()
+
+    @contextmanager
+    def sending(self, size: int) -> Iterator[None]:
+        """A large reply takes room until its client has read it. It is made already, and so is never refused."""
+        with self._changed:
+            self.held_bytes += size
+        try:
+            yield
+        finally:
+            with self._changed:
+                self.held_bytes -= size
+                self._changed.notify_all()
 
     def drain(self) -> None:
         """Take no more requests, and wait for those that are in."""
         with self._changed:
             self.closed = True
-            self._changed.wait_for(lambda: not self._tickets)
+            self._changed.wait_for(lambda: not (self._tickets or self.held_bytes))
 
     def cancel_all(self) -> None:
         with self._changed:

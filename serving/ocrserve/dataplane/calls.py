@@ -19,6 +19,7 @@ from ocrserve.limits import Limits
 from ocrserve.repository.loading.snapshot import Model
 
 URL = re.compile(rb"\s{0,9}[a-z][a-z0-9+.-]{1,19}://", re.IGNORECASE)
+BASE64_START = re.compile(rb"[A-Za-z0-9+/=\s]{0,64}")
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Call:
 
     def read(self, source: str, content: bytes, options: ReadOptions, progress: Progress | None = None) -> Document:
         self.ticket.items += 1
-        file = io.BytesIO(_file_bytes(content, source))
-        return self.scheduler.read(self.model, file, source, options, self.ticket, progress)
+        with io.BytesIO(_file_bytes(content, source)) as file:
+            return self.scheduler.read(self.model, file, source, options, self.ticket, progress)
 
     def read_all(self, files: Sequence[tuple[str, bytes]], options: ReadOptions) -> list[Document]:
         """The limit on pages is for all files together, and a file that does not open is found before any work."""
@@ -58,7 +59,7 @@ class Call:
 
 
 def _only_page(opened: ExitStack, element: bytes, label: str, options: ReadOptions, limits: Limits) -> SourcePage:
-    file = io.BytesIO(_file_bytes(element, label))
+    file = opened.enter_context(io.BytesIO(_file_bytes(element, label)))
     with blamed_on(label):
         pages = opened.enter_context(open_pages(file, options, limits))
         if len(pages) > 1:
@@ -69,10 +70,14 @@ def _only_page(opened: ExitStack, element: bytes, label: str, options: ReadOptio
 
 
 def _file_bytes(element: bytes, label: str) -> bytes:
-    """Undo base64, the only way that a file travels in JSON. The base64 of a file never passes for a file."""
     if URL.match(element):
         raise InputError(f"{label}: this is a URL, and the server fetches nothing. Send the file's content.")
-    if not is_document(element):
+    return from_base64(element)
+
+
+def from_base64(element: bytes) -> bytes:
+    """Undo base64, the only way that a file travels in JSON. The base64 of a file never passes for a file."""
+    if BASE64_START.fullmatch(element[:64]) and not is_document(element):
         with suppress(binascii.Error):
             return base64.b64decode(element.translate(None, b" \t\r\n"), validate=True)
     return element

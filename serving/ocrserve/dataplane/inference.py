@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ocrserve.dataplane.calls import Call
+from ocrserve.dataplane.calls import Call, from_base64
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document
 from ocrserve.document.warnings import warning_line
@@ -22,22 +22,37 @@ PROTOCOL_PARAMETERS = re.compile("binary_data_output|timeout|priority|sequence_.
 
 @dataclass(frozen=True)
 class InferRequest:
-    inputs: Sequence[Input]
+    inputs: list[Input]
     outputs: Sequence[str]
     """Empty for all of them."""
     parameters: Mapping[str, Any]
 
 
-def infer(call: Call, request: InferRequest) -> tuple[list[Output], dict[str, str]]:
-    """Also return the reply's parameters."""
+@dataclass(frozen=True)
+class Checked:
+    array: Array
+    outputs: Sequence[str]
+    options: ReadOptions
+
+
+def checked(call: Call, request: InferRequest) -> Checked:
+    """This takes the input out of the request, so that only its last form is held while it is read."""
     task = call.model.folder.declaration
     _check_names(call, request)
     with blamed_on(f"input {task.input.name!r}"):
-        array = to_array(request.inputs[0], task.input)
+        array = to_array(request.inputs.pop(), task.input)
+    for index in range(len(array)) if task.input.datatype == "BYTES" else ():
+        array[index] = from_base64(array[index])
     if timeout := _microseconds(request.parameters.get("timeout", 0)):
         call.ticket.deadline = call.ticket.received + timeout / 1e6
     given = {name: value for name, value in request.parameters.items() if not PROTOCOL_PARAMETERS.fullmatch(name)}
-    document = _read(call, array, ReadOptions.sent(given))
+    return Checked(array, request.outputs, ReadOptions.sent(given))
+
+
+def infer(call: Call, request: Checked) -> tuple[list[Output], dict[str, str]]:
+    """Also return the reply's parameters."""
+    task = call.model.folder.declaration
+    document = _read(call, request.array, request.options)
     wanted = (spec for spec in task.outputs if not request.outputs or spec.name in request.outputs)
     parameters = {"model_digest": call.model.digest} | ({"warning": line} if (line := warning_line(document)) else {})
     return [spec.filled(task.outputs[spec](document)) for spec in wanted], parameters

@@ -9,7 +9,6 @@ from ocrserve.dataplane.admission import RequestQueue, Ticket
 from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.descriptions import Json
 from ocrserve.dataplane.scheduler import Scheduler
-from ocrserve.dataplane.statistics import Statistics
 from ocrserve.errors import InputError, NotFoundError, UnavailableError
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 from ocrserve.repository.loading.watching import Watcher
@@ -20,7 +19,7 @@ LOADING = "The models are still loading. Wait until /v2/health/ready answers 200
 class DataPlane:
     def __init__(self, scheduler: Scheduler) -> None:
         self.limits, self.device = scheduler.limits, scheduler.engine.device
-        self.queue, self.statistics = RequestQueue(self.limits), Statistics()
+        self.queue, self.statistics = RequestQueue(self.limits), scheduler.statistics
         self.watcher: Watcher | None = None
         self._scheduler = scheduler
         self._snapshot: Snapshot | None = None
@@ -65,11 +64,16 @@ class DataPlane:
         self._repository().unload(name)
 
     @contextmanager
-    def call(self, model: Model, ticket: Ticket | None = None) -> Iterator[Call]:
+    def admitted(self, model: Model | None, ticket: Ticket) -> Iterator[None]:
         """Give a request its place in the queue, and count how it ends."""
-        ticket = ticket or Ticket()
-        with self.statistics.counting(model, ticket), self.queue.holding(ticket):
-            yield Call(self._scheduler, model, ticket)
+        ticket.model = model
+        with self.statistics.counting(ticket), self.queue.holding(ticket):
+            yield
+
+    def call(self, model: Model, ticket: Ticket) -> Call:
+        """For a request that has been admitted."""
+        ticket.model = model
+        return Call(self._scheduler, model, ticket)
 
     def _repository(self) -> Watcher:
         if self.watcher is None or not self.running:

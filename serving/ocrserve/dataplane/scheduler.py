@@ -14,6 +14,7 @@ import numpy as np
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.feeders import Feeders
+from ocrserve.dataplane.statistics import Statistics
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Notice, Page, Quad
 from ocrserve.document.warnings import unknown_options
@@ -55,8 +56,8 @@ class Progress(NamedTuple):
 class Scheduler:
     """A few pages are open at a time. Each hands its detection, then its lines, to the threads that feed the engine."""
 
-    def __init__(self, engine: Engine, limits: Limits) -> None:
-        self.engine, self.limits = engine, limits
+    def __init__(self, engine: Engine, limits: Limits, statistics: Statistics | None = None) -> None:
+        self.engine, self.limits, self.statistics = engine, limits, statistics or Statistics()
         # One more than cores, so that work is waiting while a page collects its results.
         self.open_pages = engine.threads + 1
         if engine.outruns_threads:
@@ -116,6 +117,7 @@ class Scheduler:
             tell = progress.finished if progress and (options.part or not page.unfinished) else None
             results.append(replace(page, picture=None) if tell else page)
             seconds.update({stage: seconds.get(stage, 0) + taken for stage, taken in spent.items()})
+            self.statistics.timed(model, spent)
             ticket.pages += bool(model.pipeline.detector)
             ticket.lines += len(page.lines)
             if tell:
@@ -144,7 +146,11 @@ class Scheduler:
             warnings=unknown_options(options),
             model_digests=model.digests_used,
         )
-        return document if options.part else _whole(document, progress)
+        whole = document if options.part else _whole(document, progress)
+        if whole is not document:
+            self.statistics.timed(model, {"all_pages": whole.time_profile["finish"] - seconds["finish"]})
+        self.statistics.warned(model, [*whole.warnings, *(notice for page in whole.pages for notice in page.warnings)])
+        return whole
 
     def close(self) -> None:
         """Drop the work that has not begun."""

@@ -5,11 +5,12 @@ import copy
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ocrserve.dataplane.admission import Ticket
+from ocrserve.document.tree import Notice
 from ocrserve.errors import CancelledError, InputError, TimedOutError, UnavailableError
 from ocrserve.repository.loading.snapshot import Model
 
@@ -44,6 +45,9 @@ class Tally:
     compute: Durations = field(default_factory=Durations)
     fail: Durations = field(default_factory=Durations)
     failures: Counter[str] = field(default_factory=Counter)
+    stages: defaultdict[str, Durations] = field(default_factory=lambda: defaultdict(Durations))
+    """For each page."""
+    warnings: Counter[str] = field(default_factory=Counter)
     items: int = 0
     pages: int = 0
     lines: int = 0
@@ -56,22 +60,43 @@ class Tally:
 class Statistics:
     def __init__(self) -> None:
         self._tallies: defaultdict[tuple[str, int], Tally] = defaultdict(Tally)
-        self._open: dict[Ticket, tuple[str, int]] = {}
+        self._open: set[Ticket] = set()
+        self._refusals: Counter[tuple[int, str]] = Counter()
         self._lock = threading.Lock()
 
     def tallies(self, models: list[Model]) -> dict[tuple[str, int], Tally]:
         """Return a copy for these models, and for every other version that has had a request."""
         with self._lock:
             tallies = {(model.name, model.version): Tally() for model in models} | copy.deepcopy(dict(self._tallies))
-            for ticket, key in self._open.items():
-                tallies.setdefault(key, Tally()).in_flight += 1
-                tallies[key].pending += ticket.started is None
+            for ticket in self._open:
+                if model := ticket.model:
+                    tally = tallies.setdefault((model.name, model.version), Tally())
+                    tally.in_flight += 1
+                    tally.pending += ticket.started is None
         return tallies
 
-    @contextmanager
-    def counting(self, model: Model, ticket: Ticket) -> Iterator[None]:
+    def refusals(self) -> Counter[tuple[int, str]]:
+        """By HTTP status and reason, whatever the port and the model."""
         with self._lock:
-            self._open[ticket] = model.name, model.version
+            return self._refusals.copy()
+
+    def refused(self, status: int, reason: str) -> None:
+        with self._lock:
+            self._refusals[status, reason] += 1
+
+    def timed(self, model: Model, seconds: Mapping[str, float]) -> None:
+        with self._lock:
+            for stage, taken in seconds.items():
+                self._tallies[model.name, model.version].stages[stage].add(taken)
+
+    def warned(self, model: Model, warnings: Iterable[Notice]) -> None:
+        with self._lock:
+            self._tallies[model.name, model.version].warnings.update(warning.kind for warning in warnings)
+
+    @contextmanager
+    def counting(self, ticket: Ticket) -> Iterator[None]:
+        with self._lock:
+            self._open.add(ticket)
         try:
             yield
         except BaseException as error:
@@ -82,7 +107,10 @@ class Statistics:
     def _close(self, ticket: Ticket, failure: str | None) -> None:
         now = time.monotonic()
         with self._lock:
-            tally = self._tallies[self._open.pop(ticket)]
+            self._open.remove(ticket)
+            if not ticket.model:
+                return
+            tally = self._tallies[ticket.model.name, ticket.model.version]
             tally.last_inference = time.time()
             tally.pages += ticket.pages
             tally.lines += ticket.lines

@@ -18,6 +18,7 @@ from pydantic import Field, field_validator
 
 from ocrserve.atomic import staged
 from ocrserve.errors import ConfigError
+from ocrserve.logs import fields
 from ocrserve.schema.yaml_files import FORMAT, Section, VersionedFile, read_yaml, validate
 
 logger = logging.getLogger(__name__)
@@ -132,5 +133,5 @@ class KeyFile:
             return
         for verb, these, others in (("added", keys, self._keys), ("revoked", self._keys, keys)):
             for key in (key for key in these.values() if key != others.get(key.sha256)):
-                logger.info("A key of %s, with the role %s, is %s.", key.name, key.role, verb)
+                logger.info("A key is %s.", verb, extra=fields(event="keys", name=key.name, role=key.role))
         self._keys, self.broken = keys, False

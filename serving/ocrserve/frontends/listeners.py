@@ -1,82 +1,90 @@
-"""Sockets: an HTTP listener for any of the apps, and the gRPC one."""
+"""Sockets, and the one event loop that serves all of the process's own ports."""
 
+import asyncio
 import socket
 import ssl
 import threading
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import grpc
 import uvicorn
-from starlette.applications import Starlette
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ocrserve.errors import ConfigError, Lines
-from ocrserve.frontends.kserve.grpc_service import MAX_STREAMS, KServeGrpc
+from ocrserve.frontends.http.connections import IDLE_SECONDS, Connection, Connections
+from ocrserve.frontends.http.http2 import Http2
 from ocrserve.frontends.tls import Tls
-from ocrserve.limits import Limits
 
-# Threads beyond the queue's length, so that health checks and refusals never wait behind inference.
-SPARE_THREADS = 8
-# By then the queue is empty, so this is only for replies that are still being sent.
-CLOSING_SECONDS = 10
-# Clients keep idle connections in pools, and lose a request if one is closed just as they reuse it.
-KEEP_ALIVE_SECONDS = 3600
-MAX_GRPC_BYTES = 2**31 - 1
-# gRPC's own refusal cannot name the option, so it is left for messages that are far too large.
-GRPC_SLACK_BYTES = 64 << 20
+# By then the queue is empty, so this is only for the ends of replies.
+CLOSING_SECONDS = 5
+BACKLOG = 2048
 
 
-@contextmanager
-def serve_http(app: Starlette, listener: socket.socket, tls: Tls | None) -> Iterator[None]:
-    secure: dict[str, Any] = {"ssl_certfile": tls.certificate, "ssl_keyfile": tls.key} if tls else {}
-    if tls and tls.client_ca:
-        secure |= {"ssl_ca_certs": str(tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED}
-    config = uvicorn.Config(
-        app,
-        ws="none",
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=CLOSING_SECONDS,
-        **secure,
-    )
-    config.load()
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), name="http")
-    thread.start()
-    try:
-        yield
-    finally:
+class Listeners:
+    def __init__(self, connections: Connections, tls: Tls | None) -> None:
+        self._connections, self._tls = connections, tls
+        self._loop: Future[asyncio.AbstractEventLoop] = Future()
+        self._stopping = asyncio.Event()
+        self._ports: list[Future[None]] = []
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """At its end, all ports close together."""
+        thread = threading.Thread(target=asyncio.run, args=(self._run(),), name="listeners")
+        thread.start()
+        try:
+            yield
+        finally:
+            self._loop.result().call_soon_threadsafe(self._stopping.set)
+            thread.join()
+
+    def serve(self, app: ASGIApp, listener: socket.socket, *, http2: bool = False) -> None:
+        secure: dict[str, Any] = {}
+        if tls := self._tls:
+            secure = {"ssl_certfile": tls.certificate, "ssl_keyfile": tls.key}
+            secure |= {"ssl_ca_certs": str(tls.client_ca), "ssl_cert_reqs": ssl.CERT_REQUIRED} if tls.client_ca else {}
+        config = uvicorn.Config(
+            app,
+            http=Http2 if http2 else H11Protocol,
+            interface="asgi3",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_keep_alive=IDLE_SECONDS,
+            timeout_graceful_shutdown=CLOSING_SECONDS,
+            **secure,
+        )
+        config.load()
+        if config.ssl and http2:
+            config.ssl.set_alpn_protocols(["h2"])
+        self._ports.append(asyncio.run_coroutine_threadsafe(self._serve(config, listener), self._loop.result()))
+
+    async def _run(self) -> None:
+        self._loop.set_result(asyncio.get_running_loop())
+        expiring = asyncio.create_task(self._connections.expire())
+        await self._stopping.wait()
+        await asyncio.gather(*map(asyncio.wrap_future, self._ports))
+        expiring.cancel()
+
+    async def _serve(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        server, kind = uvicorn.Server(config), config.http_protocol_class
+
+        def protocol(connection: Connection) -> asyncio.Protocol:
+            # Each request finds these in its state.
+            state = {"connection": connection, "cut": connection.cut}
+            return kind(config=config, server_state=server.server_state, app_state=state)  # type: ignore[call-arg]
+
+        serving = asyncio.create_task(server.serve(sockets=[]))
+        accepting = asyncio.create_task(self._connections.accept(listener, protocol, config.ssl))
+        await self._stopping.wait()
+        accepting.cancel()
         server.should_exit = True
-        thread.join()
-
-
-@contextmanager
-def serve_grpc(service: KServeGrpc, limits: Limits, host: str, port: int, tls: Tls | None) -> Iterator[int]:
-    """Yield the port. `host` is a numeric address."""
-    options = {
-        # By default a second server would share the port in silence, and get half of the requests.
-        "grpc.so_reuseport": 0,
-        "grpc.max_receive_message_length": min(limits.max_upload_bytes + GRPC_SLACK_BYTES, MAX_GRPC_BYTES),
-    }
-    threads = ThreadPoolExecutor(limits.max_queue + MAX_STREAMS + SPARE_THREADS, "grpc")
-    server = grpc.server(threads, [service], options=[*options.items()])
-    if tls:
-        authority = tls.client_ca.read_bytes() if tls.client_ca else None
-        pair = tls.key.read_bytes(), tls.certificate.read_bytes()
-        credentials = grpc.ssl_server_credentials([pair], authority, require_client_auth=bool(authority))
-        bound = server.add_secure_port(address(host, port), credentials)
-    else:
-        bound = server.add_insecure_port(address(host, port))
-    server.start()
-    try:
-        yield bound
-    finally:
-        server.stop(CLOSING_SECONDS).wait()
+        await serving
 
 
 @contextmanager
@@ -98,7 +106,8 @@ def listening(host: str, ports: Mapping[str, int]) -> Iterator[dict[str, socket.
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=BACKLOG)
     # Connections inherit this. Without it, a reply's body waits 40 ms for the client to acknowledge its head.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

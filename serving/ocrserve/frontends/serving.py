@@ -9,17 +9,21 @@ from dataclasses import dataclass
 from functools import partial
 
 from starlette.applications import Starlette
+from starlette.types import ASGIApp
 
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.devices.live import LiveDevice
 from ocrserve.frontends.access import Access, is_loopback
 from ocrserve.frontends.app import replies
 from ocrserve.frontends.app.application import app_for
+from ocrserve.frontends.app.metrics import Gauges
 from ocrserve.frontends.app.routing import Services
+from ocrserve.frontends.http.connections import Connections
 from ocrserve.frontends.http.door import HttpDoor
+from ocrserve.frontends.http.exchange import supervised
 from ocrserve.frontends.kserve.grpc_service import KServeGrpc
 from ocrserve.frontends.kserve.http_routes import KServeHttp
-from ocrserve.frontends.listeners import address, listening, serve_grpc, serve_http
+from ocrserve.frontends.listeners import Listeners, address, listening
 from ocrserve.frontends.tls import Tls
 from ocrserve.jobs.worker import Worker
 from ocrserve.repository.loading.watching import Watcher
@@ -52,14 +56,18 @@ def run(
     if not settings.access.needs_key and not is_loopback(host):
         logger.warning("Anyone who can reach %s can use this server. Set OCRSERVE_API_KEY to ask for a key.", host)
     with ExitStack() as stack:
-        # gRPC and Triton bind their own sockets, but would not say why that fails.
+        # Triton binds its own sockets, but would not say why that fails.
         sockets = stack.enter_context(listening(host, settings.ports))
         bound_host, ports = sockets["app"].getsockname()[0], {key: s.getsockname()[1] for key, s in sockets.items()}
         workers = stack.enter_context(ThreadPoolExecutor(plane.limits.max_queue, "request"))
-        door = HttpDoor(plane, settings.access, workers)
-        # Asked each time, as gRPC's port is known only later.
-        about = partial(_about, plane, settings, ports)
-        stack.enter_context(serve_http(app_for(Services(door, device, about, jobs.keeper)), sockets["app"], tls))
+        door, connections = HttpDoor(plane, settings.access, workers), Connections(plane.limits.max_connections)
+        stack.enter_context((listeners := Listeners(connections, tls)).running())
+
+        def serve(port: str, app: ASGIApp) -> None:
+            listeners.serve(supervised(app, plane, port), sockets[port], http2=port == "grpc")
+
+        about, gauges = partial(_about, plane, settings, ports), _gauges(plane, connections, settings.access)
+        serve("app", app_for(Services(door, device, about, jobs.keeper, gauges)))
         if settings.triton:
             from ocrserve.frontends.triton.supervisor import TritonFrontend
 
@@ -70,14 +78,8 @@ def run(
             stack.enter_context(triton.running(plane.watcher.snapshot))
             publish, check = triton.publish, triton.check
         else:
-            stack.enter_context(
-                serve_http(door.guarded(Starlette(routes=KServeHttp(door).routes())), sockets["http"], tls)
-            )
-            sockets["grpc"].close()
-            service = KServeGrpc(plane, settings.access)
-            ports["grpc"] = stack.enter_context(
-                serve_grpc(service, plane.limits, bound_host, settings.ports["grpc"], tls)
-            )
+            serve("http", door.guarded(Starlette(routes=KServeHttp(door).routes())))
+            serve("grpc", KServeGrpc(door))
             plane.watcher = load()
             publish, check = plane.publish, lambda: None
         plane.publish(plane.watcher.snapshot)
@@ -89,6 +91,9 @@ def run(
             while True:
                 time.sleep(CHECK_SECONDS)
                 check()
+                if settings.access.named:
+                    # So that a change is logged when it is made, and not with the next request.
+                    settings.access.named.current()
 
 
 def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> replies.Server:
@@ -100,6 +105,14 @@ def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> repli
         needs_key=settings.access.needs_key,
         max_upload_mib=plane.limits.max_upload_mib,
     )
+
+
+def _gauges(plane: DataPlane, connections: Connections, access: Access) -> Gauges:
+    return {
+        "ocrserve_queue_bytes": ("Uploads and replies that count as in the queue.", lambda: plane.queue.held_bytes),
+        "ocrserve_connections": ("Open connections, without Triton's.", lambda: len(connections)),
+        "ocrserve_keys_broken": ("1 if --keys cannot be read.", lambda: bool(access.named and access.named.broken)),
+    }
 
 
 def _finish(plane: DataPlane) -> None:

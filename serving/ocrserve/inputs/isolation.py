@@ -16,6 +16,8 @@ MIN_WORKERS, MAX_WORKERS = 2, 8
 START_BYTES = 1 << 16
 # PDFium keeps all that it has parsed, so memory would grow with the length of a document.
 JOBS_PER_OPENING = 16
+# A job on more than this, such as writing a searchable PDF, is long, and must keep no page from its decoder.
+SHORT_PAGES, SHORT_BYTES = 4, 8 << 20
 # The hungriest decoder, OpenJPEG, needs about 20 bytes for a pixel with four channels.
 BYTES_PER_PIXEL, BASE_BYTES = 24, 512 << 20
 
@@ -63,10 +65,11 @@ class IsolatedFile:
     def call(self, function: Callable[..., Result], *arguments: Any, pages: int = 1) -> Result:
         """Return `function(opened, *arguments)`, from any thread. All else that happens is an OcrServeError."""
         seconds = self._limits.max_decode_seconds * max(pages, 1)
+        long = pages > SHORT_PAGES or (self._output is not None and self._source.size > SHORT_BYTES)
         with self._share:
             fresh = False
             while True:
-                with suppress(ChildError), _POOL.lend(self, fresh=fresh) as worker:
+                with suppress(ChildError), _POOL.lend(self, fresh=fresh, long=long) as worker:
                     result: Result = self._run(worker, function, arguments, seconds)
                     return result
                 fresh = True

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,6 +13,8 @@ from ocrserve.processes.channel import ChildError, FaultError, HungUpError, Over
 from ocrserve.processes.child import ONE_THREAD, Child
 
 START_SECONDS = 60
+# An ordinary page takes a tenth of this.
+OVERDUE_SECONDS = 2
 ENVIRONMENT = ONE_THREAD | {
     "OMP_NUM_THREADS": "1",
     # glibc then returns the memory of a large image at once.
@@ -63,12 +66,35 @@ class Worker(Child):
         raise WorkerLostError(loss)
 
 
+class Places:
+    """Room for `size` jobs, and for as many again that are overdue, so that slow files do not stop all others."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._changed = size, threading.Condition()
+        self._due: list[float] = []
+        # Held while waiting, so that a file's next page cannot keep overtaking.
+        self._turn = threading.Lock()
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        with self._turn, self._changed:
+            while len(self._due) >= 2 * self._size or sum(due > time.monotonic() for due in self._due) >= self._size:
+                self._changed.wait(OVERDUE_SECONDS / 10)
+            self._due.append(due := time.monotonic() + OVERDUE_SECONDS)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._due.remove(due)
+                self._changed.notify()
+
+
 class Pool:
-    """A process is started when none is idle, up to `size`."""
+    """A process is started when none is idle. Jobs that are known to be long have `size` places of their own."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._places = threading.Semaphore(size)
+        self._places, self._long_places = Places(size), threading.Semaphore(size)
         # The garbage collector may close a file or a holder on a thread that has the lock.
         self._lock = threading.RLock()
         self._idle: list[Worker] = []
@@ -76,8 +102,8 @@ class Pool:
         self._holders = 0
 
     @contextmanager
-    def lend(self, file: object, *, fresh: bool) -> Iterator[Worker]:
-        with self._places:
+    def lend(self, file: object, *, fresh: bool, long: bool) -> Iterator[Worker]:
+        with self._long_places if long else self._places.taken():
             with self._lock:
                 self._idle.sort(key=lambda worker: (worker.holds is not file, worker.holds is not None))
                 # To a forked copy of this program none is alive, so it starts its own.
@@ -90,7 +116,7 @@ class Pool:
                 with self._lock:
                     self._lent.remove(worker)
                     worker.fresh = False
-                    if worker.alive:
+                    if worker.alive and len(self._idle) < 2 * self.size:
                         self._idle.insert(0, worker)
                     else:
                         worker.stop()

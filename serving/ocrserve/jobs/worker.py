@@ -13,6 +13,7 @@ from ocrserve.errors import CancelledError, OcrServeError, StoreError, unexpecte
 from ocrserve.jobs.job import Job
 from ocrserve.jobs.keeper import Keeper
 from ocrserve.jobs.reading import Yielding, read_rest, with_its_model
+from ocrserve.logs import fields
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Worker:
     def __init__(self, keeper: Keeper, plane: DataPlane, requests: Scheduler) -> None:
         self.keeper, self._plane, self._requests = keeper, plane, requests
         # Threads of its own, so that no request waits for a place behind a job's pages.
-        self._scheduler = Scheduler(requests.engine, requests.limits)
+        self._scheduler = Scheduler(requests.engine, requests.limits, requests.statistics)
         self._stopped = threading.Event()
         self._reading: tuple[str, Ticket] | None = None
         self._next_warning = 0.0
@@ -94,7 +95,8 @@ class Worker:
                 return
             failure = str(error)
         store.end(job, failure)
-        logger.info("Job %s %s.", job.id, "failed" if failure else f"is done, with {job.page_count} pages")
+        about = fields(event="job", job=job.id, key=job.owner, models=job.head["models"])
+        logger.info("Job %s %s.", job.id, "failed" if failure else f"is done, with {job.page_count} pages", extra=about)
 
     def _read(self, job: Job, ticket: Ticket) -> Job:
         if self._stopping:

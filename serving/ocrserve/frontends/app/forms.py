@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, WithJsonSchema, create_model
 
 from ocrserve.document.options import OPTIONS, ReadOptions
 from ocrserve.errors import InputError
+from ocrserve.frontends.http import bodies
 from ocrserve.inputs.decode import KINDS
 
 FILE = {"type": "string", "format": "binary", "description": f"A {KINDS} file."}
@@ -64,9 +65,8 @@ class DeviceMode(BaseModel):
 
 
 def taken(upload: UploadFile) -> bytes:
-    """Return its content, and let go of the parser's copy."""
-    with upload.file:
-        return upload.file.read()
+    """Return its content without a copy. `_file` is the documented buffer of a SpooledTemporaryFile."""
+    return bodies.taken(upload.file._file)  # type: ignore[attr-defined]
 
 
 def or_json(form: type[BaseModel]) -> dict[str, Any]:

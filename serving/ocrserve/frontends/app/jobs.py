@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -14,10 +14,11 @@ from ocrserve.document.codec import plain
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
 from ocrserve.errors import InputError, NotFoundError, blamed_on
+from ocrserve.frontends import journal
 from ocrserve.frontends.access import Caller
 from ocrserve.frontends.app.forms import MULTIPART, ModelName, Upload
 from ocrserve.frontends.app.reading import EVENTS_TYPE, READ_TYPES, _event, _files_of, delivered
-from ocrserve.frontends.app.routing import Routes, Services, TheCaller, TheOutlet, TheServices
+from ocrserve.frontends.app.routing import Routes, Services, TheCaller, TheOutlet, TheServices, TheTicket
 from ocrserve.frontends.http.door import json_reply
 from ocrserve.frontends.http.streams import Outlet
 from ocrserve.jobs.job import NO_SUCH_JOB, Job, State
@@ -67,6 +68,7 @@ async def submit_job(
     job = services.jobs.submit(
         form.only_file(), options, snapshot, chosen, pinned=":" in model, format=format_.name, owner=caller.name
     )
+    journal.note(job=job.id)
     return json_reply(_status(job), 202, {"Location": f"/jobs/{job.id}"})
 
 
@@ -99,6 +101,7 @@ async def job_result(
     services: TheServices,
     caller: TheCaller,
     outlet: TheOutlet,
+    ticket: TheTicket,
     id: str,
     format: Annotated[str, Query(json_schema_extra={"enum": [*FORMAT_NAMES]})] = "",
     task: Annotated[str, Query(description="structure, for the blocks of a sys job.")] = "",
@@ -108,7 +111,14 @@ async def job_result(
 ) -> Response:
     """What /read gives for the job's file. 409 until it is done."""
     job = _own(services, caller, id)
-    format_, original = format_named(format or job.format), services.jobs.original(job)
+    format_, stored = format_named(format or job.format), services.jobs.original(job)
+
+    def opened() -> BinaryIO:
+        """Out of the store, the file takes as much room as when it was sent."""
+        services.door.plane.queue.account(ticket, job.file_bytes)
+        return stored.open()
+
+    original = stored._replace(open=opened)
     if stream and format_.name != "json":
         raise InputError(f"Only JSON comes as a stream. Leave out stream, or format={format_.name}.")
     document = services.jobs.document(job, format_.task or task or None)
@@ -120,7 +130,7 @@ async def job_result(
         if stream:
             return _replay(outlet, document, shown)
         document = replace(document, pages=list(shown))
-    return delivered(format_, document, original, outlet, lambda: None)
+    return delivered(format_, document, original, outlet, ticket.check)
 
 
 def _own(services: Services, caller: Caller, id: str) -> Job:

@@ -1,6 +1,6 @@
 """The data plane's statistics as Prometheus text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -21,8 +21,11 @@ from ocrserve.repository.loading.states import version_states
 
 METRICS_TYPE = "text/plain; version=0.0.4"
 LABELS = ["model", "version"]
+USUAL_REFUSALS = (401, "wrong_key"), (403, "wrong_role"), (408, "timed_out"), (413, "too_large"), (503, "queue_full")
 
 Family = type[UnknownMetricFamily] | type[GaugeMetricFamily] | type[CounterMetricFamily]
+Gauges = Mapping[str, tuple[str, Callable[[], float]]]
+"""By name: a summary, and how to get the value."""
 
 # Triton's counters are untyped here, because the library would add _total to a counter's name.
 VALUES: dict[str, tuple[Family, str, Callable[[Tally], float]]] = {
@@ -43,9 +46,9 @@ HISTOGRAMS: dict[str, tuple[str, Callable[[Tally], Durations]]] = {
 }
 
 
-def exposition(plane: DataPlane) -> bytes:
+def exposition(plane: DataPlane, gauges: Gauges) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Models(plane))
+    registry.register(_Models(plane, gauges))
     ProcessCollector(registry=registry)
     return generate_latest(registry)
 
@@ -53,6 +56,7 @@ def exposition(plane: DataPlane) -> bytes:
 @dataclass(eq=False)
 class _Models(Collector):
     plane: DataPlane
+    gauges: Gauges
 
     def collect(self) -> Iterator[Metric]:
         snapshot = self.plane.snapshot
@@ -72,7 +76,26 @@ class _Models(Collector):
             for labels, tally in tallies.items():
                 histogram.add_metric(labels, _cumulative(durations(tally)), durations(tally).seconds)
             yield histogram
+        yield from _work(tallies)
         yield from _repository(snapshot)
+        refusals = CounterMetricFamily("ocrserve_refusals", "Requests refused.", labels=["status", "reason"])
+        # Those that want an alert exist from the start, or the first would show no increase.
+        for (status, reason), count in (dict.fromkeys(USUAL_REFUSALS, 0) | self.plane.statistics.refusals()).items():
+            refusals.add_metric([str(status), reason], count)
+        yield refusals
+        for name, (summary, read) in self.gauges.items():
+            yield GaugeMetricFamily(name, summary, read())
+
+
+def _work(tallies: Mapping[tuple[str, str], Tally]) -> Iterator[Metric]:
+    stages = HistogramMetricFamily("ocrserve_stage_duration_seconds", "For one page.", labels=[*LABELS, "stage"])
+    warnings = CounterMetricFamily("ocrserve_warnings", "Warnings in documents.", labels=[*LABELS, "kind"])
+    for labels, tally in tallies.items():
+        for stage, durations in tally.stages.items():
+            stages.add_metric([*labels, stage], _cumulative(durations), durations.seconds)
+        for kind, count in tally.warnings.items():
+            warnings.add_metric([*labels, kind], count)
+    yield from (stages, warnings)
 
 
 def _cumulative(durations: Durations) -> list[tuple[str, int]]:

@@ -6,6 +6,7 @@ from typing import Annotated
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from ocrserve.frontends import journal
 from ocrserve.frontends.app import replies
 from ocrserve.frontends.app.forms import MULTIPART, Choice, DeviceMode, or_json
 from ocrserve.frontends.app.metrics import METRICS_TYPE, exposition
@@ -22,6 +23,7 @@ routes = Routes()
 @routes.add("POST /set_task_model/", openapi_extra=or_json(Choice))
 async def set_task_model(services: TheServices, form: Annotated[Choice, MULTIPART]) -> Response:
     """Choose the model that a task's route uses from now on."""
+    journal.note(task=form.task, model=form.model)
     services.choices.choose(services.door.plane.snapshot, form.task, form.model)
     return json_reply(None)
 
@@ -76,6 +78,7 @@ async def device(services: TheServices) -> Response:
 @routes.add("POST /device/mode", replies.DeviceStatus, openapi_extra=or_json(DeviceMode))
 async def set_mode(services: TheServices, form: Annotated[DeviceMode, MULTIPART]) -> Response:
     """Store the mode for the next start."""
+    journal.note(mode=form.mode)
     await asyncio.to_thread(services.device.set_mode, form.mode)
     return await device(services)
 
@@ -90,7 +93,7 @@ async def calibrate(services: TheServices) -> Response:
 @routes.add("GET /metrics", response_class=PlainTextResponse)
 async def metrics(services: TheServices) -> Response:
     """Prometheus metrics by model and version."""
-    return reply_of(await asyncio.to_thread(exposition, services.door.plane), METRICS_TYPE)
+    return reply_of(await asyncio.to_thread(exposition, services.door.plane, services.gauges), METRICS_TYPE)
 
 
 @routes.add("GET /openapi.json")

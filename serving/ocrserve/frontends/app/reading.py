@@ -8,7 +8,6 @@ from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Query
-from starlette.requests import Request
 from starlette.responses import Response
 
 from ocrserve.dataplane.calls import Call
@@ -28,8 +27,9 @@ from ocrserve.frontends.app.forms import (
     or_json,
     taken,
 )
-from ocrserve.frontends.app.routing import Routes, TheCall, TheOutlet, TheServices
+from ocrserve.frontends.app.routing import Routes, TheBody, TheCall, TheOutlet, TheServices
 from ocrserve.frontends.compat import mindocr, paddlex
+from ocrserve.frontends.http import bodies
 from ocrserve.frontends.http.door import WARNING_HEADER, json_reply, reply_of, warning_header
 from ocrserve.frontends.http.streams import Outlet
 from ocrserve.inputs.decode import open_pages
@@ -77,11 +77,13 @@ async def ser(call: TheCall, form: Annotated[Uploads, MULTIPART], model: ModelNa
 
 
 @routes.add("POST /ocr", paddlex.Reply, "sys", responses=PADDLEX_FAILURE, openapi_extra=or_json(paddlex.OcrRequest))
-async def ocr(call: TheCall, request: Request) -> Response:
+async def ocr(services: TheServices, call: TheCall, body: TheBody) -> Response:
     """PaddleX's OCR call."""
-    asked = paddlex.parsed(await request.body())
+    with services.door.plane.queue.unpacking(call.ticket):
+        asked = paddlex.parsed(bodies.taken(body))
+        with paddlex.invalid_file():
+            content = paddlex.content_of(asked)
     with paddlex.invalid_file():
-        content = paddlex.content_of(asked)
         document = call.read("file", content, paddlex.options_of(asked, call.model.pipeline))
     reply = paddlex.reply(asked, content, document, call.model.pipeline)
     return _reply(document, reply | {"warnings": mindocr.warnings_of(document)})

@@ -1,9 +1,11 @@
 """FastAPI parses and documents the app routes. This admits a request before its body is read."""
 
 import asyncio
+import io
 import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from dataclasses import dataclass, field, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, TypeVar
 from urllib.parse import urlencode
@@ -18,13 +20,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message
 
+from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.calls import Call
 from ocrserve.devices.live import LiveDevice
 from ocrserve.errors import InputError
 from ocrserve.frontends.access import Caller
 from ocrserve.frontends.app import forms, replies
 from ocrserve.frontends.app.choices import Choices
-from ocrserve.frontends.http.bodies import receive_settings
+from ocrserve.frontends.app.metrics import Gauges
+from ocrserve.frontends.http.bodies import STEP_BYTES, receive_settings, taken
 from ocrserve.frontends.http.door import HEALTH_CHECKS, HttpDoor
 from ocrserve.frontends.http.streams import Outlet, StreamedReply
 from ocrserve.jobs.keeper import Keeper
@@ -51,6 +55,7 @@ class Services:
     device: LiveDevice
     about: Callable[[], replies.Server]
     jobs: Keeper
+    gauges: Gauges
     choices: Choices = field(default_factory=Choices)
 
 
@@ -64,6 +69,8 @@ def _from_state(name: str) -> Any:
 TheServices = Annotated[Services, _from_state("services")]
 TheCaller = Annotated[Caller, _from_state("caller")]
 TheCall = Annotated[Call, _from_state("call")]
+TheBody = Annotated[io.BytesIO, _from_state("body")]
+TheTicket = Annotated[Ticket, _from_state("ticket")]
 TheOutlet = Annotated[Outlet, _from_state("outlet")]
 
 
@@ -77,12 +84,14 @@ class Route(APIRoute):
 
     async def _admit(self, endpoint: Handler, request: Request) -> Response:
         services = request.state.services = request.app.state.services
+        plane = services.door.plane
         if not self.queued:
-            body = await receive_settings(request, services.door.plane.limits) if self.body_field else b""
+            body = await receive_settings(request, plane.queue) if self.body_field else io.BytesIO()
             return await self._answer(endpoint, request, body)
 
-        def work(call: Call, body: bytearray) -> Response:
-            request.state.call = call
+        def work(ticket: Ticket, body: io.BytesIO) -> Response:
+            request.state.ticket, request.state.body = ticket, body
+            request.state.call = ticket.model and plane.call(ticket.model, ticket)
             return asyncio.run(self._answer(endpoint, request, body))
 
         async def answer(outlet: Outlet) -> Response:
@@ -106,18 +115,19 @@ class Route(APIRoute):
         model: Model = services.choices.model(services.door.plane.snapshot, task, chosen["model"])
         return model
 
-    async def _answer(self, endpoint: Handler, request: Request, body: bytes | bytearray) -> Response:
+    async def _answer(self, endpoint: Handler, request: Request, body: io.BytesIO) -> Response:
         """A field may come in the query, a form or JSON, and is put where the endpoint declares it."""
-        received = _Received({**request.scope}, body)
+        received, plane = _Received({**request.scope}, body), request.state.services.door.plane
         if self.body_field:
-            texts, files = await received.fields()
+            with plane.queue.unpacking(request.state.ticket) if self.queued else nullcontext(), body:
+                texts, files = await received.fields()
             for name, chosen in self._chosen(request).items():
                 if texts.pop(name, chosen) != chosen:
                     raise InputError(f"{name} is not a form field. Put it in the query, as in /read?{name}=det.")
             if self.task and texts.get("format") != request.query_params.get("format"):
-                request.state.call = replace(request.state.call, model=self._model(request, texts))
+                request.state.call = plane.call(self._model(request, texts), request.state.ticket)
             query = {p.alias: texts.pop(p.alias) for p in self.dependant.query_params if p.alias in texts}
-            received = _Received({**request.scope, "query_string": urlencode(query, errors="replace").encode()}, b"")
+            received = _Received({**request.scope, "query_string": urlencode(query, errors="replace").encode()}, body)
             received.sent = FormData([*texts.items(), *files])
         try:
             return await endpoint(received)
@@ -128,11 +138,12 @@ class Route(APIRoute):
 class _Received(Request):
     sent: FormData
 
-    def __init__(self, scope: dict[str, Any], body: bytes | bytearray) -> None:
+    def __init__(self, scope: dict[str, Any], body: io.BytesIO) -> None:
         async def replay() -> Message:
-            return {"type": "http.request", "body": bytes(body)}
+            return {"type": "http.request", "body": (piece := body.read(STEP_BYTES)), "more_body": bool(piece)}
 
         super().__init__(scope, replay)
+        self._whole = body
 
     async def form(self, **_: object) -> FormData:  # type: ignore[override]
         return self.sent
@@ -142,7 +153,7 @@ class _Received(Request):
         bare = Request({"type": "http", "headers": self.scope["headers"]}, self.receive)
         try:
             if self.headers.get("Content-Type", "").lower().startswith("application/json"):
-                parts = list(dict(json.loads(await self.body() or b"{}")).items())
+                parts = list(dict(json.loads(taken(self._whole) or b"{}")).items())
             else:
                 parts = (await bare.form(max_files=MAX_FILES)).multi_items()
         except (MultiPartException, ValueError, TypeError, RecursionError) as error:

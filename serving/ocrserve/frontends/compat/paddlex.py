@@ -1,6 +1,7 @@
 """PaddleX 3's serving schema for OCR, so that its clients work unchanged."""
 
 import base64
+import binascii
 import json
 import uuid
 from collections.abc import Iterator
@@ -102,10 +103,15 @@ def parsed(body: bytes) -> OcrRequest:
 
 
 def content_of(asked: OcrRequest) -> bytes:
+    """Take the file out of the request. Each step lets the form before it go."""
+    text, asked.file = asked.file, ""
     # Browsers put data:image/png;base64, in front, and some encoders leave the padding out.
-    text = asked.file.partition(",")[2] if asked.file.startswith("data:") else asked.file
+    text = text.partition(",")[2] if text.startswith("data:") else text
+    text = text.replace("-", "+")
+    text = text.replace("_", "/")
+    text += "=="
     try:
-        return base64.urlsafe_b64decode(f"{text}==")
+        return binascii.a2b_base64(text)
     except ValueError:
         raise InputError("it is not base64, or is cut short. Send the whole file's content in base64.") from None
 

@@ -1,12 +1,16 @@
 """What every HTTP route shares: access, a place in the queue, cancellation, and errors as JSON."""
 
 import asyncio
+import io
 import re
 import time
-from collections.abc import Callable, Collection, Mapping
+import traceback
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
 from concurrent.futures import Executor
+from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from starlette.applications import Starlette
 from starlette.datastructures import Headers
@@ -15,20 +19,23 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.admission import QueueFullError, Ticket
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.document.codec import json_bytes
 from ocrserve.errors import INTERNAL_ERROR, OcrServeError
-from ocrserve.frontends.access import Access
-from ocrserve.frontends.http.bodies import decompressed, receive_body
+from ocrserve.frontends import journal
+from ocrserve.frontends.access import Access, Caller
+from ocrserve.frontends.http.bodies import decompressed, encoding_of, pass_over_body, receive_body
 from ocrserve.frontends.http.roles import role_for
+from ocrserve.frontends.keys import Role
 from ocrserve.repository.loading.snapshot import Model
 
 HEALTH_CHECKS = re.compile(r"/health|/v2/health/(live|ready)|/v2/models/[^/]+(/versions/[0-9]+)?/ready")
 WARNING_HEADER = "OCRServe-Warning"
-HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 App = TypeVar("App", bound=Starlette)
+Result = TypeVar("Result")
 ErrorBody = Callable[[int, str], object]
 
 
@@ -55,6 +62,8 @@ class HttpDoor:
         """`error_bodies` is for the paths whose errors have a form of their own. `public` paths need no key."""
 
         async def refusal(request: Request, error: Exception) -> Response:
+            if not isinstance(error, HTTPException):
+                journal.current().failed(error)
             status, message, headers = _explained(error)
             own = (error_bodies or {}).get(request.scope["path"])
             return json_reply(own(status, message) if own else {"error": message}, status, headers)
@@ -78,38 +87,77 @@ class HttpDoor:
         app.router.redirect_slashes = False
         return app
 
-    async def answer(
-        self, request: Request, model: Model | None, work: Callable[[Any, bytearray], Response]
-    ) -> Response:
-        """Take a place in the queue, read the body, and do the work on a thread until the client leaves.
+    def let_in(self, headers: Mapping[str, str], role: Role | None) -> Caller:
+        entry = journal.current()
+        entry.event = "admin" if role == "admin" else "request"
+        caller = self.access.check_key(headers)
+        entry.key = caller.name
+        caller.check_role(role)
+        return caller
 
-        `work` gets the model's `Call`, if there is a model.
-        """
-        ticket = Ticket()
-        account = partial(self.plane.queue.account, ticket)
-        with self.plane.call(model, ticket) if model else self.plane.queue.holding(ticket) as call:
-            body = await receive_body(request, self.plane.limits, account)
-            ticket.received = time.monotonic()
-            watching = asyncio.create_task(_cancel_on_disconnect(request, ticket))
-            done = self._workers.submit(lambda: work(call, decompressed(request, body, account)))
-            try:
-                return await asyncio.wrap_future(done)
-            finally:
-                watching.cancel()
+    async def answer(
+        self, request: Request, model: Model | None, work: Callable[[Ticket, io.BytesIO], Response]
+    ) -> Response:
+        """Take a place in the queue, read the body, and do the work on a thread until the client leaves."""
+        ticket, queue, encoding = Ticket(), self.plane.queue, encoding_of(request)
+        account = partial(queue.account, ticket)
+
+        def unpack_and_work() -> Response:
+            with queue.unpacking(ticket, compressed=encoding != "identity"):
+                plain = decompressed(encoding, body, account)
+            with plain:
+                return work(ticket, plain)
+
+        try:
+            with self.admitted(model, ticket), await receive_body(request, queue, account) as body:
+                return await self.on_worker(ticket, unpack_and_work, partial(_disconnect, request))
+        except QueueFullError:
+            await pass_over_body(request, queue)
+            raise
+
+    @contextmanager
+    def admitted(self, model: Model | None, ticket: Ticket) -> Iterator[None]:
+        journal.current().ticket = ticket
+        try:
+            with self.plane.admitted(model, ticket):
+                yield
+        except OcrServeError as error:
+            _forget_locals(error)
+            raise
+
+    async def on_worker(
+        self, ticket: Ticket, work: Callable[[], Result], client_leaves: Callable[[], Awaitable[object]]
+    ) -> Result:
+        async def watch() -> None:
+            await client_leaves()
+            ticket.cancel()
+
+        ticket.received, watching = time.monotonic(), asyncio.create_task(watch())
+        try:
+            return await asyncio.wrap_future(self._workers.submit(copy_context().run, work))
+        finally:
+            watching.cancel()
 
     def _check_access(self, scope: Scope, app: Starlette, public: Collection[str]) -> None:
         headers, reads_only = Headers(scope=scope), scope["method"] == "GET"
         if not reads_only:
             self.access.check_origin(headers)
-        if not (reads_only and (scope["path"] in public or HEALTH_CHECKS.fullmatch(scope["path"]))):
-            caller = Request(scope).state.caller = self.access.check_key(headers)
-            caller.check_role(role_for(scope, app.routes))
+        if reads_only and HEALTH_CHECKS.fullmatch(scope["path"]):
+            journal.current().event = "health"
+        elif not (reads_only and scope["path"] in public):
+            Request(scope).state.caller = self.let_in(headers, role_for(scope, app.routes))
 
 
-async def _cancel_on_disconnect(request: Request, ticket: Ticket) -> None:
+async def _disconnect(request: Request) -> None:
     while (await request.receive())["type"] != "http.disconnect":
         pass
-    ticket.cancel()
+
+
+def _forget_locals(error: BaseException | None) -> None:
+    """A traceback's frames hold the upload, and in a circle with their future, until the collector comes by."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def _explained(error: Exception) -> tuple[int, str, Mapping[str, str] | None]:

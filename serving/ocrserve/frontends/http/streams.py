@@ -3,13 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from starlette.responses import Response
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from ocrserve.errors import CancelledError, OcrServeError, TimedOutError, unexpected_errors_logged
-from ocrserve.frontends.http.bodies import STALL_SECONDS
+from ocrserve.errors import CancelledError, OcrServeError, unexpected_errors_logged
+from ocrserve.frontends import journal
 
 logger = logging.getLogger(__name__)
 
@@ -37,15 +36,8 @@ class Outlet:
             self.begun = True
             own = {"content-type": self.media_type, **self.headers}
             headers = [*((name.lower().encode(), value.encode()) for name, value in own.items()), *HEADERS]
-            await self._within_time({"type": "http.response.start", "status": 200, "headers": headers})
-        await self._within_time({"type": "http.response.body", "body": piece, "more_body": more})
-
-    async def _within_time(self, message: Message) -> None:
-        # A client that stops reading would otherwise hold its place in the queue, and a shutdown, for good.
-        try:
-            await asyncio.wait_for(self._send(message), STALL_SECONDS)
-        except TimeoutError:
-            raise TimedOutError(f"The reply was not read for {STALL_SECONDS} s. Send the request again.") from None
+            await self._send({"type": "http.response.start", "status": 200, "headers": headers})
+        await self._send({"type": "http.response.body", "body": piece, "more_body": more})
 
 
 class StreamedReply(Response):
@@ -66,8 +58,8 @@ class StreamedReply(Response):
         except OcrServeError as error:
             if not outlet.begun:
                 raise
+            journal.current().failed(error)
             if outlet.last_words:
-                with suppress(TimedOutError):
-                    await outlet.send(outlet.last_words(error), more=False)
+                await outlet.send(outlet.last_words(error), more=False)
             elif not isinstance(error, CancelledError):
                 logger.warning("A reply was cut off: %s", error)

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from ocrserve.errors import InputError
 from ocrserve.frontends.http.door import warning_header
 from ocrserve.repository.loading.snapshot import Model
-from ocrserve.tasks.tensors import LENGTH, Input, Output
+from ocrserve.tasks.tensors import Input, Output
 
 JSON_LENGTH_HEADER = "Inference-Header-Content-Length"
 
@@ -41,11 +41,11 @@ class JsonRequest(BaseModel):
         return any(output.name == name and output.parameters.get("binary_data") is True for output in self.outputs)
 
 
-def decode_request(body: bytearray, json_length: str | None) -> tuple[JsonRequest, list[Input]]:
+def decode_request(body: bytes, json_length: str | None) -> tuple[JsonRequest, list[Input]]:
     split = len(body) if json_length is None else _parse_length(json_length, len(body))
     if json_length is not None and split == 0:
         # The protocol's raw form: the body is the file, and every output is binary.
-        image = Input("image", "BYTES", [1], memoryview(LENGTH.pack(len(body)) + body))
+        image = Input("image", "BYTES", [1], [body])
         return JsonRequest(inputs=[], parameters={"binary_data_output": True}), [image]
     try:
         request = JsonRequest.model_validate_json(body[:split])
@@ -62,7 +62,7 @@ def decode_request(body: bytearray, json_length: str | None) -> tuple[JsonReques
         inputs.append(Input(tensor.name, tensor.datatype, tensor.shape, data))
     if len(rest):
         raise InputError(f"{len(rest)} bytes follow the last input. Check each input's binary_data_size.")
-    return request, inputs
+    return request.model_copy(update={"inputs": []}), inputs
 
 
 def encode_reply(request: JsonRequest, model: Model, outputs: list[Output], parameters: dict[str, str]) -> Response:

@@ -1,6 +1,7 @@
 """KServe v2 over HTTP."""
 
 import asyncio
+import io
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -9,10 +10,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ocrserve.dataplane import descriptions
-from ocrserve.dataplane.calls import Call
-from ocrserve.dataplane.inference import InferRequest, infer
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.inference import InferRequest, checked, infer
 from ocrserve.errors import InputError, UnavailableError
-from ocrserve.frontends.http.bodies import compressed, receive_settings
+from ocrserve.frontends import journal
+from ocrserve.frontends.http.bodies import compressed, receive_settings, taken
 from ocrserve.frontends.http.door import HttpDoor, json_reply
 from ocrserve.frontends.kserve.http_codec import JSON_LENGTH_HEADER, decode_request, encode_reply
 
@@ -92,17 +94,22 @@ class KServeHttp:
         return Response()
 
     async def infer(self, request: Request) -> Response:
-        def work(call: Call, body: bytearray) -> Response:
-            asked, inputs = decode_request(body, request.headers.get(JSON_LENGTH_HEADER))
-            names = [output.name for output in asked.outputs]
-            outputs, parameters = infer(call, InferRequest(inputs, names, asked.parameters))
-            return compressed(request, encode_reply(asked, call.model, outputs, parameters))
+        model = self._plane.snapshot.model(*_addressed(request))
 
-        return await self._door.answer(request, self._plane.snapshot.model(*_addressed(request)), work)
+        def work(ticket: Ticket, body: io.BytesIO) -> Response:
+            call = self._plane.call(model, ticket)
+            with self._plane.queue.unpacking(ticket):
+                sent, inputs = decode_request(taken(body), request.headers.get(JSON_LENGTH_HEADER))
+                journal.note(id=sent.id or "")
+                asked = checked(call, InferRequest(inputs, [output.name for output in sent.outputs], sent.parameters))
+            return compressed(request, encode_reply(sent, model, *infer(call, asked)))
+
+        return await self._door.answer(request, model, work)
 
     async def _repository_request(self, request: Request) -> RepositoryRequest:
+        body = taken(await receive_settings(request, self._plane.queue))
         try:
-            return RepositoryRequest.model_validate_json(await receive_settings(request, self._plane.limits) or b"{}")
+            return RepositoryRequest.model_validate_json(body or b"{}")
         except ValidationError:
             raise InputError('The body is not understood. Send none, or for the index {"ready": true}.') from None
 

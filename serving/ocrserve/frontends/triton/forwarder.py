@@ -85,6 +85,7 @@ class TritonPythonModel:
         size, call = sum(map(len, parts)), uuid.uuid4().hex
         head = {
             "call": call,
+            "id": request.request_id(),
             # The buckets' shared forwarder is not told which ensemble calls it, but the width says.
             "model": f"rec_{array.shape[2]}" if self._settings["shared"] else self._name,
             "version": self._version,

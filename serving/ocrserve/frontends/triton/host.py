@@ -5,6 +5,7 @@ import logging
 import struct
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import Executor
+from contextvars import copy_context
 from functools import lru_cache
 from typing import Any
 
@@ -12,9 +13,10 @@ from pydantic import BaseModel
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.calls import Call
-from ocrserve.dataplane.inference import InferRequest, infer
+from ocrserve.dataplane.inference import InferRequest, checked, infer
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.errors import InputError, OcrServeError, UnavailableError, unexpected_errors_logged
+from ocrserve.frontends import journal
 from ocrserve.frontends.triton import envelope
 from ocrserve.repository.loading.snapshot import Model
 from ocrserve.tasks.tensors import Array, Input
@@ -22,6 +24,7 @@ from ocrserve.tasks.tensors import Array, Input
 
 class Forwarded(BaseModel):
     call: str
+    id: str = ""
     model: str
     version: int
     shape: list[int]
@@ -34,10 +37,11 @@ class Cancellation(BaseModel):
 
 
 class Host:
-    def __init__(self, plane: DataPlane, workers: Executor) -> None:
+    def __init__(self, plane: DataPlane, workers: Executor, key_name: str | None) -> None:
+        """`key_name` is that of the one key that Triton lets in."""
         self.models: Mapping[tuple[str, int], Model] = {}
         """Every version that Triton may still route a request to."""
-        self._plane, self._workers = plane, workers
+        self._plane, self._workers, self._key_name = plane, workers, key_name
         self._tickets: dict[str, Ticket] = {}
 
     async def __call__(self, requests: list[Any]) -> AsyncIterator[list[dict[str, Array]]]:
@@ -62,15 +66,20 @@ class Host:
             return envelope.pack({"code": error.grpc_code, "error": str(error)})
 
     async def _answer(self, head: Forwarded, parts: list[bytes]) -> Array:
-        if not (model := self.models.get((head.model, head.version))):
-            raise UnavailableError(f"Version {head.version} of {head.model!r:.80} is not served. Try again.")
-        with self._plane.call(model) as call:
-            self._plane.queue.account(call.ticket, max(head.size, sum(map(len, parts))))
-            self._tickets[head.call] = call.ticket
-            try:
-                return await asyncio.wrap_future(self._workers.submit(_infer, call, head, parts))
-            finally:
-                self._tickets.pop(head.call, None)
+        entry = journal.Entry(journal.request_id(head.id), "triton", f"infer {head.model}", key=self._key_name)
+        entry.status, entry.ticket = 200, (ticket := Ticket())
+        with journal.recording(entry, self._plane.statistics), unexpected_errors_logged():
+            if not (model := self.models.get((head.model, head.version))):
+                raise UnavailableError(f"Version {head.version} of {head.model!r:.80} is not served. Try again.")
+            with self._plane.admitted(model, ticket):
+                self._plane.queue.account(ticket, max(head.size, sum(map(len, parts))))
+                self._tickets[head.call], call = ticket, self._plane.call(model, ticket)
+                try:
+                    return await asyncio.wrap_future(
+                        self._workers.submit(copy_context().run, _infer, call, head, parts)
+                    )
+                finally:
+                    self._tickets.pop(head.call, None)
 
 
 def _opened(packed: Array) -> tuple[Forwarded | Cancellation, list[bytes]]:
@@ -86,7 +95,7 @@ def _infer(call: Call, head: Forwarded, parts: list[bytes]) -> Array:
     tensor = Input(
         spec.name, spec.datatype, head.shape, parts if spec.datatype == "BYTES" else memoryview(b"".join(parts))
     )
-    outputs, parameters = infer(call, InferRequest([tensor], [], head.parameters))
+    outputs, parameters = infer(call, checked(call, InferRequest([tensor], [], head.parameters)))
     described = [(output.name, output.array.dtype.str, output.array.shape) for output in outputs]
     if "warning" in parameters and "document" not in (output.name for output in outputs):
         _warn_once(call.model.name, parameters["warning"])

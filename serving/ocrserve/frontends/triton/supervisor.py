@@ -19,6 +19,7 @@ from pytriton.model_config import ModelConfig, Tensor
 from ocrserve.dataplane.plane import DataPlane
 from ocrserve.errors import OcrServeError
 from ocrserve.frontends.access import TRITON_HEADER, Access
+from ocrserve.frontends.keys import MASTER
 from ocrserve.frontends.listeners import address
 from ocrserve.frontends.triton.host import Host
 from ocrserve.frontends.triton.launcher import EXIT_SECONDS, Launcher
@@ -42,7 +43,7 @@ class TritonError(OcrServeError):
 class TritonFrontend:
     def __init__(self, plane: DataPlane, workers: Executor, host: str, ports: dict[str, int], access: Access) -> None:
         key = _only_key(access)
-        self._plane, self._host = plane, Host(plane, workers)
+        self._plane, self._host = plane, Host(plane, workers, MASTER if key else None)
         self._listening = host, ports, key
         self._client = httpx.Client(
             base_url=f"http://{address(LOOPBACK_OF.get(host, host), ports['http'])}",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ocrserve.engines.base import LoadedNetwork
-from ocrserve.errors import OWN_FILES_REMEDY, NotFoundError, OcrServeError, UnavailableError
+from ocrserve.errors import OWN_FILES_REMEDY, Lines, NotFoundError, OcrServeError, UnavailableError
 from ocrserve.repository.folders import ModelFolder, no_such_model
 from ocrserve.repository.loading.attempts import Attempt
 from ocrserve.stages.base import Pipeline
@@ -122,4 +122,4 @@ class Snapshot:
         *messages, last = dict.fromkeys(map(str, causes))
         if last.endswith(OWN_FILES_REMEDY):
             messages = [message.removesuffix(f" {OWN_FILES_REMEDY}") for message in messages]
-        raise type(worst)("\n".join([*messages, last]))
+        raise type(worst)(Lines.of([*messages, last]))
