@@ -1,17 +1,19 @@
 """Where lines share their gutters, as those of a table without a grid do."""
 
+import math
 from collections.abc import Sequence
 
 from ocrserve.structure.sheet import around
 from ocrserve.structure.tables import kinds
-from ocrserve.structure.tables.columns import Columns, columns_of
-from ocrserve.structure.tables.phrases import Line
+from ocrserve.structure.tables.columns import columns_of
+from ocrserve.structure.tables.phrases import Line, Phrase
 from ocrserve.structure.tables.rules import Rules
 
-# In word heights, from line to line: the longest step within a table, and within its header.
-MAX_STEP, HEADER_STEP = 4.2, 2.1
-# Lines of one phrase that may stand between two rows.
-MAX_BETWEEN = 8
+# In word heights, from line to line: the longest step within a table, its header and a cell, and one past a blank.
+MAX_STEP, HEADER_STEP, WRAP_STEP, BLANK_STEP = 4.2, 2.1, 1.35, 1.55
+# Lines that may stand between two rows, and in a header.
+MAX_BETWEEN, MAX_HEADER = 8, 12
+# The share of a table's width that a rule across it covers.
 FULL = 0.8
 
 
@@ -43,29 +45,34 @@ def _crossings(line: Line, other: Line) -> int:
 
 
 class Growth:
-    """Adds the lines above and below a seed that belong to its table."""
+    """Adds the lines above and below a seed that belong to its table. Lines are named by their places."""
 
     def __init__(self, lines: Sequence[Line], seed: range, rules: Rules, size: float) -> None:
         self._lines, self._rules, self._size = lines, rules, size
-        self.start, self.stop = seed.start, seed.stop
-        self._numeric = sum(line.holds_data for line in lines[seed.start : seed.stop]) > 0
+        self._start, self._stop = seed.start, seed.stop
         self._measure()
 
     def grown(self) -> range:
-        self._grow_down()
-        if self._numeric:
+        while (last := self._last_row(range(self._stop, len(self._lines)))) is not None:
+            self._stop = last + 1
             self._measure()
-            self._grow_up()
-        self._measure()
-        self._add_header()
-        self._add_last_lines()
-        return range(self.start, self.stop)
+        while self._numeric and (first := self._last_row(range(self._start - 1, -1, -1))) is not None:
+            self._start = first
+            self._measure()
+        if (names := self._line_of_names()) is not None:
+            self._start = names
+            while self._start > max(names - MAX_HEADER, 0) and self._tops_header(self._start - 1):
+                self._start -= 1
+        while self._stop < len(self._lines) and self._ends_last_row(self._stop):
+            self._stop += 1
+        return range(self._start, self._stop)
 
     def _measure(self) -> None:
-        own = self._lines[self.start : self.stop]
+        own = self._lines[self._start : self._stop]
         self._area = around([line.area for line in own])
-        self._columns: Columns = columns_of([], own, Rules([], []), self._size)
-        self._figures = [column.holds_figures for column in self._columns.each]
+        self._columns = columns_of([], own, Rules([], []), self._size)
+        self._figures = {at for at, column in enumerate(self._columns.each) if at and column.holds_figures}
+        self._numeric = bool(self._figures)
 
     def _step(self, at: int) -> float:
         """From the line before."""
@@ -73,151 +80,114 @@ class Growth:
 
     def _is_ruled(self, at: int) -> bool:
         """Before the line."""
-        top = self._lines[at - 1].middle if at else self._lines[0].middle - 2 * self._size
-        bottom = self._lines[at].middle if at < len(self._lines) else top + 2 * self._size
+        top = self._lines[at - 1].middle if at else -math.inf
+        bottom = self._lines[at].middle if at < len(self._lines) else math.inf
         return self._rules.share_across(top, bottom, self._area.left, self._area.right) > FULL
 
     def _crossed(self, line: Line) -> int:
         return sum(len(self._columns.under(phrase)) > 1 for phrase in line.phrases)
 
+    def _over_figures(self, line: Line) -> list[Phrase]:
+        return [phrase for phrase in line.phrases if self._columns.at(phrase.centre) in self._figures]
+
     def _is_row(self, line: Line) -> bool:
         if not line.phrases[1:] or line.is_caption:
             return False
-        each = self._columns.each
-        inside = {
-            at for p in line.phrases for at in self._columns.under(p) if p.shared(each[at].left, each[at].right) > 0
-        }
-        fits = len(inside) >= 2 and len(inside) >= len(line.phrases) / 2
+        each, crossed = self._columns.each, self._crossed(line)
+        met = {at for p in line.phrases for at in self._columns.under(p) if p.shared(each[at].left, each[at].right) > 0}
+        fits = len(met) >= max(2, len(line.phrases) / 2)
         if not self._numeric:
-            return (fits and not self._crossed(line) and not line.holds_data) or (
-                fits and not self._crossed(line) and len(inside) == len(line.phrases)
-            )
-        among = [p.figure for p in line.phrases if (at := self._columns.at(p.centre)) and self._figures[at]]
-        crossed = self._crossed(line)
-        return (
-            (fits or (bool(among) and line.holds_data and not crossed))
-            and 2 * crossed < len(line.phrases) + 1
-            and (
-                (line.holds_data and any(among))
-                or (not among and not crossed and not line.holds_data)
-                or (
-                    sum(among) >= len(among) / 2 > 0 and not all(kinds.YEAR.fullmatch(p.text) for p in line.phrases[1:])
-                )
-            )
-        )
+            return fits and not crossed
+        placed = [p for p in line.phrases[1:] if self._columns.at(p.centre) in self._figures or p.figure]
+        figures = [phrase for phrase in placed if phrase.figure and not kinds.YEAR.fullmatch(phrase.text)]
+        aligned = any(at in self._figures for at in met) or (fits and not crossed)
+        return aligned and crossed <= len(line.phrases) / 2 and 3 * len(figures) >= max(len(placed), 1)
 
-    def _may_stand_between(self, line: Line) -> bool:
-        """A section's title, or a line of a wrapped cell."""
-        if line.is_caption or line.phrases[1:]:
+    def _may_stand_between(self, at: int) -> bool:
+        """A section's title, a line of a wrapped cell, or a row without figures."""
+        line, width = self._lines[at], self._area.right - self._area.left
+        if line.is_caption or self._opens_header(at):
             return False
-        width = self._area.right - self._area.left
+        if line.phrases[1:]:
+            return not self._crossed(line) and len(self._over_figures(line)) < max(len(self._figures) / 2, 1)
         return not self._crossed(line) or line.area.right - line.area.left < 0.75 * width
 
-    def _grow(self, places: range) -> int | None:
-        """Return the last of these lines that is a row, with only rows and what may stand between them before it."""
+    def _opens_header(self, at: int) -> bool:
+        """Whether it stands over the figures, and the line after it has a rule below, as rows have not."""
+        if not 0 < at < len(self._lines) - 2 or self._step(at) < BLANK_STEP or not self._over_figures(self._lines[at]):
+            return False
+        return self._is_ruled(at + 2) and not self._is_ruled(at + 1) and not self._is_ruled(at - 1)
+
+    def _last_row(self, places: range) -> int | None:
+        """Return the last of these lines that only rows, and what may stand between them, lead up to."""
         last, between, crossing = None, 0, 0
         for at in places:
             line, step = self._lines[at], self._step(at + (places.step < 0))
             if step > (MAX_STEP if self._numeric else 0.7 * MAX_STEP) or between > MAX_BETWEEN or crossing > 2:
                 break
             if self._is_row(line):
-                if line.holds_data or not self._numeric:
-                    last, between, crossing = at, 0, 0
-            elif self._may_stand_between(line):
+                last, between, crossing = at, 0, 0
+            elif self._may_stand_between(at):
                 between, crossing = between + 1, crossing + self._crossed(line)
-            elif (
-                step < 1.5
-                and line.phrases[1:]
-                and not line.is_caption
-                and not self._crossed(line)
-                and places.step > 0
-                and not self._names_columns(line)
-            ):
+            elif places.step > 0 and step < BLANK_STEP and not self._crossed(line) and not line.is_caption:
                 between += 1
             else:
                 break
         return last
 
-    def _names_columns(self, line: Line) -> bool:
-        return sum(self._figures[self._columns.at(p.centre)] for p in line.phrases[1:]) >= max(
-            sum(self._figures[1:]), 1
-        )
-
-    def _grow_down(self) -> None:
-        while (last := self._grow(range(self.stop, len(self._lines)))) is not None:
-            self.stop = last + 1
-            self._measure()
-
-    def _grow_up(self) -> None:
-        if (first := self._grow(range(self.start - 1, -1, -1))) is not None:
-            self.start = first
-
-    def _add_header(self) -> None:
-        first, named = self._columns.each[0], not self._numeric
-        for at in range(self.start - 1, max(self.start - 16, -1), -1):
-            line, step, ruled = self._lines[at], self._step(at + 1), self._is_ruled(at + 1)
-            spans = [self._columns.under(phrase) for phrase in line.phrases]
-            outside = line.area.left > self._area.right or line.area.right < self._area.left - 3 * self._size
-            from_stub = spans[0].start == 0 and len(spans[0]) > 1
-            if line.is_caption or outside or step > (HEADER_STEP + 0.6 * ruled if named else MAX_STEP):
+    def _line_of_names(self) -> int | None:
+        """Return the header's last line. A title of a section, or the start of a wrapped cell, may follow it."""
+        first = self._lines[self._start]
+        if (
+            not self._numeric
+            or not first.holds_data
+            or (self._is_ruled(self._start + 1) and not self._is_ruled(self._stop - 1))
+        ):
+            return self._start
+        for at in range(self._start - 1, max(self._start - MAX_BETWEEN, -1), -1):
+            line = self._lines[at]
+            if line.is_caption or self._step(at + 1) > MAX_STEP:
                 break
-            if not named:
-                if (
-                    line.phrases[1:]
-                    and not line.is_caption
-                    and (
-                        (self._numeric and any(self._figures[s[-1]] for s in spans))
-                        or line.area.right > self._area.right - self._size
-                    )
-                ):
-                    if from_stub and len(line.phrases) < 3:
-                        break
-                    self.start, named = at, True
-                elif not (self._may_stand_between(line) or self._is_row(line)):
-                    break
-                continue
-            if from_stub or (line.holds_data and self._numeric and len(line.phrases) > 2 and step > 1.5):
+            last = line.phrases[-1]
+            over_figures = self._columns.under(last)[-1] >= min(self._figures) and self._columns.at(last.left) > 0
+            if over_figures and (line.phrases[1:] or len(self._figures) == 1 or self._is_ruled(at + 1)):
+                return None if self._spreads_from_stub(line) and len(line.phrases) < 3 else at
+            if not self._may_stand_between(at):
                 break
-            if line.phrases[1:]:
-                if (ruled and not self._is_ruled(at) and step > 1.6) or (
-                    step > 1.6 and spans[0].start == 0 and not ruled and self._crossed(line)
-                ):
-                    break
-            elif line.area.left < first.right:
-                # The stub's name may be wrapped, but a title stands further off.
-                if (
-                    ruled
-                    or step > 1.15
-                    or not (step < 0.8 or kinds.runs_on(self._lines[at + 1].phrases[0].text) or self._is_ruled(at))
-                ):
-                    break
-            elif (ruled and not (self._is_ruled(at) and len(spans[0]) > 1 and self._is_centred(line))) or (
-                step > 1.35 and not ruled and not (self._is_centred(line) or self._is_underlined(at))
-            ):
-                break
-            self.start = at
+        return None
+
+    def _spreads_from_stub(self, line: Line) -> bool:
+        span = self._columns.under(line.phrases[0])
+        return span.start == 0 and len(span) > 1
+
+    def _tops_header(self, at: int) -> bool:
+        line, step, ruled = self._lines[at], self._step(at + 1), self._is_ruled(at + 1)
+        outside = line.area.left > self._area.right or line.area.right < self._area.left - 3 * self._size
+        if line.is_caption or outside or self._spreads_from_stub(line) or step > HEADER_STEP + 0.6 * ruled:
+            return False
+        in_stub = line.area.left < self._columns.each[0].right
+        if line.phrases[1:]:
+            foreign = line.holds_data or (not self._is_ruled(at) if ruled else in_stub and self._crossed(line) > 0)
+            return step < BLANK_STEP or not foreign
+        if in_stub:
+            # The stub's name may be wrapped, but a title stands further off.
+            wrapped = step < 0.8 or kinds.runs_on(self._lines[at + 1].phrases[0].text) or self._is_ruled(at)
+            return wrapped and not ruled and step < 1.15
+        if ruled:
+            return self._is_ruled(at) and self._is_centred(line) and not self._lines[at - 1].is_caption
+        below = self._rules.share_across(line.middle, self._lines[at + 1].middle, line.area.left, line.area.right)
+        return step < WRAP_STEP or self._is_centred(line) or below > FULL
 
     def _is_centred(self, line: Line) -> bool:
         """Over the columns after the first."""
         left = self._columns.each[min(1, len(self._columns.each) - 1)].left
         return abs(line.area.left + line.area.right - left - self._area.right) < 4 * self._size
 
-    def _is_underlined(self, at: int) -> bool:
+    def _ends_last_row(self, at: int) -> bool:
         line = self._lines[at]
-        return self._rules.share_across(line.middle, self._lines[at + 1].middle, line.area.left, line.area.right) > FULL
-
-    def _add_last_lines(self) -> None:
-        """The last row may be wrapped."""
-        for at in range(self.stop, min(self.stop + MAX_BETWEEN, len(self._lines))):
-            line = self._lines[at]
-            if self._is_ruled(at) or self._step(at) > 1.35 or line.is_caption or self._crossed(line):
-                break
-            in_stub = self._columns.at(line.phrases[0].centre) == 0
-            closed = any(self._is_ruled(below) for below in range(at + 1, min(at + 4, len(self._lines) + 1)))
-            if (
-                in_stub
-                and not line.phrases[1:]
-                and not (closed or kinds.runs_on(line.phrases[0].text) or self._step(at) < 0.8)
-            ):
-                break
-            self.stop = at + 1
+        if self._is_ruled(at) or self._step(at) > WRAP_STEP or line.is_caption or self._crossed(line):
+            return False
+        if line.phrases[1:] or self._columns.at(line.phrases[0].centre):
+            return True
+        closed = any(self._is_ruled(below) for below in range(at + 1, min(at + 4, len(self._lines) + 1)))
+        return closed or kinds.runs_on(line.phrases[0].text) or self._step(at) < 0.8

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ocrserve.structure.sheet import Token, around
+from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Columns
 from ocrserve.structure.tables.phrases import Line, Phrase
 from ocrserve.structure.tables.rules import Rules
@@ -48,8 +49,7 @@ def header_lines(lines: Sequence[Line], rules: Rules) -> int:
     if before := [at for at in ruled if at <= data[0]]:
         return _of_text(lines, before)
     end = data[0]
-    # A section's title, or the start of a wrapped cell.
-    while end and len(lines[end - 1].phrases) == 1 and (end == 1 or _starts_body(lines[end - 1], lines[end:])):
+    while end and _starts_body(lines, end - 1, data):
         end -= 1
     return end
 
@@ -71,13 +71,20 @@ def _of_text(lines: Sequence[Line], ruled: Sequence[int]) -> int:
     return next((at for at, step in enumerate(steps[:3], 1) if step > 1.2 * min(steps)), 1) if steps else 0
 
 
-def _starts_body(line: Line, body: Sequence[Line]) -> bool:
-    figures = [phrase for other in body[:6] for phrase in other.phrases[1:] if phrase.figure]
-    texts = [
-        phrase for other in body[:6] for phrase in other.phrases if not phrase.figure or phrase is other.phrases[0]
-    ]
-    left = line.area.left
-    return left < max(phrase.right for phrase in texts) and all(left < phrase.left for phrase in figures[-1:])
+def _starts_body(lines: Sequence[Line], at: int, data: Sequence[int]) -> bool:
+    """A section's title and the start of a wrapped row name no column of figures."""
+    line, rows = lines[at], [lines[place].phrases for place in data[:6]]
+    figures = min(
+        p.left for row in rows for p in row[1:] if p.figure and not kinds.DATE.fullmatch(p.text) or p is row[-1]
+    )
+    if kinds.DATE.fullmatch(line.phrases[0].text) and line.area.left < rows[0][0].right:
+        return True
+    if line.phrases[-1].centre > figures - (line.area.bottom - line.area.top) and line.area.left > rows[0][0].right:
+        return False
+    if not at or line.phrases[2:] or (line.phrases[1:] and line.area.right > figures):
+        return not line.phrases[1:]
+    above, below = line.middle - lines[at - 1].middle, lines[at + 1].middle - line.middle
+    return not kinds.runs_on(line.phrases[0].text) and above > 0.85 * below
 
 
 def header_cells(head: Sequence[Line], columns: Columns, rules: Rules, end: float) -> list[Spot]:
@@ -167,12 +174,14 @@ def _widened(
         left += 1
     while right > stop and right - 1 not in named:
         right -= 1
+    underlined = False
     following = [line.middle for line in below if any(columns.under(p).start in span for p in line.phrases)]
     for rule in rules.across:
         if phrase.middle < rule.at < min(following, default=end) and rule.start < phrase.centre < rule.end:
             under = [at for at, column in enumerate(columns.each) if rule.start < column.centre < rule.end]
             if under and sum(rule.start < other.centre < rule.end for other in beside) == 1:
                 return range(min(max(under[0], left), start), max(min(under[-1] + 1, right), stop))
+            underlined = len(under) > 1
             break
     if left == 0 and start > 0:
         left = 1
@@ -185,6 +194,7 @@ def _widened(
     own = columns.each[start]
     if (
         len(span) == 1
+        and not underlined
         and min(miss(span), abs(phrase.right - own.right) / height, abs(phrase.left - own.left) / height) < 0.4
     ):
         return span

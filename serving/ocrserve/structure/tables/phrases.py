@@ -118,7 +118,9 @@ def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
     if token.text[-1].isdigit() or kinds.FIGURE.fullmatch(token.text):
         before = text_of(group)
         if kinds.FIGURE.fullmatch(token.text) and (kinds.FIGURE.fullmatch(before) or kinds.YEAR.fullmatch(before)):
-            return bool(THOUSANDS.fullmatch(f"{last.text} {token.text}")) and gap < 0.4 * height
+            return bool(THOUSANDS.fullmatch(f"{last.text} {token.text}")) and gap < max(
+                0.4 * height, 1.1 * letter if last.line == token.line else 0
+            )
     return True
 
 

@@ -1,5 +1,6 @@
 """Parting a page beside its running text, so that a table's lines hold nothing of the next column."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
@@ -10,6 +11,7 @@ from ocrserve.structure.tables.rules import Rules
 
 # A paragraph has so many full lines of so many words. A line is full with this share of the one above.
 MIN_LINES, MIN_WORDS, FULL = 3, 4, 0.78
+CHINESE_STOP = re.compile("[\u3001\u3002\uff0c\uff1b]")
 
 
 def regions_of(phrases: list[Phrase], rules: Rules, size: float) -> Iterator[list[Phrase]]:
@@ -55,7 +57,7 @@ def _paragraphs(phrases: Sequence[Phrase], size: float) -> list[list[Phrase]]:
 def _reads_on(stack: Sequence[Phrase]) -> bool:
     """A column of labels is a stack too."""
     following = [phrase.text for phrase in stack[1:]]
-    return sum(kinds.runs_on(text) or "\u2e80" <= text[0] <= "\uffef" for text in following) >= len(following) / 2
+    return sum(kinds.runs_on(text) or bool(CHINESE_STOP.search(text)) for text in following) >= len(following) / 2
 
 
 def _is_apart(paragraph: Sequence[Phrase], x: float, region: Sequence[Phrase], rules: Rules, size: float) -> bool:
@@ -69,7 +71,7 @@ def _is_apart(paragraph: Sequence[Phrase], x: float, region: Sequence[Phrase], r
         return False
     crossing = [rule.at for rule in rules.across if rule.start < x - size and rule.end > x + size]
     near = [at for at in crossing if area.top - 2 * size < at < area.bottom + 3 * size]
-    # Chinese has no capitals to tell its sentences from a column of labels, each with its figure.
+    # Labels in lower case have a figure beside each line.
     paired = sum(any(p.figure and abs(p.middle - line.middle) < 0.2 * size for p in beside) for line in paragraph)
     return len(near) < 2 and (paired < len(paragraph) or (kinds.runs_on(paragraph[1].text) and len(paragraph) > 4))
 

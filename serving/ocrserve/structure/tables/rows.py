@@ -15,7 +15,8 @@ from ocrserve.structure.tables.rules import Rules
 MIN_BANDS = 3
 # In word heights: by how much rows must stand further apart than a cell's lines for that to tell.
 CLEAR_STEP = 0.14
-BLANK_STEP = 1.45
+# The step past a blank line, and that to a line which stands between two others.
+BLANK_STEP, HALF_STEP = 1.45, 0.68
 
 
 @dataclass(eq=False)
@@ -97,27 +98,39 @@ def _holds_several(band: Sequence[Parted], size: float) -> bool:
     return restarts or len(labelled) > 1 or sum(bool(line.figures) for line in band) > 3
 
 
+def _usual_steps(steps: Sequence[tuple[float, bool]], size: float) -> tuple[float, float]:
+    """Return that within a cell and that between two rows. Take each with whether it is surely between rows."""
+    sure, others = sorted(step for step, known in steps if known), sorted(step for step, known in steps if not known)
+    if sure:
+        row = sure[len(sure) // 2]
+        # Boxes on a scan wobble, and the rows show by how much.
+        shorter = [step for step in others if step < min(row - CLEAR_STEP * size, sure[len(sure) // 20])]
+        return statistics.median(shorter or [row]), row
+    if len(others) < 2:
+        return (others or [size])[0], (others or [size])[0]
+    cut = max(range(1, len(others)), key=lambda at: (others[at] - others[at - 1]) * min(at, len(others) - at, 4))
+    return statistics.median(others[:cut]), statistics.median(others[cut:])
+
+
 class _Judge:
     """Weighs the signs that a line starts a row."""
 
     def __init__(self, lines: Sequence[Parted], columns: Columns, dated: set[int], size: float) -> None:
-        self._columns, self._dated, self._size = columns, dated, size
+        self._columns, self._dated, self._size = columns, set(sorted(dated)[:1]), size
         self._numeric = any(line.figures for line in lines)
-        steps = [(line.middle - above.middle, above, line) for above, line in pairwise(lines)]
-        sure = [step for step, above, line in steps if self._is_sure_start(above, line)]
-        others = sorted(
-            step for step, above, line in steps if not self._is_sure_start(above, line) and step > 0.7 * size
+        steps = [(line.middle - above.middle, bool(above.figures & line.figures)) for above, line in pairwise(lines)]
+        self._line_step, self._row_step = _usual_steps(
+            [pair for pair in steps if pair[0] > HALF_STEP * size or pair[1]], size
         )
-        self._row_step = statistics.median(sure) if sure else max(others, default=size)
-        self._line_step = min(others[len(others) // 4] if others else size, self._row_step)
         starts = [
             cell.text for line in lines if line.figures or line.cells.keys() >= {0, 1} for cell in line.cells.values()
         ]
         worded = [text for text in starts if text[0].isalpha()]
         self._capitalised = sum(map(kinds.runs_on, worded)) <= len(worded) / 2
-        # Figures stand on a row's last line if dates come before them, and on its first if text ends the table.
-        early = sum(bool(dated & line.cells.keys()) and not line.figures for line in lines)
-        self._figures_last = early > 1
+        # Otherwise figures stand on a row's first line, or in its middle.
+        early = [at for at, line in enumerate(lines) if self._dated & line.cells.keys() and not line.figures]
+        late = sum(bool(lines[at - 1].figures) for at in early if at)
+        self._figures_last = late > 0.6 * max(len(early) - 1, 1)
 
     def rows(self, band: Sequence[Parted]) -> list[list[Parted]]:
         scores = [0.0, *(self._score(above, line) for above, line in pairwise(band))]
@@ -129,16 +142,9 @@ class _Judge:
                 starts.append(max(range(one + 1, other + 1), key=scores.__getitem__))
         return [list(band[start:stop]) for start, stop in pairwise([0, *sorted(starts), len(band)])]
 
-    def _is_sure_start(self, above: Parted, line: Parted) -> bool:
-        if self._dated & line.cells.keys() and (not self._numeric or line.figures):
-            return True
-        if self._numeric:
-            return bool(above.figures & line.figures)
-        return 0 in line.cells and len(line.cells) > 1 and not any(kinds.runs_on(c.text) for c in line.cells.values())
-
     def _score(self, above: Parted, line: Parted) -> float:
         step = line.middle - above.middle
-        if step < 0.72 * self._size and step < 0.7 * self._row_step:
+        if step < HALF_STEP * self._size:
             return -9
         score = self._by_step(step)
         if self._dated & line.cells.keys():
@@ -161,7 +167,7 @@ class _Judge:
     def _by_step(self, step: float) -> float:
         if self._row_step - self._line_step > CLEAR_STEP * self._size:
             between = (step - (self._row_step + self._line_step) / 2) / (self._row_step - self._line_step)
-            return 7 * max(min(between, 0.5), -0.5)
+            return 14 * max(min(between, 0.5), -0.5)
         return 3.5 if step > self._row_step + 0.35 * self._size else 0
 
     def _by_text(self, above: Parted, line: Parted, at: int) -> float:

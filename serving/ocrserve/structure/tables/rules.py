@@ -1,5 +1,6 @@
 """A page's rules. Any long straight edge is one, so a line and the border of a shade are alike."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -19,6 +20,7 @@ EDGE = 7
 MIN_ACROSS, MIN_DOWN, MAX_GAP = 27, 15, 7
 # In word heights: how near two rules must come to touch.
 TOUCH = 0.4
+TYPED = re.compile("[-=_\u2013\u2014─═]{5,}")
 
 
 class Rule(NamedTuple):
@@ -57,6 +59,8 @@ def rules_of(sheet: Sheet, image: Pixels) -> Rules:
     words = np.array([(token.left, token.top, token.right, token.bottom) for token in sheet.tokens])
     across = across[~_inside(across, lines[:, [1, 3, 0, 2]], 0.25 * sheet.size)]
     down = down[~_inside(down, words[:, [0, 2, 1, 3]], 0)]
+    typed = [(t.middle, t.left, t.right) for t in sheet.tokens if TYPED.fullmatch(t.text)]
+    across = np.vstack([across, np.reshape(typed, (-1, 3))])
     # A short stroke is a rule only between two others.
     touch = TOUCH * sheet.size
     over = (across[:, 1] - touch < down[:, :1]) & (across[:, 2] + touch > down[:, :1])
