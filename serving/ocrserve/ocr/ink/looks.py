@@ -13,6 +13,7 @@ from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.geometry import bounds, thickness, whole
 from ocrserve.ocr.ink.blobs import Ink, clusters, grid
 from ocrserve.ocr.ink.closer import Closer
+from ocrserve.ocr.ink.doubles import not_among
 from ocrserve.ocr.ink.strays import without_strays
 from ocrserve.ocr.ink.unread import looks_written
 from ocrserve.ocr.ink.views import View, letter_height
@@ -56,7 +57,7 @@ class Looks:
         for number, group in enumerate(groups):
             self.check()
             if number < MAX_LOOKS and (lines := self._read(group, view, wanted)) is not None:
-                new += lines
+                new += not_among(lines, new)
             else:
                 left_out += group
         if new:
@@ -66,7 +67,8 @@ class Looks:
     def _read(self, group: Sequence[Quad], view: View, wanted: NDArray[np.bool_]) -> list[Line] | None:
         area = bounds(np.vstack(group)) + view.line_size * np.array([-1, -0.5, 1, 0.5])
         left, top, right, bottom = np.clip(area, 0, np.tile(whole(self.image)[2], 2)).astype(int)
-        origin, lines = np.array([left, top], np.float32), []
+        origin = np.array([left, top], np.float32)
+        lines: list[Line] = []
         shown = view.show(self.image[top:bottom, left:right]) if left < right and top < bottom else []
         for number, grey in enumerate(shown):
             if not view.letters[0] < (height := letter_height(grey, view.line_size)) < view.letters[1]:
@@ -76,13 +78,16 @@ class Looks:
                 return None
             self.pixels_left -= grey.size * scale**2
             part = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
+            read = []
             for line in self.closer.lines(
                 part, scale, lambda box: self.ink.at(wanted, origin + grid(box)).mean() > 0.3
             ):
                 if line.score >= self.min_score and _is_believable(line):
-                    lines.append(line.moved(partial(np.add, origin)))
+                    read.append(line.moved(partial(np.add, origin)))
                 elif not number and looks_written(part, line.box):
                     self.blank.append(origin + line.box)
+            # Dark coloured print shows in both pictures of a stamped part.
+            lines += not_among(read, lines)
         return lines
 
 

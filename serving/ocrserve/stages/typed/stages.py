@@ -5,12 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
-import numpy as np
-from rapidfuzz import fuzz
-
-from ocrserve.document.tree import Line, boxes_of
 from ocrserve.inputs.decode import as_rgb
-from ocrserve.ocr.geometry import covered, quarters_of
+from ocrserve.ocr.geometry import quarters_of
+from ocrserve.ocr.ink.doubles import not_among
 from ocrserve.ocr.network import Pixels
 from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.stages.order import turn
@@ -18,8 +15,6 @@ from ocrserve.stages.typed.fonts import can_read, misleading
 from ocrserve.stages.typed.lines import Piece, Setting
 from ocrserve.stages.typed.rest import has_drawn_part, may_hold_writing, without
 
-# The share of a line that was read on which typed text must lie, and of its text that must be the same, for a double.
-SAME = 0.6
 BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[^\x00-\x7f](?=[.,]?[0-9])")
 
 
@@ -63,7 +58,8 @@ class JoinTyped(Stage):
         if not typed:
             return
         turn(work, -work.page.rotation)
-        read = _not_among(work.page.lines, typed)
+        # Text may be typed over a picture of itself, or have an outline that is drawn apart.
+        read = not_among(work.page.lines, typed)
         votes: Counter[int] = Counter({work.page.rotation: sum(len(line.text) for line in read)})
         for line in typed:
             votes[-90 * quarters_of(line.box) % 360] += len(line.text)
@@ -80,15 +76,3 @@ def _is_whole(word: Piece, bare: Pixels, context: Context) -> bool:
 def _suits_ocr(words: Sequence[Piece], trusted: Sequence[bool], context: Context) -> bool:
     letters = {c for word, sure in zip(words, trusted, strict=True) if sure for c in word.text if c.isalpha()}
     return all(can_read(letter, context) for letter in letters)
-
-
-def _not_among(read: Sequence[Line], typed: Sequence[Line]) -> list[Line]:
-    """Text may be typed over a picture of itself, or have an outline that is drawn apart."""
-    corners = np.array(boxes_of(typed))
-    starts, ends, kept = corners.min(axis=1), corners.max(axis=1), []
-    for line in read:
-        near = np.flatnonzero(((starts < line.box.max(axis=0)) & (ends > line.box.min(axis=0))).all(axis=1))
-        same = [typed[at].box for at in near if fuzz.partial_ratio(typed[at].text, line.text) >= 100 * SAME]
-        if not same or covered([line.box], same)[0] < SAME / 2:
-            kept.append(line)
-    return kept

@@ -80,7 +80,7 @@ def columns_of(head: Sequence[Line], body: Sequence[Line], rules: Rules, size: f
             outer = not columns[0].left < phrase.centre < columns[-1].right
             if is_over or alone or outer or line is head[-1] or 2 * sum(over) > len(over):
                 _add(columns, phrase, HEADER, walls)
-    columns = _without_false_gutters([column for column in columns if column.lines], walls, size)
+    columns = _without_false_gutters([column for column in columns if column.lines] or columns[:1], walls, size)
     between = [_wall_between(one, other, walls) for one, other in pairwise(columns)]
     middles = [(one.right + other.left) / 2 for one, other in pairwise(columns)]
     borders = [middle if wall is None else wall for wall, middle in zip(between, middles, strict=True)]

@@ -75,7 +75,7 @@ def _starts_body(lines: Sequence[Line], at: int, data: Sequence[int]) -> bool:
     """A section's title and the start of a wrapped row name no column of figures."""
     line, rows = lines[at], [lines[place].phrases for place in data[:6]]
     figures = min(
-        p.left for row in rows for p in row[1:] if p.figure and not kinds.DATE.fullmatch(p.text) or p is row[-1]
+        p.left for row in rows for p in row[1:] if (p.figure and not kinds.DATE.fullmatch(p.text)) or p is row[-1]
     )
     if kinds.DATE.fullmatch(line.phrases[0].text) and line.area.left < rows[0][0].right:
         return True
