@@ -6,7 +6,7 @@ import signal
 import httpx
 import pikepdf
 
-from tests.support.commands import Server
+from tests.support.commands import Server, eventually
 from tests.support.jobs import book, pausing_after, reached, submit, without_times
 from tests.support.pictures import changed_pdf
 
@@ -22,7 +22,7 @@ def kill(server):
 
 
 def first_pages_read(server, id):
-    return [int(done) for done in re.findall(rf"{id} is being read, with (\d+) of", server.log)]
+    return [int(done) for done in re.findall(rf"job={id} .*pages_done=(\d+)", server.log)]
 
 
 def assert_whole(server, id, content, **fields):
@@ -66,6 +66,7 @@ def test_a_server_on_postgresql_takes_over_from_a_killed_one(tiny, new_database,
             assert_whole(doomed, locked, LOCKED, password="sesame")
             reached(heir, long, state="running", pages_done=4)
             assert first_pages_read(heir, long) == []
+            eventually(lambda: heir.metric("ocrserve_jobs_unfinished") == 1)
             kill(doomed)
             assert_whole(heir, long, BOOK)
             assert first_pages_read(heir, long) == [4]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 import trustme
 
@@ -51,6 +52,13 @@ def test_it_serves_a_read_only_repository_from_a_read_only_home(tiny, tmp_path, 
     with Server(repository, frontend=frontend, key="s3cret", program=CONFINED) as server:
         with OcrClient(server.url, api_key="s3cret") as client:
             assert client.read(SAMPLE).text.splitlines() == [TEXT] * len(SAMPLE_LINES)
+        job = httpx.post(
+            f"{server.app}/jobs",
+            files={"file": SAMPLE.read_bytes()},
+            headers={"Authorization": "Bearer s3cret"},
+            timeout=60,
+        )
+        assert (job.status_code, "give another --jobs" in job.text) == (503, True)
         assert health(server).returncode == 0
         assert "Set OCRSERVE_CACHE" in server.log
     assert "No answer" in (stopped := health(server)).stderr

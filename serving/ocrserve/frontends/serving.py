@@ -66,7 +66,7 @@ def run(
         def serve(port: str, app: ASGIApp) -> None:
             listeners.serve(supervised(app, plane, port), sockets[port], http2=port == "grpc")
 
-        about, gauges = partial(_about, plane, settings, ports), _gauges(plane, connections, settings.access)
+        about, gauges = partial(_about, plane, settings, ports), _gauges(plane, connections, settings.access, jobs)
         serve("app", app_for(Services(door, device, about, jobs.keeper, gauges)))
         if settings.triton:
             from ocrserve.frontends.triton.supervisor import TritonFrontend
@@ -107,11 +107,13 @@ def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> repli
     )
 
 
-def _gauges(plane: DataPlane, connections: Connections, access: Access) -> Gauges:
+def _gauges(plane: DataPlane, connections: Connections, access: Access, jobs: Worker) -> Gauges:
     return {
         "ocrserve_queue_bytes": ("Uploads and replies that count as in the queue.", lambda: plane.queue.held_bytes),
         "ocrserve_connections": ("Open connections, without Triton's.", lambda: len(connections)),
         "ocrserve_keys_broken": ("1 if --keys cannot be read.", lambda: bool(access.named and access.named.broken)),
+        "ocrserve_jobs_unfinished": ("Jobs in the store that are queued or running.", lambda: jobs.unfinished),
+        "ocrserve_jobs_broken": ("1 if the job store has failed in the last minute.", lambda: jobs.broken),
     }
 
 

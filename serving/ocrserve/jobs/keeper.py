@@ -32,7 +32,7 @@ class Keeper:
     def __init__(self, place: Place, settings: JobSettings, passwords: Passwords, limits: Limits, device: str) -> None:
         self.settings, self.passwords = settings, passwords
         self.arrival = threading.Event()
-        self._place, self._limits, self._device = place, limits, device
+        self.place, self._limits, self._device = place, limits, device
         self._store: Store | None = None
         self._opening = threading.Lock()
 
@@ -43,14 +43,14 @@ class Keeper:
                 # Only here, so that a server that never gets a job does without SQLAlchemy's time and memory.
                 from ocrserve.jobs.store import Store
 
-                self._store = Store(self._place, self.settings)
+                self._store = Store(self.place, self.settings)
             return self._store
 
     def in_use(self) -> bool:
         try:
-            return not self._place.is_unused()
+            return not self.place.is_unused()
         except OSError as error:
-            raise unusable(self._place, error) from None
+            raise unusable(self.place, error) from None
 
     def submit(
         self,

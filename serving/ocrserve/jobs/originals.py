@@ -39,11 +39,12 @@ def original_of(job: Job, fetch: Callable[[Job], bytes], password: str | None, l
     return Original(lambda: io.BytesIO(content()), options, limits)
 
 
-def with_pictures(job: Job, pages: Iterable[Page], original: Original) -> Iterator[Page]:
+def with_pictures(job: Job, pages: Iterable[Page], original: Original, check: Callable[[], None]) -> Iterator[Page]:
     """They are drawn again, as the scheduler draws them: stored, they would take more room than the file."""
     with original.open() as file, open_pages(file, original.options, original.limits) as opened:
         sources = {source.number: source for source in opened}
         for page in pages:
+            check()
             source = sources[page.number]
             pixels = source.examine().pixels if source.examine and job.task not in ("det", "rec") else source.decode()
             yield replace(page, picture=picture_of(pixels))

@@ -16,6 +16,7 @@ from ocrserve.errors import NotFoundError, UnavailableError, blamed_on
 from ocrserve.inputs.decode import open_pages
 from ocrserve.jobs.job import Job
 from ocrserve.jobs.readers import about, reader_for
+from ocrserve.logs import fields
 from ocrserve.outputs.base import Original
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 
@@ -51,7 +52,7 @@ def with_its_model(job: Job, store: "Store", snapshot: Snapshot, device: str) ->
     except UnavailableError as error:
         raise NotFoundError(error) from None
     if job.pages_done:
-        logger.info("Job %s starts again, as the model versions that read its first pages are gone.", job.id)
+        logger.info("The job starts again, as its model versions are gone.", extra=fields(event="job", job=job.id))
     job = replace(job, head=job.head | about(model, device) | {"time_profile": {}}, pages_done=0)
     store.start_again(job)
     return job, model

@@ -61,9 +61,9 @@ class Store:
         with self._database.reading() as connection:
             return set(connection.scalars(select(job_.id).where(job_.password.is_not(None))))
 
-    def counts(self) -> dict[str, int]:
+    def unfinished(self) -> int:
         with self._database.reading() as connection:
-            return dict(connection.execute(select(job_.state, func.count()).group_by(job_.state)).all())
+            return connection.execute(select(func.count()).where(_UNFINISHED)).scalar_one()
 
     def file(self, job: Job) -> bytes:
         content = io.BytesIO()

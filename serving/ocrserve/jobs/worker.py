@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.plane import DataPlane
@@ -12,6 +13,7 @@ from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.errors import CancelledError, OcrServeError, StoreError, unexpected_errors_logged
 from ocrserve.jobs.job import Job
 from ocrserve.jobs.keeper import Keeper
+from ocrserve.jobs.readers import models_asked
 from ocrserve.jobs.reading import Yielding, read_rest, with_its_model
 from ocrserve.logs import fields
 
@@ -20,7 +22,7 @@ logger = logging.getLogger(__name__)
 POLL_SECONDS = 1.0
 RENEWALS_PER_LEASE = 5
 MAX_DEATHS = 3
-WARNING_SECONDS = 300
+WARNING_SECONDS, BROKEN_SECONDS = 300, 60
 
 
 class Worker:
@@ -30,7 +32,13 @@ class Worker:
         self._scheduler = Scheduler(requests.engine, requests.limits, requests.statistics)
         self._stopped = threading.Event()
         self._reading: tuple[str, Ticket] | None = None
-        self._next_warning = 0.0
+        self._next_warning = self._broken_until = 0.0
+        self.unfinished = 0
+        """In the whole store. It is noted as it goes, so that no scrape of the metrics waits for the store."""
+
+    @property
+    def broken(self) -> bool:
+        return time.monotonic() < self._broken_until
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -42,6 +50,7 @@ class Worker:
         ]
         threads = [threading.Thread(target=self._repeat, args=loop, name="job", daemon=True) for loop in loops]
         with closing(self._scheduler), closing(self.keeper):
+            logger.info("Jobs are kept in %s.", self.keeper.place)
             for thread in threads:
                 thread.start()
             try:
@@ -65,6 +74,7 @@ class Worker:
                 if self.keeper.in_use():
                     step()
             except StoreError as error:
+                self._broken_until = time.monotonic() + BROKEN_SECONDS
                 if time.monotonic() >= self._next_warning:
                     self._next_warning = time.monotonic() + WARNING_SECONDS
                     logger.warning("%s Jobs wait until then, and all else is served.", error)
@@ -83,7 +93,7 @@ class Worker:
                 self._reading = None
 
     def _settle(self, job: Job, ticket: Ticket) -> None:
-        store, failure = self.keeper.store, None
+        failure = None
         try:
             with unexpected_errors_logged():
                 job = self._read(job, ticket)
@@ -94,9 +104,12 @@ class Worker:
             if self._stopping:
                 return
             failure = str(error)
-        store.end(job, failure)
-        about = fields(event="job", job=job.id, key=job.owner, models=job.head["models"])
-        logger.info("Job %s %s.", job.id, "failed" if failure else f"is done, with {job.page_count} pages", extra=about)
+        self.keeper.store.end(job, failure)
+        if failure is None:
+            logger.info("The job is done.", extra=_about(job, pages=job.page_count))
+        else:
+            # Its cause may quote the file, so only the job has it.
+            logger.warning("The job failed.", extra=_about(job, deaths=job.deaths))
 
     def _read(self, job: Job, ticket: Ticket) -> Job:
         if self._stopping:
@@ -108,7 +121,7 @@ class Worker:
             )
         store = self.keeper.store
         job, model = with_its_model(job, store, self._plane.snapshot, self._plane.device)
-        logger.info("Job %s is being read, with %d of %d pages done.", job.id, job.pages_done, job.page_count)
+        logger.info("The job is being read.", extra=_about(job, pages_done=job.pages_done, pages=job.page_count))
         return read_rest(job, store, model, self.keeper.original(job), self._scheduler, ticket)
 
     def _renew(self) -> None:
@@ -124,8 +137,9 @@ class Worker:
     def _sweep(self) -> None:
         store = self.keeper.store
         for id in store.sweep(self._served()):
-            logger.info("Job %s was erased, as its time is up.", id)
+            logger.info("The job was erased, as its time is up.", extra=fields(event="job", job=id))
         self.keeper.passwords.forget_all_but(store.with_passwords)
+        self.unfinished = store.unfinished()
 
     def _hand_over(self) -> None:
         if reading := self._reading:
@@ -137,3 +151,7 @@ class Worker:
 
     def _served(self) -> list[str]:
         return list({model.name for model in self._plane.snapshot.models})
+
+
+def _about(job: Job, **more: int) -> dict[str, Any]:
+    return fields(event="job", job=job.id, key=job.owner, models=models_asked(job), **more)

@@ -17,7 +17,7 @@ from ocrserve.errors import InputError, NotFoundError, blamed_on
 from ocrserve.frontends import journal
 from ocrserve.frontends.access import Caller
 from ocrserve.frontends.app.forms import MULTIPART, ModelName, Upload
-from ocrserve.frontends.app.reading import EVENTS_TYPE, READ_TYPES, _event, _files_of, delivered
+from ocrserve.frontends.app.reading import EVENTS_TYPE, READ_TYPES, delivered, event_line, files_of
 from ocrserve.frontends.app.routing import Routes, Services, TheCaller, TheOutlet, TheServices, TheTicket
 from ocrserve.frontends.http.door import json_reply
 from ocrserve.frontends.http.streams import Outlet
@@ -96,7 +96,7 @@ async def delete_job(services: TheServices, caller: TheCaller, id: str) -> Respo
     return Response(status_code=204)
 
 
-@routes.add("GET /jobs/{id}/result", Document, queued=True, responses=_files_of(*READ_TYPES))
+@routes.add("GET /jobs/{id}/result", Document, queued=True, responses=files_of(*READ_TYPES))
 async def job_result(
     services: TheServices,
     caller: TheCaller,
@@ -126,7 +126,7 @@ async def job_result(
         document = _part(document, pages) if pages else document
         shown = iter(document.pages)
         if format_.name == "json" and (original.options.pictures if pictures is None else pictures):
-            shown = with_pictures(job, document.pages, original)
+            shown = with_pictures(job, document.pages, original, ticket.check)
         if stream:
             return _replay(outlet, document, shown)
         document = replace(document, pages=list(shown))
@@ -159,11 +159,11 @@ def _part(document: Document, pages: str) -> Document:
 def _replay(outlet: Outlet, document: Document, pages: Iterator[Page]) -> Response:
     head = plain(replace(document, pages=[]))
     outlet.media_type = EVENTS_TYPE
-    outlet.last_words = lambda error: _event("error", error=str(error))
+    outlet.last_words = lambda error: event_line("error", error=str(error))
     end = {key: head.pop(key) for key in ("time_profile", "page_count")}
     del head["pages"]
-    outlet.write(_event("start", **head, page_count=len(document.pages)))
+    outlet.write(event_line("start", **head, page_count=len(document.pages)))
     for page in pages:
-        outlet.write(_event("page", page=page, txt=page_txt(page)))
-    outlet.write(_event("end", **end))
+        outlet.write(event_line("page", page=page, txt=page_txt(page)))
+    outlet.write(event_line("end", **end))
     return Response()

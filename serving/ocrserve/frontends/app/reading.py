@@ -45,7 +45,7 @@ PADDLEX_FAILURE = {"default": {"model": paddlex.Reply}}
 routes = Routes()
 
 
-def _files_of(*media_types: str) -> dict[int, Any]:
+def files_of(*media_types: str) -> dict[int, Any]:
     header = {"description": "Only with a warning, such as of a signature that is lost.", "schema": {"type": "string"}}
     return {200: {"content": {media_type: {} for media_type in media_types}, "headers": {WARNING_HEADER: header}}}
 
@@ -89,7 +89,7 @@ async def ocr(services: TheServices, call: TheCall, body: TheBody) -> Response:
     return _reply(document, reply | {"warnings": mindocr.warnings_of(document)})
 
 
-@routes.add("POST /read", Document, "sys", responses=_files_of(*READ_TYPES))
+@routes.add("POST /read", Document, "sys", responses=files_of(*READ_TYPES))
 async def read(
     call: TheCall,
     outlet: TheOutlet,
@@ -113,7 +113,7 @@ async def read(
     return delivered(format_, document, original, outlet, call.ticket.check)
 
 
-@routes.add("POST /searchable", queued=True, response_class=Response, responses=_files_of("application/pdf"))
+@routes.add("POST /searchable", queued=True, response_class=Response, responses=files_of("application/pdf"))
 async def searchable(services: TheServices, form: Annotated[UploadAndDocument, MULTIPART]) -> Response:
     """Make the searchable PDF of a file that has been read, without reading it again."""
     (name, content), options = form.only_file(), form.options
@@ -159,17 +159,17 @@ def _stream_events(outlet: Outlet, call: Call, name: str, content: bytes, option
         versions = {name: str(version) for name, version in call.model.versions_used.items()}
         about = {"source": name, "device": call.scheduler.engine.device, "models": versions}
         about["model_digests"] = call.model.digests_used
-        outlet.write(_event("start", **about, page_count=page_count, warnings=unknown_options(options)))
+        outlet.write(event_line("start", **about, page_count=page_count, warnings=unknown_options(options)))
 
     def finished(page: Page) -> None:
-        outlet.write(_event("page", page=page, txt=page_txt(page)))
+        outlet.write(event_line("page", page=page, txt=page_txt(page)))
 
     outlet.media_type = EVENTS_TYPE
-    outlet.last_words = lambda error: _event("error", error=str(error))
+    outlet.last_words = lambda error: event_line("error", error=str(error))
     head = plain(replace(call.read(name, content, options, Progress(opened, finished)), pages=[]))
-    outlet.write(_event("end", time_profile=head["time_profile"], page_count=head["page_count"]))
+    outlet.write(event_line("end", time_profile=head["time_profile"], page_count=head["page_count"]))
     return Response()
 
 
-def _event(kind: str, **content: object) -> bytes:
+def event_line(kind: str, **content: object) -> bytes:
     return json_bytes({"event": kind, **content}) + b"\n"
