@@ -76,7 +76,7 @@ def _is_running(
     if len(numbers) == len(band) == 1 and band[0].words <= 5:
         return True
     small = all(row.size < SMALL * body.size for row in rows)
-    if gap < GAP or (not at_top and any(map(_is_note, rows))):
+    if gap < GAP or (not at_top and _holds_a_note(rows)):
         return False
     if len(numbers) == 1 and (len(rows) == 1 or small):
         return True
@@ -92,12 +92,11 @@ def _is_running(
     return outermost and plain and prose and gap > 1.5 * GAP and not SECTION.match(rows[0].text)
 
 
-def _is_note(strip: Strip) -> bool:
-    return (
-        bool(NOTE_MARK.match(strip.text))
-        and count_letters(strip.text) > 5
-        and (strip.text.endswith(".") or not strip.text[0].isdigit())
-    )
+def _holds_a_note(rows: list[Strip]) -> bool:
+    """A footer may start with a number too, but has no full stop."""
+    stopped = any(row.text.endswith(".") for row in rows)
+    notes = (row.text for row in rows if NOTE_MARK.match(row.text) and count_letters(row.text) > 5)
+    return any(stopped or not text[0].isdigit() for text in notes)
 
 
 def _matters(text: str) -> bool:
