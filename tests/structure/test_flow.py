@@ -141,6 +141,14 @@ def test_a_paragraph_goes_on_over_columns_and_pages():
     )
 
 
+def test_typed_columns_whose_lines_are_not_level_with_each_other_are_not_taken_for_skewed():
+    layout = Layout()
+    layout.text(90, 200, f"{ONE} {TWO} {THREE}", 46)
+    layout.text(450, 203, f"{TWO} {THREE} {ONE}", 46)
+    for block in analysed(layout)[0].blocks:
+        assert block.box[0, 1] == block.box[1, 1]
+
+
 def test_side_headings_stand_before_their_text():
     layout = Layout()
     for y, heading, text in ((200, "Flood", ONE), (320, "Blame", TWO), (440, "Harvest", THREE)):

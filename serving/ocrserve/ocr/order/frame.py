@@ -34,11 +34,13 @@ class Frame:
 
     @classmethod
     def of(cls, lines: Sequence[Line]) -> Self:
-        angle = direction_of([line.box for line in lines])
+        angle = direction_of([line.box for line in lines], exact=_are_typed(lines))
         return cls(np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]], np.float32))
 
     def fanned(self, lines: Sequence[Line]) -> Self:
         """Return it with rows that converge, if those of the lines do."""
+        if _are_typed(lines):
+            return self
         return replace(self, fan=fan_of(np.array([line.box for line in lines], np.float64) @ self.axes.T))
 
     def place(self, line: Line) -> Placed:
@@ -52,6 +54,11 @@ class Frame:
         if self.fan:
             top, bottom = self.fan.slanted(left, top), self.fan.slanted(left, bottom)
         return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) @ self.axes
+
+
+def _are_typed(lines: Sequence[Line]) -> bool:
+    """Their boxes have the text's own angle, even where two columns would line up better at another."""
+    return 2 * sum(line.origin == "pdf" for line in lines) > len(lines)
 
 
 def rows_of(items: Iterable[Placed]) -> list[list[Placed]]:

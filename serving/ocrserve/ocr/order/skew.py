@@ -18,7 +18,7 @@ MIN_GAIN = 0.8
 Floats = NDArray[np.float64]
 
 
-def direction_of(boxes: Sequence[Quad]) -> float:
+def direction_of(boxes: Sequence[Quad], *, exact: bool = False) -> float:
     """Return radians, clockwise. A short box is level even on a skewed page, so rows and columns have their say."""
     corners = np.array(boxes, np.float64)
     along, across = corners[:, 1] - corners[:, 0], corners[:, 3] - corners[:, 0]
@@ -31,6 +31,8 @@ def direction_of(boxes: Sequence[Quad]) -> float:
     # The longer a box, the better it knows its angle.
     weights = lengths[usual] ** 2
     own = turn * math.pi / 2 + _weighted_median(skews, weights)
+    if exact:
+        return own
     size = max(float(np.median(np.linalg.norm(across[usual], axis=1))), 1)
     doubt = math.atan(BOX_ERROR * size / _weighted_median(lengths[usual], weights))
     return _best_aligned(corners[usual], own, doubt, ALIGNED * size)

@@ -36,6 +36,12 @@ def columns_of(strips: Region, em: float) -> list[Region]:
 
 def _cut(region: Region, em: float) -> list[Region] | None:
     for x, start, end in islice(_gutters(region, em), MAX_TRIES):
+        # What is level with a line that crosses the gutter stays with it.
+        above, below = region[start - 1].middle if start else -np.inf, region[end].middle if region[end:] else np.inf
+        while start < end and region[start].middle - above < SLACK * em:
+            start += 1
+        while start < end and below - region[end - 1].middle < SLACK * em:
+            end -= 1
         if parts := _parts(region[start:end], x, em):
             return [region[:start] + parts[0], *parts[1:-1], parts[-1] + region[end:]]
     return None
@@ -68,19 +74,20 @@ def _gutters(region: Region, em: float) -> Iterator[tuple[float, int, int]]:
 
 def _parts(stretch: Region, x: float, em: float) -> list[Region] | None:
     """Return what is above, left of, right of and below a gutter, or the bands to be cut one by one."""
-    sides = _sides(stretch, x)
+    left, right = sides = _sides(stretch, x)
+    if not left or not right:
+        return None
+    narrow = min(strip.left for strip in right) - max(strip.right for strip in left) < WIDE_GUTTER * em
+    few = min(sum(strip.bottom - strip.top for strip in side) for side in sides) < FEW_LINES * em
+    if narrow and few and not _is_prose(left, right):
+        return None
     left, right = map(rows_of, sides)
     if _are_side_headings(left, right, em) and len(bands := _bands(stretch, PARAGRAPH_GAP * em)) > 1:
         return bands
     if len(bands := _sections(stretch, x, em)) > 1:
         return bands
-    gutter = min(row.left for row in right) - max(row.right for row in left)
-    lines = min(sum(row.bottom - row.top for row in side) for side in (left, right)) / em
-    if (gutter < WIDE_GUTTER * em and lines < FEW_LINES and not _is_prose(left, right)) or _are_pairs(left, right):
-        return None
-    if right[-1].bottom < left[0].top and not _is_prose(left, right):
-        return [[], sides[1], sides[0], []]
-    return [[], *sides, []]
+    beside = right[-1].bottom > left[0].top and left[-1].bottom > right[0].top
+    return [[], *sides, []] if (beside or _is_prose(left, right)) and not _are_pairs(left, right) else None
 
 
 def _sides(strips: Region, x: float) -> tuple[Region, Region]:

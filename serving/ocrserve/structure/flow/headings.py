@@ -10,7 +10,7 @@ from ocrserve.structure.flow.paragraphs import Paragraph
 from ocrserve.structure.flow.wording import SECTION, count_letters, is_finished, is_label, is_marked
 
 # Multiples of the body's size: the least for any heading, for a larger one, and for a title.
-MIN_SIZE, LARGER, TITLE = 0.85, 1.14, 1.45
+MIN_SIZE, LARGER, TITLE = 0.8, 1.14, 1.45
 MAX_ROWS, MAX_WORDS = 3, 24
 # The words from which a text is a sentence rather than a name.
 SENTENCE = 12
@@ -29,7 +29,8 @@ def is_heading(paragraph: Paragraph, before: Paragraph | None, after: Sequence[P
         return False
     if not first.level:
         return scale > TITLE and bool(WIDE.match(text))
-    stopped, leads = bool(wording.STOP.match(text[-1])), _leads(paragraph, after)
+    stopped = bool(wording.STOP.match(text[-1])) or (is_label(text) and paragraph.words > SENTENCE)
+    leads = _leads(paragraph, after)
     if scale > TITLE:
         # A word or two with no text of their own are a logo, or in a picture.
         introduces = leads and after[0].lettering.size > MIN_SIZE * body.size

@@ -15,9 +15,11 @@ from ocrserve.document.tree import Line
 from ocrserve.ocr.geometry import crop, sides
 from ocrserve.ocr.network import Pixels
 
-# In ems: the height of a typed line's box and of the detector's, and that which holds 94% of the ink of Latin and of
-# Chinese text. The last three are medians over pages whose PDFs are known.
-TYPED_BOX, DETECTED_BOX, LATIN_INK, WIDE_INK = 1.25, 1.2, 0.69, 0.84
+# In ems: the height of a typed line's box, of the detector's, of tall letters, and of the ink of Chinese text. The
+# last three are medians over scans whose sizes are known.
+TYPED_BOX, DETECTED_BOX, ASCENT, WIDE_INK = 1.25, 1.2, 0.74, 0.84
+# The height of tall letters is the most exact, and is trusted within this ratio of the others.
+AGREED = 1.25
 # The usual widths of characters, in ems.
 NARROW, BROAD = re.compile(r"[iljtfrI.,:;'()!/ -]"), re.compile(r"[A-HJ-Zmw%]")
 NARROW_WIDTH, USUAL_WIDTH, BROAD_WIDTH = 0.31, 0.57, 0.76
@@ -75,12 +77,29 @@ def _size(text: str, length: float, height: float, ink: cv2.typing.MatLike) -> f
     """The box, the ink and the length are each misleading at times, but seldom two at once."""
     wide, narrow, broad = (len(kind.findall(text)) for kind in (WIDE, NARROW, BROAD))
     ems = wide + narrow * NARROW_WIDTH + broad * BROAD_WIDTH + (len(text) - wide - narrow - broad) * USUAL_WIDTH
-    sums = cv2.reduce(ink, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).cumsum()
-    top, bottom = np.interp([0.03 * sums[-1], 0.97 * sums[-1]], sums, np.arange(len(sums))).tolist()
-    by_ink: float = (bottom - top) / (WIDE_INK if 3 * wide > len(text) else LATIN_INK)
     by_length = length / max(ems, NARROW_WIDTH)
+    rows = cv2.reduce(ink, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel().tolist()
+    by_ink = _extent(rows) / WIDE_INK if 3 * wide > len(text) else _ascent(rows) / ASCENT
     # A loose box in close print holds its neighbours' ink as well.
-    return min(sorted([height / DETECTED_BOX, by_ink, by_length])[1], CONDENSED * by_length)
+    rough = min(sorted([height / DETECTED_BOX, by_ink, by_length])[1], CONDENSED * by_length)
+    return by_ink if 3 * wide <= len(text) and 1 / AGREED < by_ink / rough < AGREED else rough
+
+
+def _extent(rows: list[int]) -> float:
+    """Take the ink in each row of pixels, and return the height that holds nearly all of it."""
+    sums = np.cumsum(rows)
+    top, bottom = np.interp([0.03 * sums[-1], 0.97 * sums[-1]], sums, np.arange(len(sums)))
+    return float(bottom - top)
+
+
+def _ascent(rows: list[int]) -> float:
+    """Return the height from the baseline, where the ink falls off most, to the top of the tall letters."""
+    top, most, padded = len(rows) // 2, max(rows), [*rows, 0, 0]
+    base = max(range(top, len(rows)), key=lambda at: padded[at] - padded[at + 2])
+    # Where it grows again near the edge, it is that of the line above.
+    while top and rows[top - 1] > most / 400 and not (4 * top < len(rows) and rows[top - 1] > 1.5 * rows[top] + 2):
+        top -= 1
+    return base + 1 + padded[base + 1] / max(rows[base], padded[base + 1], 1) - top
 
 
 def _stroke(grey: Pixels, ink: cv2.typing.MatLike) -> float:

@@ -128,10 +128,11 @@ def _outer_blocks(page: Page) -> list[tuple[BlockType, float, Block]]:
     found: list[tuple[BlockType, float, Block]] = []
     axis, height = (0, page.width) if page.rotation in (90, 270) else (1, page.height)
     for block in page.blocks or []:
-        if block.type not in ("table", "footnote", "list_item") and not AMOUNT.search(block.text):
+        if block.type not in ("table", "footnote", "list_item"):
             down = float(np.round(block.box[:, axis]).mean()) / height
             down = 1 - down if page.rotation in (180, 270) else down
-            if down > 1 - MARGIN or (down < MARGIN and count_words(block.text) <= MAX_HEADER_WORDS):
+            outer = down > 1 - MARGIN or (down < MARGIN and count_words(block.text) <= MAX_HEADER_WORDS)
+            if outer and not AMOUNT.search(block.text):
                 found.append((ASIDE[down > 0.5], min(down, 1 - down), block))
     return found
 

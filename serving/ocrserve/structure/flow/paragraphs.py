@@ -135,6 +135,8 @@ def _changes_type(rows: list[Strip], row: Strip, at_an_end: bool, body: Letterin
     weighted = (one.is_bolder(other) and one.is_bolder(body)) or (other.is_bolder(one) and other.is_bolder(body))
     if at_an_end:
         return sized or weighted
+    if ": " in rows[-1].text:
+        return False
     lighter = (
         weighted and len(rows) <= 3 and all(above.lettering.weight > PLAINLY_BOLD * other.weight for above in rows)
     )

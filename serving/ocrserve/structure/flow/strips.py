@@ -106,8 +106,8 @@ def _akin(row: list[Strip]) -> Iterator[list[Strip]]:
     start = 0
     for at, (before, strip) in enumerate(pairwise(row), 1):
         small, large = sorted((before.size, strip.size))
-        gap = (strip.left - before.right) / small
-        apart = (large > OTHER_SIZE * small and gap > TAB) or (before.pictured != strip.pictured and gap > GAP)
+        unlike = large > OTHER_SIZE * small or before.pictured != strip.pictured
+        apart = unlike and strip.left - before.right > GAP * large
         if apart and all(count_letters(s.text) > 2 for s in (before, strip)):
             yield row[start:at]
             start = at

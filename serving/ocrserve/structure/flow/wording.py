@@ -35,8 +35,8 @@ CAPTION = re.compile(
 SENTENCE_END = re.compile(r"[.!?。！？…][\"'”’»«)）\]]*[\d⁰¹²³⁴-⁹]{0,2}(?<!\d\.\d)(?<!\d\.\d\d)$")
 STOP, COMMA = re.compile("[.。,;，；]"), re.compile("[,，、]")
 CLAUSES = re.compile("[，；]|[,;](?: \\S+){4}")
-# An address, a formula, the end of a sentence, a leader, or a list of names.
-NOT_IN_HEADINGS = re.compile(r"[@=]|。.|\. ?\. ?\. ?\.|(?:,[^,]+){4}")
+# A value, an address, a formula, the end of a sentence, a leader, or a list of names.
+NOT_IN_HEADINGS = re.compile(r"^:|[@=]|。.|\. ?\. ?\. ?\.|(?:,[^,]+){4}")
 NAME = re.compile(r"[^\W\d_][^\d,.:;，。：；]*")
 _PAGE = r"(?:page|seite|p[aá]gina|side|sida|strona|blatt|pag|p|s)"
 PAGE_NUMBER = re.compile(
