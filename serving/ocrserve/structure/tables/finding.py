@@ -11,7 +11,7 @@ from ocrserve.structure.tables.boxed import frames_of, parts_of
 from ocrserve.structure.tables.grid import Grid, grid_of
 from ocrserve.structure.tables.phrases import Line, Phrase, lines_of, phrases_of
 from ocrserve.structure.tables.plausible import is_table
-from ocrserve.structure.tables.prose import regions_of
+from ocrserve.structure.tables.regions import regions_of
 from ocrserve.structure.tables.rules import Rules, rules_of
 
 
@@ -30,9 +30,8 @@ def find_tables(sheet: Sheet, image: Pixels) -> list[Table]:
     grids: list[Grid] = []
     for frame in frames_of(rules, sheet.size):
         grids += _boxed(_free(phrases, grids), frame, rules, sheet.size)
-    boxes = [grid.area for grid in grids]
     for region in regions_of(_free(phrases, grids), rules, sheet.size):
-        grids += _aligned(lines_of(region), boxes, rules, sheet.size)
+        grids += _aligned(lines_of(region), rules, sheet.size)
     tables = []
     for grid in grids:
         grid.take(
@@ -64,7 +63,7 @@ def _boxed(phrases: Sequence[Phrase], frame: Area, rules: Rules, size: float) ->
             yield grid
 
 
-def _aligned(lines: Sequence[Line], boxes: Sequence[Area], rules: Rules, size: float) -> Iterator[Grid]:
+def _aligned(lines: Sequence[Line], rules: Rules, size: float) -> Iterator[Grid]:
     taken: set[int] = set()
     tried: set[int] = set()
     for seed in seeds_of(lines, size):

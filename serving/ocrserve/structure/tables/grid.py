@@ -7,10 +7,11 @@ from itertools import pairwise, product
 
 from ocrserve.document.tree import Block, Cell
 from ocrserve.structure.sheet import Area, Sheet, Token, around, text_of
+from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Columns, columns_of
 from ocrserve.structure.tables.header import Spot, header_cells, header_lines
 from ocrserve.structure.tables.phrases import Line
-from ocrserve.structure.tables.rows import Parted, rows_of
+from ocrserve.structure.tables.rows import Parted, is_ruled, rows_of
 from ocrserve.structure.tables.rules import Rules
 
 
@@ -86,18 +87,50 @@ def _levels(
 def _body_cells(rows: Sequence[Sequence[Parted]], first: int, columns: Columns, rules: Rules) -> list[Spot]:
     spots: list[Spot] = []
     above: dict[int, Spot] = {}
+    grouped = _grouped(rows, columns, rules)
     for number, row in enumerate(rows, first):
         current = {}
         for span in _spans(row, columns, rules):
             tokens = [token for line in row for at in span if at in line.cells for token in line.cells[at].tokens]
             spot = above.get(span.start)
-            if spot and spot.columns == span and _is_open(spot, tokens, rows[number - first - 1], row, columns, rules):
+            if (
+                spot
+                and spot.columns == span
+                and (
+                    (span == range(1) and number - first in grouped)
+                    or _is_open(spot, tokens, rows[number - first - 1], row, columns, rules)
+                )
+            ):
                 spot.rows, spot.tokens = range(spot.rows.start, number + 1), spot.tokens + tokens
             else:
                 spots.append(spot := Spot(range(number, number + 1), span, tokens))
             current[span.start] = spot
         above = current
     return [spot for spot in spots if spot.tokens]
+
+
+def _labels_groups(columns: Columns) -> bool:
+    """Whether the first column may name groups of the rows that the second names."""
+    return len(columns.each) > 2 and not columns.each[0].holds_dates and not columns.each[1].holds_figures
+
+
+def _grouped(rows: Sequence[Sequence[Parted]], columns: Columns, rules: Rules) -> set[int]:
+    """Return the rows that share the first cell of the row above: rules part the groups, and each has one label."""
+    starts = [
+        at
+        for at, (one, other) in enumerate(pairwise(rows), 1)
+        if is_ruled(one[-1].middle, other[0].middle, columns, rules)
+    ]
+    shared: set[int] = set()
+    for start, stop in pairwise([0, *starts, len(rows)]) if starts and _labels_groups(columns) else ():
+        label = [line.cells[0].text for row in rows[start:stop] for line in row if 0 in line.cells]
+        if (
+            label
+            and all(map(kinds.runs_on, label[1:]))
+            and all(any(1 in n.cells for n in row) for row in rows[start:stop])
+        ):
+            shared.update(range(start + 1, stop))
+    return shared
 
 
 def _spans(row: Sequence[Parted], columns: Columns, rules: Rules) -> list[range]:
@@ -124,9 +157,11 @@ def _is_open(
     spot: Spot, tokens: Sequence[Token], above: Sequence[Parted], row: Sequence[Parted], columns: Columns, rules: Rules
 ) -> bool:
     """Whether the rule between two rows of a ruled grid leaves a cell out."""
-    if not all(columns.ruled):
+    if not (all(columns.ruled) or (_labels_groups(columns) and spot.columns == range(1))):
         return False
-    top, bottom = above[-1].middle, row[0].middle
+    # A label in the middle of its cell may lie on the rule's level.
+    top = max((line.middle for line in above if line.cells.keys() - spot.columns), default=above[-1].middle)
+    bottom = min((line.middle for line in row if line.cells.keys() - spot.columns), default=row[0].middle)
     shares = [rules.share_across(top, bottom, column.left, column.right) for column in columns.each]
     both = spot.tokens and tokens and any(line.figures & set(spot.columns) for line in row)
     return max(shares) > 0.8 and shares[spot.columns.start] < 0.3 and not both

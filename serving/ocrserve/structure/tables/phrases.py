@@ -18,7 +18,8 @@ GAP, LEVEL = 0.5, 0.36
 GAP_IN_LETTERS = 1.35
 # How far a rule may lie within the box of a word, and a bullet from its text.
 RULE_SLACK, BULLET_GAP = 0.3, 3
-THOUSANDS = re.compile(r"\D{0,4}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,4}")
+# With a space between its thousands, its error after it, or its share.
+ONE_FIGURE = re.compile(r"\D{0,4}\d{1,3} \d{3}(?:[.,]\d+)?\D{0,4}|.*±.*|[^(]+ \(\d\d?(?:[.,]\d)?%?\)")
 
 
 class Phrase:
@@ -112,15 +113,19 @@ def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
         return gap < BULLET_GAP * height and not kinds.BULLET.fullmatch(token.text)
     if len(group) == 1 and last.text in "$£€¥" and kinds.is_figure(token.text):
         return True
+    if token.text in ("$", "£") and last.text[-1] in "0123456789)":
+        return False
+    # Justified text has wide spaces.
+    if last.line == token.line and last.text[-1].isalpha() and token.text.islower() and gap < 1.2 * height:
+        return True
     letter = (last.right - last.left + token.right - token.left) / (len(last.text) + len(token.text))
     if gap > max(GAP * height, min(GAP_IN_LETTERS * letter, 0.8 * height)):
         return False
-    if token.text[-1].isdigit() or kinds.FIGURE.fullmatch(token.text):
-        before = text_of(group)
-        if kinds.FIGURE.fullmatch(token.text) and (kinds.FIGURE.fullmatch(before) or kinds.YEAR.fullmatch(before)):
-            return bool(THOUSANDS.fullmatch(f"{last.text} {token.text}")) and gap < max(
-                0.4 * height, 1.1 * letter if last.line == token.line else 0
-            )
+    if kinds.FIGURE.fullmatch(token.text) and (
+        kinds.FIGURE.fullmatch(before := text_of(group)) or kinds.YEAR.fullmatch(before)
+    ):
+        spaced = gap < max(0.4 * height, 1.1 * letter if last.line == token.line else 0)
+        return spaced and bool(ONE_FIGURE.fullmatch(f"{last.text} {token.text}"))
     return True
 
 

@@ -1,9 +1,11 @@
 """Telling a table from what else has columns: lists, contents, addresses, running text and charts."""
 
+import re
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+from ocrserve.structure.sheet import text_of
 from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Column
 from ocrserve.structure.tables.grid import Grid
@@ -11,6 +13,8 @@ from ocrserve.structure.tables.rules import Rules
 
 # The least share of its cells that a table fills.
 MIN_FILL = 0.3
+# What stands over the numbers of a table of contents.
+PAGE = re.compile("(?i:pages?|seite|p[áa]gina|页码?)|[a-z].*|")
 
 
 def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
@@ -23,6 +27,9 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
         return False
     used = [column for column in columns if column.phrases]
     if any(_is_axis(column) for column in (used[0], used[-1])) and (not grid.header_rows or paired < 0.8 * len(rows)):
+        return False
+    texts = [token.text for spot in grid.spots for token in spot.tokens]
+    if all(map(kinds.is_figure, texts)) and sum(map(len, filled)) < 0.85 * len(rows) * len(columns):
         return False
     ragged = sum(not _is_aligned(column, size) for column in used)
     if boxed:
@@ -37,7 +44,9 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
     if len(used) == 2 and _share(used[0], kinds.ENUMERATOR.fullmatch) > 0.7 and not (named and ruled):
         return False
     if any(column.holds_figures for column in used[1:]):
-        if _is_contents(used) and not (named and (ruled or len(used) > 2)):
+        if _is_contents(used) and not (
+            named and (ruled or not PAGE.fullmatch(text_of(grid.spots[len(columns) - 1].tokens)))
+        ):
             return False
         return paired >= 3 or (named and (len(used) >= 3 or paired >= 2))
     labels = any(
@@ -46,11 +55,11 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
     prose = all(_is_prose(column) for column in used)
     if labels or prose:
         return False
-    return paired >= 2 and named if ruled else len(used) >= 3 and paired >= 3
+    return paired >= 2 and named if ruled else len(used) >= 3 and paired + grid.header_rows >= 4
 
 
-def _share(column: Column, test: "object") -> float:
-    return sum(bool(test(phrase.text)) for phrase in column.phrases) / len(column.phrases)  # type: ignore[operator]
+def _share(column: Column, test: Callable[[str], object]) -> float:
+    return sum(bool(test(phrase.text)) for phrase in column.phrases) / len(column.phrases)
 
 
 def _numbers(column: Column) -> list[float]:

@@ -118,7 +118,7 @@ class _Judge:
     def __init__(self, lines: Sequence[Parted], columns: Columns, dated: set[int], size: float) -> None:
         self._columns, self._dated, self._size = columns, set(sorted(dated)[:1]), size
         self._numeric = any(line.figures for line in lines)
-        steps = [(line.middle - above.middle, bool(above.figures & line.figures)) for above, line in pairwise(lines)]
+        steps = [(line.middle - above.middle, self._is_sure_start(above, line)) for above, line in pairwise(lines)]
         self._line_step, self._row_step = _usual_steps(
             [pair for pair in steps if pair[0] > HALF_STEP * size or pair[1]], size
         )
@@ -142,6 +142,12 @@ class _Judge:
                 starts.append(max(range(one + 1, other + 1), key=scores.__getitem__))
         return [list(band[start:stop]) for start, stop in pairwise([0, *sorted(starts), len(band)])]
 
+    def _is_sure_start(self, above: Parted, line: Parted) -> bool:
+        if self._numeric:
+            return bool(above.figures & line.figures)
+        full = 0 in line.cells and len(line.cells) > max(len(self._columns.each) / 2, 1)
+        return full and not any(kinds.runs_on(cell.text) for cell in line.cells.values())
+
     def _score(self, above: Parted, line: Parted) -> float:
         step = line.middle - above.middle
         if step < HALF_STEP * self._size:
@@ -154,7 +160,7 @@ class _Judge:
         elif 0 not in line.cells:
             score -= 0.5 if self._figures_last and above.figures else 2.5
         elif not self._numeric:
-            score += 1 if len(line.cells) > 1 else -0.5
+            score += 2 if self._is_sure_start(above, line) else 1 if len(line.cells) > 1 else -0.5
         if self._figures_last and above.figures:
             score += 3
         texts = [at for at in line.cells if at in above.cells and not line.cells[at].figure and at not in self._dated]

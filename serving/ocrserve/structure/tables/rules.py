@@ -22,6 +22,8 @@ MIN_ACROSS, MIN_DOWN, MAX_GAP = 27, 15, 7
 TOUCH = 0.4
 TYPED = re.compile("[-=_\u2013\u2014─═]{5,}")
 
+Edges = NDArray[np.float64]
+
 
 class Rule(NamedTuple):
     at: float
@@ -56,16 +58,17 @@ def rules_of(sheet: Sheet, image: Pixels) -> Rules:
     across = _edges(cv2.blur(level, (7, 1)), MIN_ACROSS) / scale + (y, x, x)
     down = _edges(cv2.blur(cv2.transpose(level), (3, 1)), MIN_DOWN) / scale + (x, y, y)
     lines = np.array([around(line) for _, line in groupby(sheet.tokens, lambda token: token.line)])
-    words = np.array([(token.left, token.top, token.right, token.bottom) for token in sheet.tokens])
-    across = across[~_inside(across, lines[:, [1, 3, 0, 2]], 0.25 * sheet.size)]
-    down = down[~_inside(down, words[:, [0, 2, 1, 3]], 0)]
+    across, down = (
+        _without_letters(across, lines[:, [1, 3, 0, 2]], sheet.size),
+        _without_letters(down, lines[:, [0, 2, 1, 3]], sheet.size),
+    )
     typed = [(t.middle, t.left, t.right) for t in sheet.tokens if TYPED.fullmatch(t.text)]
     across = np.vstack([across, np.reshape(typed, (-1, 3))])
     # A short stroke is a rule only between two others.
     touch = TOUCH * sheet.size
     over = (across[:, 1] - touch < down[:, :1]) & (across[:, 2] + touch > down[:, :1])
     held = [(over & (abs(across[:, 0] - down[:, end, None]) < touch)).any(axis=1) for end in (1, 2)]
-    down = down[(held[0] & held[1]) | (down[:, 2] - down[:, 1] > 2.5 * sheet.size) & ~_in_words(down, words)]
+    down = down[(held[0] & held[1]) | (down[:, 2] - down[:, 1] > 2.5 * sheet.size)]
     return Rules(*([Rule(*rule) for rule in sorted(found.tolist())] for found in (across, down)))
 
 
@@ -89,7 +92,7 @@ def _levelled(sheet: Sheet, image: Pixels) -> tuple[Pixels, float, Sequence[floa
     return np.asarray(level, np.uint8), scale, corner
 
 
-def _edges(image: NDArray[np.generic], length: int) -> NDArray[np.float64]:
+def _edges(image: NDArray[np.generic], length: int) -> Edges:
     """Return the level, start and end of each that runs across."""
     found = np.zeros(image[2:].shape, np.uint8)
     for one, other in ((image[2:], image[:-2]), (image[:-2], image[2:])):
@@ -101,20 +104,17 @@ def _edges(image: NDArray[np.generic], length: int) -> NDArray[np.float64]:
     return np.column_stack([y + 0.5 + height / 2, x, x + width])
 
 
-def _inside(rules: NDArray[np.float64], boxes: NDArray[np.float64], slack: float) -> NDArray[np.bool_]:
-    """Those are strokes of letters, or underline them."""
+def _without_letters(rules: Edges, lines: Edges, size: float) -> Edges:
+    """Letters have straight edges too, which run together on a blurred scan. So has their underlining."""
     at, start, end = rules.T[:, :, None]
-    low, high, first, last = boxes.T
-    return np.asarray(((at > low) & (at < high) & (start > first - slack) & (end < last + slack)).any(axis=1))
-
-
-def _in_words(down: NDArray[np.float64], words: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """On a blurred scan, the stems of letters in tight rows run together."""
-    at, start, end = down.T[:, :, None]
-    left, top, right, bottom = words.T
-    rim = 0.1 * (bottom - top)
-    shared = np.maximum(np.minimum(end, bottom) - np.maximum(start, top), 0) * ((at > left + rim) & (at < right - rim))
-    return np.asarray(shared.sum(axis=1) > 0.6 * (end - start)[:, 0])
+    low, high, first, last = lines.T
+    slack = 0.2 * size
+    shared = np.maximum(np.minimum(end, last + slack) - np.maximum(start, first - slack), 0)
+    depth = np.minimum(at - low, high - at)
+    lengths = (end - start)[:, 0]
+    within = (shared * (depth > 0)).max(axis=1) > 0.99 * lengths
+    deep = (shared * (depth > slack / 2)).sum(axis=1) > 0.8 * lengths
+    return np.asarray(rules[~within & ~deep])
 
 
 def _within(rules: list[Rule], low: float, high: float, start: float, end: float) -> list[Rule]:
