@@ -175,6 +175,18 @@ def test_a_swap_in_the_middle_does_not_reach_it_and_a_named_version_is_never_rep
     assert server.keeper.document(server.store.job(running.id)).models["sys"] == 1
 
 
+@sqlite_only
+def test_a_waiting_job_is_not_read_by_a_version_that_was_rolled_back(node, tiny, cpu, tmp_path):
+    root = shutil.copytree(tiny, tmp_path / "models")
+    shutil.copytree(root / "sys" / "1", root / "sys" / "2")
+    (config := root / "sys" / "config.yaml").write_text(
+        yaml.safe_dump(yaml.safe_load(config.read_text()) | {"version_policy": {"all": {}}})
+    )
+    job = node(loaded(root, cpu)).submit(book(1))
+    ocrserve("models", "rollback", "sys", "--repository", root)
+    assert node(loaded(root, cpu)).work_until_it_ends(job).head["models"]["sys"] == "1"
+
+
 def test_the_quota_refuses_until_there_is_room(node):
     server, large = node(max_jobs=2, max_jobs_mib=1), BOOK + b"\n" * (600 << 10)
     first = server.submit(large)

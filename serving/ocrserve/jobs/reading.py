@@ -44,7 +44,9 @@ class Yielding(Ticket):
 
 def with_its_model(job: Job, store: "Store", snapshot: Snapshot, device: str) -> tuple[Job, Model]:
     """It starts again if the versions that read its pages are no longer served here."""
-    for model in snapshot.models:
+    # A version that has been rolled back only answers those who name it.
+    live = [model for versions in snapshot.live.values() for model in versions.values()]
+    for model in snapshot.models if job.version else live:
         if about(model, device).items() <= job.head.items():
             return job, model
     try:

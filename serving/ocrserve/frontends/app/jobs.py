@@ -65,8 +65,9 @@ async def submit_job(
     format_, options = format_named(format), replace(form.options, pictures=pictures)
     snapshot = services.door.plane.snapshot
     chosen = services.choices.model(snapshot, task_for([format_], task), model)
+    pinned = ":" in model or chosen is not snapshot.model(chosen.name)
     job = services.jobs.submit(
-        form.only_file(), options, snapshot, chosen, pinned=":" in model, format=format_.name, owner=caller.name
+        form.only_file(), options, snapshot, chosen, pinned=pinned, format=format_.name, owner=caller.name
     )
     journal.note(job=job.id)
     return json_reply(_status(job), 202, {"Location": f"/jobs/{job.id}"})
