@@ -9,6 +9,7 @@ class Options(TypedDict, total=False):
     password: str | None
     dpi: float | None
     text_layer: Literal["auto", "ignore"] | None
+    upright: bool | None
 
 
 def as_text(options: Mapping[str, object]) -> dict[str, str]:

@@ -1,13 +1,16 @@
 import io
+import struct
+from dataclasses import replace
 
 import numpy as np
 import pikepdf
 import pillow_heif
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageChops, ImageOps
 
 from tests.support.outputs import line_at, needs_poppler, page_of, poppler, poppler_text, poppler_words, searchable
 from tests.support.pictures import encoded
+from tests.support.typesetting import column, sheet
 
 pytestmark = needs_poppler
 
@@ -71,19 +74,19 @@ def test_every_kind_of_image_becomes_a_page(name):
     assert (first, second) == ("Paid", "已付")
     assert np.allclose(np.multiply(box, 200 / 72), [20, 40, 86, 70], atol=4)
     with pikepdf.open(io.BytesIO(content)) as pdf:
-        assert picture_in(pdf).Filter == ("/DCTDecode" if lossy else "/FlateDecode")
+        assert (picture_in(pdf).Filter == "/DCTDecode") == lossy
         if not lossy:
             stored = pikepdf.PdfImage(picture_in(pdf)).as_pil_image()
             assert (stored.mode, stored.tobytes()) == (look.mode, look.tobytes())
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photo_is_shown_as_its_exif_says(kind, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
     original = encoded(PICTURE, kind, exif=exif)
-    look = ImageOps.exif_transpose(Image.open(io.BytesIO(original)))
+    look = ImageOps.exif_transpose(Image.open(io.BytesIO(encoded(PICTURE, exif=exif))))
     assert_shows(searchable(original, page_of(size=look.size)).content, look)
 
 
@@ -112,6 +115,43 @@ def test_a_page_has_the_declared_size_or_that_of_the_dpi_option(kind, settings, 
     content = searchable(encoded(PICTURE, kind, **settings), page_of(size=size), dpi=150).content
     with pikepdf.open(io.BytesIO(content)) as pdf:
         assert list(map(float, pdf.pages[0].MediaBox)) == pytest.approx([0, 0, points, points * size[1] / size[0]])
+
+
+def scanned_letter():
+    """Print with ragged edges, which fax coding suits."""
+    page = sheet((1200, 1500), column(60, 40, [f"Line {row} says that 1,{row}84.50 was paid" * 2 for row in range(41)]))
+    noise = np.random.default_rng(0).normal(0, 20, (1500, 1200))
+    return Image.fromarray(np.asarray(page.convert("L")) + noise > 128)
+
+
+@pytest.mark.parametrize("lines_per_inch", [196, 98])
+def test_a_black_and_white_scan_keeps_its_pixels_and_its_size(lines_per_inch):
+    scan = scanned_letter()
+    original = encoded(ImageChops.invert(scan), "TIFF", compression="group4", dpi=(196, lines_per_inch))
+    # As scanners write it, with the paper as zero.
+    black_is_zero = struct.pack("<2H2I", 262, 3, 1, 1)
+    original = original.replace(black_is_zero, black_is_zero[:-4] + bytes(4))
+    content = searchable(original, page_of(size=(1200, 1500 * 196 // lines_per_inch))).content
+    assert len(content) < len(original) + 1000
+    with pikepdf.open(io.BytesIO(content)) as pdf:
+        assert pikepdf.PdfImage(picture_in(pdf)).as_pil_image().tobytes() == scan.tobytes()
+    assert_shows(content, scan.convert("L").resize((1200, 1500 * 196 // lines_per_inch)))
+
+
+def test_a_dithered_photo_is_not_stored_as_a_fax():
+    dithered = Image.linear_gradient("L").convert("1")
+    content = searchable(encoded(dithered, "TIFF", compression="group4"), page_of(size=dithered.size)).content
+    assert len(content) < len(encoded(dithered)) + 1000
+
+
+@pytest.mark.parametrize("rotation", [90, 180, 270])
+def test_upright_turns_the_page_and_keeps_the_jpeg(rotation):
+    original = encoded(PICTURE.rotate(rotation, expand=True), "JPEG")
+    page = replace(page_of(size=SIZE[::-1] if rotation % 180 else SIZE), rotation=rotation)
+    content = searchable(original, page, upright=True).content
+    assert_shows(content, PICTURE)
+    assert original in content
+    assert_shows(searchable(original, page).content, Image.open(io.BytesIO(original)))
 
 
 def test_a_very_long_image_fits_the_largest_page():

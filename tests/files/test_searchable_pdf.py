@@ -1,5 +1,6 @@
 import io
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pikepdf
@@ -10,62 +11,33 @@ from ocrserve.document.codec import from_json, to_json
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Line, Word, Words
 from ocrserve.errors import InputError
+from ocrserve.limits import Limits
 from ocrserve.ocr.geometry import bounds
+from ocrserve.outputs import format_named
+from ocrserve.outputs.base import Original
 from ocrserve.outputs.searchable import font
-from ocrserve.outputs.searchable.from_pdf import from_pdf
+from ocrserve.outputs.searchable.writing import write
 from tests.support.outputs import (
     document_of,
     line_at,
     needs_poppler,
     page_of,
     pdfium_text,
-    poppler,
     poppler_text,
     poppler_words,
     searchable,
 )
+from tests.support.pdfs import DRAWING, HELVETICA, blank, looks, stored
 
 pytestmark = needs_poppler
 
 TEXTS = ["Invoice 2041 (März) \\ 1,284.50", "1 2 3", "中文识别\U00020bb7测试", "Total 合计 12"]
 PAGE = page_of(*(line_at(text, 100, 100 + 40 * row) for row, text in enumerate(TEXTS)))
 WORDS = " ".join(TEXTS).split()
-DRAWING = b"0.5 g 120 120 200 90 re f"
-HELVETICA = {"/Type": Name.Font, "/Subtype": Name.Type1, "/BaseFont": Name.Helvetica}
-
-
-def blank(count=1, content=DRAWING, size=(500, 400), **keys):
-    """Pages of half as many points as `page_of` has pixels."""
-    pdf = pikepdf.new()
-    for _ in range(count):
-        page = pdf.add_blank_page(page_size=size)
-        page.Contents = pdf.make_stream(content)
-        page.Resources = Dictionary(Font=Dictionary(F1=Dictionary(HELVETICA)))
-        for key, value in keys.items():
-            page[f"/{key}"] = value
-    return pdf
-
-
-def stored(pdf, **settings):
-    buffer = io.BytesIO()
-    pdf.save(buffer, compress_streams=False, **settings)
-    return buffer.getvalue()
-
-
-def typed(line):
-    """Real text where the line was read."""
-    return b"".join(
-        f"BT /F1 13 Tf {word.box[3][0] / 2 + 2} {403 - word.box[3][1] / 2} Td ({word.text} ) Tj ET\n".encode()
-        for word in line.words
-    )
 
 
 def across(degrees):
     return np.array([-np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
-
-
-def looks(content, *flags):
-    return poppler("pdftoppm", content, "-r", "40", *flags)
 
 
 def assert_found(content, page, scale, within=3):
@@ -221,46 +193,6 @@ def test_all_else_stays_as_it_was():
     assert after.Root.Outlines.First.Dest[0].objgen == after.pages[1].objgen
 
 
-BODY = [line_at(f"Line {row} of the letter to our customer", 100, 100 + 40 * row) for row in range(8)]
-HEADER = line_at("Received 12 May", 100, 30)
-
-
-def test_usable_text_gets_no_second_layer():
-    original = stored(blank(content=b"".join(map(typed, BODY))))
-    misread = line_at("Line 7 of the 1etter to our custorner", 100, 380)
-    assert searchable(original, page_of(line_at("Logo", 700, 30), *BODY[:7], misread)).content == original
-
-
-@pytest.mark.parametrize("degrees", [0, 3, 20, 90, 180])
-def test_a_second_run_adds_nothing(degrees):
-    page = page_of(line_at(TEXTS[0], 500, 300, degrees), line_at(TEXTS[2], 700, 500, degrees))
-    once = searchable(stored(blank(size=(400, 500), Rotate=90)), page).content
-    assert searchable(once, page).content == once
-
-
-@pytest.mark.parametrize("kind", ["text", "annotation"])
-def test_a_stamped_scan_gets_only_the_words_that_it_lacks(kind):
-    pdf = blank(content=typed(HEADER) if kind == "text" else DRAWING)
-    if kind == "annotation":
-        box, resources = [0, 0, 500, 400], pdf.pages[0].Resources
-        look = pdf.make_stream(typed(HEADER), Subtype=Name.Form, BBox=box, Resources=resources)
-        pdf.pages[0].Annots = [pdf.make_indirect(Dictionary(Subtype=Name.Stamp, Rect=box, F=4, AP=Dictionary(N=look)))]
-    page = page_of(line_at("Received 12 May by courier", 100, 30), *BODY)
-    assert poppler_text(searchable(stored(pdf), page).content).split() == page.text.split()
-
-
-def test_text_that_extracts_as_nonsense_does_not_count():
-    shifted = "".join(c if c == " " else chr(ord(c) + 3) for c in "Received bank transfer")
-    original = stored(blank(content=typed(line_at(shifted, 100, 30))))
-    content = searchable(original, page_of(line_at("Received bank transfer", 100, 30))).content
-    assert "Received bank transfer" in poppler_text(content, "-raw")
-
-
-def test_text_in_a_script_that_was_misread_counts():
-    russian = searchable(stored(blank()), page_of(line_at("Договор аренды", 100, 100))).content
-    assert searchable(russian, page_of(line_at("Aoroeop apeHgbl", 100, 100))).content == russian
-
-
 @pytest.mark.parametrize(("user", "given"), [("üser", "üser"), ("üser", "owner"), ("", None)])
 @pytest.mark.parametrize("strength", [{"R": 3, "aes": False, "metadata": False}, {"R": 4}, {"R": 6}])
 def test_encryption_is_kept(strength, user, given):
@@ -299,7 +231,9 @@ def test_a_document_and_its_json_give_the_same_file():
 
 def test_a_full_font_is_followed_by_another(monkeypatch):
     monkeypatch.setattr(font, "MAX_CODE", 32)
-    content = from_pdf(io.BytesIO(stored(blank())), [PAGE], ReadOptions()).content
+    output = io.BytesIO()
+    write(io.BytesIO(stored(blank())), [PAGE], ReadOptions(), Limits(), io.BytesIO(), output, archival=False)
+    content = output.getvalue()
     with pikepdf.open(io.BytesIO(content)) as pdf:
         assert pdf.pages[0].Resources.Font.keys() >= {"/OCR0", "/OCR1"}
     assert_found(content, PAGE, 0.5, within=4)
@@ -318,7 +252,7 @@ def test_a_password_that_is_not_needed_does_no_harm():
 
 
 def test_lines_that_were_only_found_get_a_warning():
-    found = page_of(Line("", 0.9, HEADER.box))
+    found = page_of(Line("", 0.9, PAGE.lines[0].box))
     assert "got no text" in searchable(stored(blank()), found).warnings[0]
     assert searchable(stored(blank()), page_of()).warnings == ()
 
@@ -326,3 +260,32 @@ def test_lines_that_were_only_found_get_a_warning():
 def test_a_damaged_file_is_an_input_error():
     with pytest.raises(InputError, match="damaged"):
         searchable(b"%PDF-1.7\n1 0 obj 7 endobj\n%%EOF", PAGE)
+
+
+@pytest.mark.parametrize(("rotate", "rotation"), [(0, 90), (270, 180), (-90, 90)])
+def test_upright_turns_a_page_and_its_text(rotate, rotation):
+    size, lines = (
+        (625, 625),
+        [line_at(t, *(600 + 40 * row * across(-rotation)), -rotation) for row, t in enumerate(TEXTS)],
+    )
+    page, original = replace(page_of(*lines, size=(1250, 1250)), rotation=rotation), blank(size=size, Rotate=rotate)
+    content = searchable(stored(original), page, upright=True).content
+    assert looks(content) == looks(stored(blank(size=size, Rotate=(rotate + rotation) % 360)))
+    assert poppler_text(content).split() == WORDS
+    (_, first), (_, second), *_ = poppler_words(content)
+    assert first[2] < second[0] and first[1] == pytest.approx(second[1])
+
+
+def test_upright_turns_a_page_that_needs_no_text():
+    content = searchable(stored(blank()), replace(page_of(), rotation=180), upright="true").content
+    assert looks(content) == looks(stored(blank(Rotate=180)))
+    with pytest.raises(InputError, match="upright is 'sideways'"):
+        ReadOptions(upright="sideways")
+
+
+def test_a_large_file_comes_in_pieces_that_make_the_whole(monkeypatch):
+    whole = searchable(stored(blank()), PAGE).content
+    monkeypatch.setattr("ocrserve.outputs.pdf.PIECE_BYTES", 500)
+    original = Original(lambda: io.BytesIO(stored(blank())), ReadOptions(), Limits())
+    pieces = [piece.content for piece in format_named("pdf").render(document_of(PAGE), original)]
+    assert (max(map(len, pieces)), b"".join(pieces)) == (500, whole)

@@ -68,7 +68,7 @@ def test_read_serves_every_format_as_described(app, name):
     operation = app.get("/openapi.json").json()["paths"]["/read"]["post"]
     assert name in next(entry["schema"]["enum"] for entry in operation["parameters"] if entry["name"] == "format")
     assert reply.headers["Content-Type"].partition(";")[0] in operation["responses"]["200"]["content"]
-    marks = {"pdf": b"/Glyphless", "overlay": b"\x89PNG", "csv": b"", "xlsx": b"xl/workbook.xml"}
+    marks = {"pdf": b"/Length1", "pdfa": b"pdfaid", "overlay": b"\x89PNG", "csv": b"", "xlsx": b"xl/workbook.xml"}
     assert marks.get(name, b"Harbour") in reply.content
     assert reply.headers.get("OCRServe-Warning", "")[:8] == ("No table" if name in ("csv", "xlsx") else "")
 

@@ -10,6 +10,7 @@ from ocrserve.errors import InputError
 MIN_DPI, MAX_DPI = 10, 2400
 PART = "ocrserve_part"
 TEXT_LAYERS = ("auto", "ignore")
+SWITCHES = dict.fromkeys(("true", "1", "yes", "on"), True) | dict.fromkeys(("false", "0", "no", "off"), False)
 
 
 def _option(default: Any, parse: Callable[[Any], Any], about: str, metavar: str, *, secret: bool = False) -> Any:
@@ -37,6 +38,12 @@ def _text_layer(value: object) -> str:
     return str(value)
 
 
+def _upright(value: object) -> bool:
+    if (switch := SWITCHES.get(str(value).lower())) is None:
+        raise InputError(f"upright is {value!r:.40}. Give true or false.")
+    return switch
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """No library is behind it, as `--help` and every decoder process import it."""
@@ -47,6 +54,7 @@ class ReadOptions:
     text_layer: str = _option(
         "auto", _text_layer, "auto takes a PDF's typed text where the page shows it; ignore reads pixels only.", "MODE"
     )
+    upright: bool = _option(False, _upright, "In pdf and pdfa, turn the pages upright, without loss.", "")
 
     # No caller sets the rest by name.
     unknown: tuple[str, ...] = ()

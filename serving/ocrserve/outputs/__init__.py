@@ -8,7 +8,7 @@ from ocrserve.errors import InputError
 if TYPE_CHECKING:
     from ocrserve.outputs.base import Format
 
-FORMAT_NAMES = ("txt", "json", "hocr", "pdf", "overlay", "md", "html", "csv", "xlsx")
+FORMAT_NAMES = ("txt", "json", "hocr", "pdf", "pdfa", "overlay", "md", "html", "csv", "xlsx")
 
 
 def format_named(name: str) -> "Format":

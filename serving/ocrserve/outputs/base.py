@@ -36,7 +36,7 @@ class Format:
     suffix: str
     media_type: str
     render: Callable[[Document, Original], Iterable[Rendered]]
-    """It gives one file, or with `per_page` one for each page."""
+    """It gives one file in pieces, of which the first has the warnings, or with `per_page` a file for each page."""
     per_page: bool = False
     separator: bytes | None = None
     """Between two documents in one stream, if several can follow each other."""

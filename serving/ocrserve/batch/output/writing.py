@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from ocrserve.atomic import write_atomically
+from ocrserve.atomic import staged
 from ocrserve.batch.jobs import DISK_FAULTS, Job, PassingError, StoppedError, failures_of
 from ocrserve.batch.output.naming import output_name
 from ocrserve.batch.parts import Selection
@@ -57,9 +57,12 @@ class FolderWriter:
         if format_.per_page:
             pages = [page for suffix, page in zip(suffixes, document.pages, strict=True) if suffix in wanted]
             document = replace(document, pages=pages)
-        for suffix, content in zip(due, _rendered(format_.render, job, document, self._selection), strict=True):
+        pieces = _rendered(format_.render, job, document, self._selection)
+        for suffix, first in zip(due, pieces, strict=True):
             try:
-                write_atomically(target := self.target(job, suffix), content)
+                with staged(target := self.target(job, suffix)) as draft, draft.open("wb") as file:
+                    file.write(first)
+                    file.writelines(() if format_.per_page else pieces)
             except OSError as error:
                 raise cannot_write(job, target, error) from None
             yield suffix

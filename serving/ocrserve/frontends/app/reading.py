@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import chain, islice
 from typing import Annotated, Any
 
 from fastapi import Query
@@ -114,7 +115,9 @@ async def read(
 
 
 @routes.add("POST /searchable", queued=True, response_class=Response, responses=files_of("application/pdf"))
-async def searchable(services: TheServices, form: Annotated[UploadAndDocument, MULTIPART]) -> Response:
+async def searchable(
+    services: TheServices, outlet: TheOutlet, form: Annotated[UploadAndDocument, MULTIPART]
+) -> Response:
     """Make the searchable PDF of a file that has been read, without reading it again."""
     (name, content), options = form.only_file(), form.options
     original = Original(partial(io.BytesIO, content), options, services.door.plane.limits)
@@ -128,18 +131,21 @@ async def searchable(services: TheServices, form: Annotated[UploadAndDocument, M
         numbers = [page.number for page in document.pages]
         if not numbers or len(chosen.intersection(numbers)) != len(numbers):
             raise InputError("the document's pages are not this file's. Send the file and the pages that were read.")
-        return _rendered(format_named("pdf"), document, original)
+    return delivered(format_named("pdf"), replace(document, source=name), original, outlet, lambda: None)
 
 
 def delivered(
     format_: Format, document: Document, original: Original, outlet: Outlet, check: Callable[[], None]
 ) -> Response:
     with blamed_on(document.source):
-        if not format_.per_page:
-            return _rendered(format_, document, original)
+        pieces = format_.as_one_file(document, original)
+        first, *second = islice(pieces, 1 if format_.per_page else 2)
+        headers = warning_header(warning_line(document, first.warnings))
+        if not second and not format_.per_page:
+            return reply_of(first.content, format_.media_type, headers=headers)
         outlet.media_type = ARCHIVE_TYPE if format_.is_archive(document) else format_.media_type
-        outlet.headers = warning_header(warning_line(document))
-        for piece, _ in format_.as_one_file(document, original):
+        outlet.headers = headers
+        for piece, _ in chain([first], second, pieces):
             check()
             outlet.write(piece)
     return Response()
@@ -147,11 +153,6 @@ def delivered(
 
 def _reply(document: Document, content: object) -> Response:
     return json_reply(content, headers=warning_header(warning_line(document)))
-
-
-def _rendered(format_: Format, document: Document, original: Original) -> Response:
-    ((content, warnings),) = format_.render(document, original)
-    return reply_of(content, format_.media_type, headers=warning_header(warning_line(document, warnings)))
 
 
 def _stream_events(outlet: Outlet, call: Call, name: str, content: bytes, options: ReadOptions) -> Response:

@@ -1,90 +1,145 @@
-"""Which recognised words a PDF's page already has as text, in the same place."""
+"""The text that a PDF's page already holds, and which of it cannot be seen."""
 
-import re
-import unicodedata
+import ctypes
+import math
+from collections.abc import Collection
 from contextlib import closing
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
-from itertools import groupby
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pypdfium2 as pdfium
-from pikepdf import Matrix
+from numpy.typing import NDArray
 
-from ocrserve.outputs.searchable.runs import Run, Span, Vector
+from ocrserve.document.tree import Page, corners
+from ocrserve.inputs.drawing import Drawing, raw
 
-# The share of the text on a line that must agree with what was read there. A font without a map gets about 0.2.
-MIN_AGREEMENT = 0.5
-# With this share of its characters in place, a page has usable text: the rest are logos, charts and misreadings.
-USABLE_SHARE = 0.8
-# Greek to Georgian, and Hangul. Text in a script that the recogniser may not know cannot be judged by its reading.
-OTHER_SCRIPTS = re.compile("[\u0370-\u1dff\u1f00-\u1fff\uac00-\ud7a3\ufb1d-\ufdff\ufe70-\ufefc]")
 UNMAPPED = "\ufffd"
+# `centre` is in the page's pixels, and `object` is the address of the text object that draws it.
+CHARACTER = np.dtype([("text", "U1"), ("centre", "f8", 2), ("object", "i8")])
+# Text that cuts a picture to its shape paints nothing itself, and is seen all the same.
+FIRST_CLIPPING_MODE = 4
+# Enough to see which text shows: A3 at 200 DPI.
+MAX_PIXELS = 8_000_000
+
+Characters = NDArray[Any]
 
 
 @dataclass(frozen=True)
 class PageText:
-    characters: list[str]
-    centres: Vector
-    """[N, 2] in the page's pixels."""
+    characters: Characters
+    """Without spaces."""
+    hidden: frozenset[int] = frozenset()
+    """The text objects that make up an invisible layer."""
+    doubles: frozenset[int] = frozenset()
+    """Those of them that PDFium leaves out, as it does with the second of two equal ones."""
+
+    @property
+    def is_hidden(self) -> NDArray[np.bool_]:
+        return np.isin(self.characters["object"], list(self.hidden))
+
+    def without(self, objects: Collection[int]) -> Self:
+        kept = ~np.isin(self.characters["object"], list(objects))
+        return type(self)(self.characters[kept], self.hidden.difference(objects))
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(np.concatenate([self.characters, other.characters]), self.hidden | other.hidden)
 
 
-def text_of(document: pdfium.PdfDocument, index: int, to_pixels: Matrix) -> PageText:
-    with closing(document[index]) as page:
-        # Stamps and filled-in fields have text too. This changes only the copy in memory.
-        pdfium.raw.FPDFPage_Flatten(page, pdfium.raw.FLAT_NORMALDISPLAY)
-    characters, centres = [], []
-    with closing(document[index]) as page, closing(page.get_textpage()) as text:
+def page_text(shown: pdfium.PdfPage, page: Page, *, switchable: bool) -> PageText:
+    """If the file is `switchable`, text that is not seen now may be one click away."""
+    drawing = _drawing(shown, page)
+    hidden = {address_of(item) for item in drawing.unpainted}
+    if not hidden and (not drawing.texts or _is_all_typed(shown, page)):
+        return PageText(np.zeros(0, CHARACTER))
+    characters = _characters(drawing, page)
+    if drawing.texts and not switchable:
+        hidden |= _covered(drawing, page)
+    extracted = hidden.intersection(characters["object"].tolist())
+    sizes = set(map(_size, extracted))
+    doubles = (address for address in hidden - extracted if _size(address) in sizes)
+    return PageText(characters, frozenset(hidden), frozenset(doubles))
+
+
+def annotation_text(document: pdfium.PdfDocument, page: Page, own_objects: int) -> PageText:
+    """Stamps and filled-in fields have text too. This changes only the copy in memory."""
+    with closing(document[page.number - 1]) as shown:
+        raw.FPDFPage_Flatten(shown, raw.FLAT_NORMALDISPLAY)
+    with closing(document[page.number - 1]) as shown:
+        for index in range(own_objects):
+            raw.FPDFPageObj_SetIsActive(raw.FPDFPage_GetObject(shown, index), False)
+        characters = _characters(_drawing(shown, page), page)
+    characters["object"] = 0
+    return PageText(characters)
+
+
+def address_of(item: Any) -> int:
+    return ctypes.cast(item, ctypes.c_void_p).value or 0
+
+
+def _size(address: int) -> tuple[float, float]:
+    sides = [ctypes.c_float() for _ in range(4)]
+    raw.FPDFPageObj_GetBounds(ctypes.cast(address, raw.FPDF_PAGEOBJECT), *sides)
+    left, bottom, right, top = (side.value for side in sides)
+    return round(right - left, 2), round(top - bottom, 2)
+
+
+def _drawing(shown: pdfium.PdfPage, page: Page) -> Drawing:
+    """Without annotations, as one that covers text can be moved away."""
+    area = max(math.prod(shown.get_size()), 1)
+    return Drawing(shown, math.sqrt(min(page.width * page.height, MAX_PIXELS) / area), annotations=False)
+
+
+def _zoom(drawing: Drawing, page: Page) -> NDArray[np.float64]:
+    """From the drawing's pixels to those that were read."""
+    return np.array([page.width / drawing.width, page.height / drawing.height])
+
+
+def _is_all_typed(shown: pdfium.PdfPage, page: Page) -> bool:
+    with closing(shown.get_textpage()) as text:
+        stored = "".join(text.get_text_range().split())
+    return all(line.origin == "pdf" for line in page.lines) and len(stored) == len("".join(page.text.split()))
+
+
+def _characters(drawing: Drawing, page: Page) -> Characters:
+    found = []
+    with closing(drawing.page.get_textpage()) as text:
         for place in range(text.count_chars()):
-            character = chr(min(pdfium.raw.FPDFText_GetUnicode(text, place), 0x10FFFF))
+            character = chr(min(raw.FPDFText_GetUnicode(text, place), 0x10FFFF))
             if character.isspace():
                 continue
-            if not character.isascii() and pdfium.raw.FPDFText_HasUnicodeMapError(text, place):
+            if not character.isascii() and raw.FPDFText_HasUnicodeMapError(text, place):
                 character = UNMAPPED
             left, bottom, right, top = text.get_charbox(place, loose=True)
-            characters.append(character)
-            centres.append(to_pixels.transform(((left + right) / 2, (bottom + top) / 2)))
-    return PageText(characters, np.array(centres).reshape(-1, 2))
+            centre = (left + right) / 2, (bottom + top) / 2
+            found.append((character, centre, address_of(raw.FPDFText_GetTextObject(text, place))))
+    characters: Characters = np.array(found, CHARACTER)
+    characters["centre"] = characters["centre"] @ drawing.to_pixels[:2, :2] + drawing.to_pixels[2, :2]
+    characters["centre"] *= _zoom(drawing, page)
+    return characters
 
 
-def missing(runs: list[Run], text: PageText) -> list[Run]:
-    """Return what a layer must add, which is nothing where the page's text is usable."""
-    absent = [part for run in runs if not run.typed for part in _missing_parts(run, text)]
-    return absent if _length(absent) > (1 - USABLE_SHARE) * _length(runs) else []
+def _covered(drawing: Drawing, page: Page) -> set[int]:
+    """Return the text that is painted but leaves no trace, where a picture or a line is seen in its place.
 
+    Some OCR programs put their layer under the scan. White text on bare paper, such as a printer's mark, is no layer.
+    """
+    # It loads OpenCV, which scans do not need.
+    from ocrserve.inputs.typed.shown import unseen_texts
 
-def _length(runs: list[Run]) -> int:
-    return sum(len(span.text) for run in runs for span in run.spans)
+    square = np.array([[0, 0, 1], [0, 1, 1], [1, 0, 1], [1, 1, 1]])
+    areas = [(square @ image.placing)[:, :2] for image in drawing.images]
+    areas += [corners(line.box) / _zoom(drawing, page) for line in page.lines]
+    outlines = np.clip(np.reshape(areas, (-1, 4, 2)), 0, (drawing.width, drawing.height))
+    starts, ends = outlines.min(axis=1), outlines.max(axis=1)
 
+    def is_replaced(address: int) -> bool:
+        box = drawing.place_of(address)[1]
+        centre = (box[:2] + box[2:]) / 2
+        # A font that this machine lacks has no extent here, and is seen on another.
+        drawn = bool((box[2:] > box[:2]).all())
+        paints = raw.FPDFTextObj_GetTextRenderMode(drawing.texts[address].handle) < FIRST_CLIPPING_MODE
+        return drawn and paints and bool(((starts < centre) & (centre < ends)).all(axis=1).any())
 
-def _missing_parts(run: Run, text: PageText) -> list[Run]:
-    along, across = ((text.centres - run.origin) @ axis for axis in (run.direction, run.down))
-    inside = np.flatnonzero(
-        (abs(across) <= run.height / 2) & (along >= run.spans[0].start) & (along <= run.spans[-1].end)
-    )
-    read = "".join(span.text for span in run.spans)
-    # As it is stored, which keeps overlapping lines apart, and as it lies, for text that is stored out of order.
-    orders = inside, inside[np.argsort(along[inside], kind="stable")]
-    if not any(_agrees("".join(text.characters[index] for index in order), read) for order in orders):
-        return [run]
-    places = along[inside]
-
-    def present(span: Span) -> bool:
-        # A word's box is not exact, so a neighbour's character may stray into it.
-        return 3 * int(np.count_nonzero((places >= span.start) & (places <= span.end))) >= len(span.text)
-
-    return [replace(run, spans=list(spans)) for there, spans in groupby(run.spans, present) if not there]
-
-
-def _agrees(stored: str, read: str) -> bool:
-    if len(OTHER_SCRIPTS.findall(stored)) > MIN_AGREEMENT * len(stored):
-        return True
-    stored, read = _plain(stored), _plain(read)
-    blocks = SequenceMatcher(None, stored, read, autojunk=False).get_matching_blocks()
-    return sum(block.size for block in blocks) > MIN_AGREEMENT * min(len(stored), len(read))
-
-
-def _plain(text: str) -> str:
-    # PDFium gives a character past U+FFFF as two surrogates.
-    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return "".join(c for c in unicodedata.normalize("NFKD", whole).casefold() if not unicodedata.combining(c))
+    suspects = set(filter(is_replaced, drawing.texts))
+    return unseen_texts(drawing, suspects) if suspects else set()

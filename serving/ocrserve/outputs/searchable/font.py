@@ -11,6 +11,8 @@ EM, ASCENT, DESCENT = 1000, 800, -200
 STEP = 40
 MAX_STEPS = 800
 MAX_CODE = 0xFFFF
+# PDF/A-1 allows no longer array.
+MAX_ARRAY = 8191
 
 CMAP = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 /CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def
@@ -19,6 +21,7 @@ CMAP = """/CIDInit /ProcSet findresource begin 12 dict begin begincmap
 {}endcmap CMapName currentdict /CMap defineresource pop end end
 """
 CMAP_BLOCK = 100
+ESCAPES = str.maketrans({"(": r"\(", ")": r"\)", "\\": r"\\", "\r": r"\r"})
 
 Glyph = tuple[str, int]
 """A character, and its width in steps."""
@@ -33,12 +36,14 @@ class Font:
     def has_room(self, count: int) -> bool:
         return len(self._codes) + count <= MAX_CODE
 
-    def hex(self, glyphs: list[Glyph]) -> str:
-        return "".join(f"{self._codes.setdefault(glyph, len(self._codes) + 1):04X}" for glyph in glyphs)
+    def string(self, glyphs: list[Glyph]) -> str:
+        """Return an operand with a character for each byte, which compresses better than hexadecimal digits."""
+        codes = (self._codes.setdefault(glyph, len(self._codes) + 1) for glyph in glyphs)
+        return f"({''.join(chr(code >> 8) + chr(code & 0xFF) for code in codes).translate(ESCAPES)})"
 
     def embed(self, pdf: Pdf) -> Object:
         steps = [min(max(width, 0), MAX_STEPS) for _, width in self._codes]
-        program = _true_type(max(steps) + 1)
+        program, widths = _true_type(max(steps) + 1), [width * STEP for width in steps]
         descriptor = Dictionary(
             Type=Name.FontDescriptor,
             FontName=Name(NAME),
@@ -57,7 +62,7 @@ class Font:
             BaseFont=Name(NAME),
             CIDSystemInfo=Dictionary(Registry=String("Adobe"), Ordering=String("Identity"), Supplement=0),
             FontDescriptor=pdf.make_indirect(descriptor),
-            W=[1, [width * STEP for width in steps]],
+            W=[part for at in range(0, len(steps), MAX_ARRAY) for part in (at + 1, widths[at : at + MAX_ARRAY])],
             CIDToGIDMap=compressed(pdf, struct.pack(f">{len(steps) + 1}H", 0, *steps)),
         )
         font = Dictionary(
@@ -81,7 +86,7 @@ def utf16_hex(text: str) -> str:
 
 
 def compressed(pdf: Pdf, content: bytes, **keys: object) -> Stream:
-    return pdf.make_stream(zlib.compress(content), Filter=Name.FlateDecode, **keys)
+    return pdf.make_stream(zlib.compress(content, 9), Filter=Name.FlateDecode, **keys)
 
 
 def _true_type(count: int) -> bytes:
@@ -93,7 +98,7 @@ def _true_type(count: int) -> bytes:
     tables = {
         b"glyf": b"".join(glyphs),
         b"head": struct.pack(">4I2H16x9h", 0x10000, 0x10000, 0, 0x5F0F3CF5, 3, EM, *box, 0, 8, 2, 1, 0),
-        b"hhea": struct.pack(">I8h12xH", 0x10000, ASCENT, DESCENT, 0, widest, 0, 0, widest, 1, count),
+        b"hhea": struct.pack(">I8h14xH", 0x10000, ASCENT, DESCENT, 0, widest, 0, 0, widest, 1, count),
         b"hmtx": b"".join(struct.pack(">2h", width, 0) for width in widths),
         b"loca": struct.pack(f">{count + 1}I", *(index * len(glyphs[0]) for index in range(count + 1))),
         b"maxp": struct.pack(">I6H16x", 0x10000, count, 2, 1, 0, 0, 2),

@@ -1,6 +1,5 @@
 """Runs as invisible text, set so that text extractors find the same words and lines again."""
 
-import io
 import math
 import statistics
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ import numpy as np
 from pikepdf import Array, Dictionary, Matrix, Object, Pdf
 
 from ocrserve.outputs.searchable.font import ASCENT, DESCENT, EM, STEP, Font, Glyph, compressed, utf16_hex
+from ocrserve.outputs.searchable.objects import entry, listed
 from ocrserve.outputs.searchable.runs import Run, Span
 
 # Lengths are in font sizes, and come from Poppler, the strictest reader. It takes narrower characters for doubles,
@@ -42,11 +42,9 @@ class TextLayers:
         if not runs:
             return
         text = "".join(map(self._line, runs, _sizes(runs)))
-        layer = compressed(self._pdf, f"q {numbers(*from_pixels.shorthand)} cm\n{text}Q\n".encode())
-        contents = page.get("/Contents")
-        streams = list(contents) if isinstance(contents, Array) else [] if contents is None else [contents]
+        layer = compressed(self._pdf, f"q {numbers(*from_pixels.shorthand)} cm\n{text}Q\n".encode("latin-1"))
         # In front, where no state that the page leaves behind can reach it.
-        page.Contents = Array([layer, *streams])
+        page.Contents = Array([layer, *listed(page.get("/Contents"))])
         self._pages.append(page)
 
     def finish(self) -> bool:
@@ -81,31 +79,17 @@ class TextLayers:
             run = _turned(run, angle - skew * 2 * MAX_SHIFT / max(climb, 2 * MAX_SHIFT))
         start = run.origin + run.direction * run.spans[0].start + run.down * size * (ASCENT + DESCENT) / 2 / EM
         if flat:
-            shown = f"<{font.hex([glyph for glyphs in pieces for glyph in glyphs])}> Tj"
+            shown = f"{font.string([glyph for glyphs in pieces for glyph in glyphs])} Tj"
         else:
             shown = " ".join(_whole(font, glyphs) for glyphs in pieces)
         # PDFium would sort vertical lines that start level with each other from the left, were nothing between them.
-        shown += f" <{font.hex([(' ', 1)])}> Tj"
-        matrix = numbers(*run.direction, *-run.down, *start)
+        shown += f" {font.string([(' ', 1)])} Tj"
+        matrix = numbers(*run.direction.round(4), *-run.down.round(4), *start.round(1))
         return f"BT 3 Tr {self._prefix}{len(self._fonts) - 1} {size:.2f} Tf {matrix} Tm {shown} ET\n"
-
-
-def saved(pdf: Pdf) -> bytes:
-    """Every stream stays as it is stored, and so does the encryption, with both passwords."""
-    buffer, encrypted = io.BytesIO(), pdf.is_encrypted
-    pdf.save(
-        buffer, encryption=encrypted, deterministic_id=not encrypted, compress_streams=False, fix_metadata_version=False
-    )
-    return buffer.getvalue()
 
 
 def numbers(*values: float) -> str:
     return " ".join(np.format_float_positional(round(value, 6) + 0.0, trim="-") for value in values)
-
-
-def entry(owner: Object, key: str) -> Object:
-    found = owner.get(key)
-    return found if isinstance(found, Dictionary) else Dictionary()
 
 
 def _sizes(runs: list[Run]) -> list[float]:
@@ -118,7 +102,7 @@ def _sizes(runs: list[Run]) -> list[float]:
 
 def _whole(font: Font, glyphs: list[Glyph]) -> str:
     """Poppler cuts the words of a steep line apart, unless each says what it is as a whole."""
-    text, shown = "".join(character for character, _ in glyphs), f"<{font.hex(glyphs)}> Tj"
+    text, shown = "".join(character for character, _ in glyphs), f"{font.string(glyphs)} Tj"
     return shown if text == " " else f"/Span <</ActualText <FEFF{utf16_hex(text)}>>> BDC {shown} EMC"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import Line, Page, Word, corners, spaced_words
+from ocrserve.document.tree import Line, Page, Word, corners, rounded, spaced_words
 
 Vector = NDArray[np.float64]
 
@@ -19,6 +19,7 @@ class Span:
     start: float
     end: float
     after_space: bool
+    score: float
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Run:
     spans: list[Span]
     typed: bool = False
     """Whether it is the PDF's own text."""
+    score: float = 1.0
 
     @property
     def down(self) -> Vector:
@@ -46,8 +48,10 @@ def _run(line: Line) -> Run:
     origin, reach = (a + d) / 2, (b + c - a - d) / 2
     direction = reach / math.hypot(*reach) if reach.any() else np.array([1.0, 0.0])
     spans = []
-    for space, word in spaced_words(line) if line.words else [("", Word(line.text, line.box))]:
+    for space, word in spaced_words(line) if line.words else [("", Word(line.text, line.box, line.score))]:
         along = (np.array(corners(word.box)) - origin) @ direction
         if word.text.strip():
-            spans.append(Span(word.text, float(along[[0, 3]].mean()), float(along[[1, 2]].mean()), bool(space)))
-    return Run(origin, direction, max(math.dist((a + b) / 2, (c + d) / 2), 1), spans, line.origin == "pdf")
+            start, end = float(along[[0, 3]].mean()), float(along[[1, 2]].mean())
+            spans.append(Span(word.text, start, end, bool(space), rounded(word.score)))
+    height = max(math.dist((a + b) / 2, (c + d) / 2), 1)
+    return Run(origin, direction, height, spans, line.origin == "pdf", rounded(line.score))

@@ -3,17 +3,17 @@
 import io
 import re
 import struct
+from typing import NamedTuple
 
-import numpy as np
-from pikepdf import Dictionary, Name, Object, Pdf
-from PIL import Image
-
-from ocrserve.ocr.network import Pixels
+from pikepdf import Dictionary, Name, Object
+from PIL import Image, ImageChops
+from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
 JPEG_QUALITY, JPEG_MAX_SIDE = 92, 65_500
 # Twice as fast as the usual 6, for a few percent more bytes.
 ZLIB_LEVEL = 4
-PNG_PREDICTOR = 15
+PNG_PREDICTOR, GROUP_4 = 15, -1
 SPACES = {1: "/DeviceGray", 3: "/DeviceRGB"}
 
 SEGMENT = re.compile(rb"\xff+([^\0\xff])(..)", re.DOTALL)
@@ -24,7 +24,12 @@ SCAN, END = b"\xda", b"\xff\xd9"
 METADATA = bytes([*range(0xE1, 0xEE), 0xEF, 0xFE])
 
 
-def copied_jpeg(pdf: Pdf, content: bytes) -> Object | None:
+class Stored(NamedTuple):
+    keys: Object
+    content: bytes
+
+
+def copied_jpeg(content: bytes) -> Stored | None:
     """Return the JPEG's own picture data, or None if a PDF reader might show that otherwise than the decoder."""
     kept, place, frame = [content[:2]], 2, None
     while (segment := SEGMENT.match(content, place)) and segment[1] != SCAN:
@@ -40,22 +45,39 @@ def copied_jpeg(pdf: Pdf, content: bytes) -> Object | None:
     bits, height, width, channels = frame
     if bits != 8 or channels not in SPACES:
         return None
-    return _image(pdf, b"".join([*kept, content[place:end], END]), (width, height), channels, Filter=Name.DCTDecode)
+    return _image(b"".join([*kept, content[place:end], END]), (width, height), channels, Filter=Name.DCTDecode)
 
 
-def encoded(pdf: Pdf, pixels: Pixels, *, lossy: bool) -> Object:
+def encoded(image: Image.Image, *, lossy: bool) -> Stored:
     """Take RGB or grey pixels. A photo that was stored with loss would grow tenfold without."""
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., channel]) for channel in (1, 2)):
-        pixels = pixels[..., 0]
-    image, buffer = Image.fromarray(pixels), io.BytesIO()
-    channels = len(image.getbands())
+    if image.mode == "RGB" and image.getchannel(0) == image.getchannel(1) == image.getchannel(2):
+        image = image.getchannel(0)
+    channels, buffer = len(image.getbands()), io.BytesIO()
     if lossy and max(image.size) <= JPEG_MAX_SIDE:
         image.save(buffer, "JPEG", quality=JPEG_QUALITY)
-        return _image(pdf, buffer.getvalue(), image.size, channels, Filter=Name.DCTDecode)
-    bits = 1 if channels == 1 and not any(image.histogram()[1:255]) else 8
-    (image.convert("1") if bits == 1 else image).save(buffer, "PNG", compress_level=ZLIB_LEVEL)
+        return _image(buffer.getvalue(), image.size, channels, Filter=Name.DCTDecode)
+    if channels > 1 or any(image.histogram()[1:255]):
+        return _deflated(image, 8)
+    # Fax coding is the smaller for print, and several times the larger for a dithered photo.
+    image = image.convert("1")
+    return min(_faxed(image), _deflated(image, 1), key=lambda stored: len(stored.content))
+
+
+def _faxed(image: Image.Image) -> Stored:
+    """A PDF takes one strip, in which the paper is zero."""
+    ImageChops.invert(image).save(buffer := io.BytesIO(), "TIFF", compression="group4", strip_size=2**31)
+    buffer.seek(0)
+    tags = TiffImageFile(buffer).tag_v2
+    (start,), (size,) = tags[Tag.StripOffsets], tags[Tag.StripByteCounts]
+    content, rows = buffer.getvalue()[start : start + size], Dictionary(K=GROUP_4, Columns=image.width)
+    return _image(content, image.size, 1, 1, Filter=Name.CCITTFaxDecode, DecodeParms=rows)
+
+
+def _deflated(image: Image.Image, bits: int) -> Stored:
+    image.save(buffer := io.BytesIO(), "PNG", compress_level=ZLIB_LEVEL)
+    channels = len(image.getbands())
     rows = Dictionary(Predictor=PNG_PREDICTOR, Colors=channels, BitsPerComponent=bits, Columns=image.width)
-    return _image(pdf, _png_rows(buffer), image.size, channels, bits, Filter=Name.FlateDecode, DecodeParms=rows)
+    return _image(_png_rows(buffer), image.size, channels, bits, Filter=Name.FlateDecode, DecodeParms=rows)
 
 
 def _png_rows(png: io.BytesIO) -> bytes:
@@ -70,6 +92,7 @@ def _png_rows(png: io.BytesIO) -> bytes:
     return b"".join(rows)
 
 
-def _image(pdf: Pdf, content: bytes, size: tuple[int, int], channels: int, bits: int = 8, **keys: Object) -> Object:
+def _image(content: bytes, size: tuple[int, int], channels: int, bits: int = 8, **keys: Object) -> Stored:
     shape = {"Width": size[0], "Height": size[1], "ColorSpace": Name(SPACES[channels]), "BitsPerComponent": bits}
-    return pdf.make_stream(content, Type=Name.XObject, Subtype=Name.Image, **shape, **keys)
+    entries = {"Type": Name.XObject, "Subtype": Name.Image, **shape, **keys}
+    return Stored(Dictionary({f"/{key}": value for key, value in entries.items()}), content)
