@@ -80,7 +80,7 @@ def test_a_full_disk_stops_the_run(read, scans, monkeypatch):
 
     for name in ("a.png", "b.png"):
         (scans / name).write_bytes(picture("Lost"))
-    monkeypatch.setattr(writing, "write_atomically", full)
+    monkeypatch.setattr(writing, "staged", full)
     assert read(*BATCH, status=1).count("No space left") == 1
 
 

@@ -74,7 +74,7 @@ def test_a_limit_on_file_size_stops_the_run_and_moves_nothing(read, scans, monke
 
     for name in ("a.png", "b.png"):
         (scans / name).write_bytes(picture("Kept"))
-    monkeypatch.setattr(writing, "write_atomically", too_large)
+    monkeypatch.setattr(writing, "staged", too_large)
     assert read(*BATCH, "--move-done=done", "--move-failed=failed", status=1).count("File too large") == 1
     assert outputs(scans).keys() == {"a.png", "b.png"}
 
