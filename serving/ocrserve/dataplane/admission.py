@@ -6,10 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ocrserve.errors import CancelledError, TimedOutError, UnavailableError
 from ocrserve.limits import Limits
-from ocrserve.repository.loading.snapshot import Model
+
+if TYPE_CHECKING:
+    # It loads ONNX, which a batch with nothing to read does not need.
+    from ocrserve.repository.loading.snapshot import Model
 
 STOPPING = "The server is stopping. Send the request again, to another or once it is back."
 # Copies of smaller uploads come and go too quickly to add up.
@@ -29,7 +33,7 @@ class Ticket:
     """When its first page got a core."""
     deadline: float = math.inf
     cancelled: bool = False
-    model: Model | None = None
+    model: "Model | None" = None
     held_bytes: int = 0
     items: int = 0
     """Files or crops."""
