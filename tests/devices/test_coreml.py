@@ -206,7 +206,7 @@ def test_a_neural_engine_route_may_leave_only_its_envelope(placed, faulty):
 def test_the_least_recently_used_function_goes_first(monkeypatch):
     loads, core_ml = [], CoreMl()
 
-    def load(path, _, function, __):
+    def load(path, _, function):
         loads.append((path, int(function.removeprefix("width_"))))
         return SimpleNamespace(predict=lambda _: {})
 
@@ -251,7 +251,10 @@ def damage(root, how):
     ],
     ids=str,
 )
-def test_auto_skips_only_what_is_the_hosts_nature(fault, reason, skippable, mac, start, root):
+def test_on_a_validated_mac_auto_skips_only_what_is_the_hosts_nature(
+    fault, reason, skippable, mac, start, root, monkeypatch
+):
+    monkeypatch.setattr("ocrserve.engines.coreml.mac.VALIDATED_FAMILIES", (this_mac().processor,))
     mac(**fault) if isinstance(fault, dict) else damage(root, fault)
     if skippable:
         selection = start("auto")
@@ -265,6 +268,22 @@ def test_auto_skips_only_what_is_the_hosts_nature(fault, reason, skippable, mac,
     assert [step[:3] for step in selection.trace] == [("coreml", "skipped", reason), ("cpu", "selected", None)]
     assert selection.fallback_reason
     assert not [child for child in psutil.Process().children() if "coreml.worker" in " ".join(child.cmdline())]
+
+
+@pytest.mark.parametrize("fault", ["load_error", "crash", "missing", "converter", "engine"])
+def test_on_any_other_mac_auto_takes_the_cpu_after_any_fault(fault, mac, start, root, monkeypatch, caplog):
+    if fault == "missing":
+        damage(root, fault)
+    elif fault == "converter":
+        monkeypatch.setattr("ocrserve.engines.coreml.engine.packages_for", lambda *_: {}["unforeseen"])
+    elif fault == "engine":
+        monkeypatch.setattr("ocrserve.engines.coreml.engine.WorkerProcess", lambda: {}["unforeseen"])
+    else:
+        mac(**{fault: 1})
+    selection = start("auto")
+    assert [step[:2] for step in selection.trace] == [("coreml", "skipped"), ("cpu", "selected")]
+    assert f"Running on the CPU, because {selection.fallback_reason}" in caplog.text
+    assert ("unforeseen" in selection.fallback_reason) == (fault in ("converter", "engine"))
 
 
 def test_an_intel_mac_tries_nothing_but_the_cpu(mac, start):

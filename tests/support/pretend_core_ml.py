@@ -27,6 +27,8 @@ def compiled_model(path, compute_units, function_name=None, optimization_hints=N
     from tests.support.mil import Function
 
     assert isinstance(path, str) and path.endswith(".mlmodelc")
+    # Infrequent reshaping would optimise again at each change of a page's shape.
+    assert not optimization_hints
     if setting("load_error"):
         raise RuntimeError(setting("load_error"))
     note("load", function_name, compute_units.name)

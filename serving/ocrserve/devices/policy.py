@@ -4,7 +4,7 @@ import platform
 from pathlib import Path
 
 from ocrserve.devices.records import MIN_SPEEDUP, recall
-from ocrserve.engines.coreml.mac import is_apple_silicon, this_mac
+from ocrserve.engines.coreml.mac import is_apple_silicon, is_validated_mac, this_mac
 from ocrserve.engines.cuda.cards import choose_card
 from ocrserve.errors import AdapterUnavailableError, DeviceError
 
@@ -41,8 +41,8 @@ def pass_gate(candidate: str, mode: str, root: Path) -> None:
 
 
 def may_go_on(candidate: str, mode: str, error: DeviceError) -> bool:
-    """On a Mac, a damaged installation must not turn into CPU work that nobody notices."""
-    return mode == "gpu" or (mode == "auto" and (candidate == "cuda" or error.skippable))
+    """On a Mac where Core ML is known to work, a fault means a damaged installation, which must be noticed."""
+    return mode == "gpu" or (mode == "auto" and (candidate == "cuda" or error.skippable or not is_validated_mac()))
 
 
 def is_fallback(candidate: str, mode: str, error: DeviceError) -> bool:

@@ -1,7 +1,8 @@
 """Starting the device that a mode asks for: the hardware gate, a real start, then a self-test."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,15 @@ from ocrserve.devices.self_test import self_test
 from ocrserve.devices.settings import Mode
 from ocrserve.engines.base import Engine
 from ocrserve.engines.starting import start_engine
-from ocrserve.errors import DeviceError, InferenceError, ModelComputeUnsupportedError, NotANumberError
+from ocrserve.errors import (
+    ConfigError,
+    DeviceError,
+    InferenceError,
+    ModelComputeUnsupportedError,
+    ModelError,
+    NotANumberError,
+    OcrServeError,
+)
 from ocrserve.repository.hub.client import Hub
 from ocrserve.repository.loading.loader import NOTHING, Loader
 from ocrserve.repository.loading.snapshot import Model, Snapshot
@@ -85,27 +94,45 @@ def select(start: Start) -> Selection:
 
 
 def _started(candidate: str, start: Start) -> tuple[Engine, Snapshot]:
-    engine = start_engine(candidate, start.threads)
-    if engine.device not in policy.ACCELERATORS:
-        return engine, NOTHING
+    if candidate.partition(":")[0] not in policy.ACCELERATORS:
+        return start_engine(candidate, start.threads), NOTHING
+    with _blamed_on_device(), ExitStack() as on_failure:
+        engine = on_failure.enter_context(closing(start_engine(candidate, start.threads)))
+        loaded = _proven(engine, start)
+        on_failure.pop_all()
+        return engine, loaded
+
+
+@contextmanager
+def _blamed_on_device() -> Iterator[None]:
     try:
-        return engine, _proven(engine, start)
-    except BaseException as error:
-        engine.close()
-        if isinstance(error, InferenceError):
-            raise (ModelComputeUnsupportedError if isinstance(error, NotANumberError) else DeviceError)(error) from None
+        yield
+    except ConfigError:
         raise
+    except OcrServeError as error:
+        raise (ModelComputeUnsupportedError if isinstance(error, NotANumberError) else DeviceError)(error) from None
+    except Exception as error:
+        logger.debug("The accelerator's start failed.", exc_info=True)
+        raise DeviceError(f"its runtime failed ({error!r:.300}). Update the driver or the system.") from None
 
 
 def _proven(engine: Engine, start: Start) -> Snapshot:
-    """A fault of the repository is none of the device's, and is left for whoever loads it."""
+    """A fault that the CPU meets too is the repository's, and is left for whoever loads it."""
+
+    def loaded_on_cpu(name: str) -> Snapshot:
+        return Loader(start.root, start_engine("cpu", start.threads), None).snapshot([name])
+
     snapshot = Loader(start.root, engine, start.hub, warm=start.warm).snapshot(start.names)
     for failure in snapshot.failures if not all(snapshot.live.values()) else ():
-        if isinstance(failure.error, DeviceError | InferenceError) and not snapshot.live.get(failure.name):
+        if failure.inherited or snapshot.live.get(failure.name):
+            continue
+        if isinstance(failure.error, DeviceError | InferenceError) or (
+            isinstance(failure.error, ModelError) and loaded_on_cpu(failure.name).live.get(failure.name)
+        ):
             raise failure.error.detached()
 
     def on_cpu(model: Model) -> Model:
-        loaded = Loader(start.root, start_engine("cpu", start.threads), None).snapshot([model.name])
+        loaded = loaded_on_cpu(model.name)
         loaded.require_live()
         return loaded.model(model.name, model.version)
 

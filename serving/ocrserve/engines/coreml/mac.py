@@ -24,7 +24,16 @@ class Mac(NamedTuple):
 
     @property
     def validated(self) -> bool:
-        return any(f"{self.processor} ".startswith(f"{family} ") for family in VALIDATED_FAMILIES)
+        return _is_validated(self.processor)
+
+
+def is_validated_mac() -> bool:
+    """It holds even where `this_mac` refuses."""
+    return bool(VALIDATED_FAMILIES) and _is_validated(_host()[-1])
+
+
+def _is_validated(processor: str) -> bool:
+    return any(f"{processor} ".startswith(f"{family} ") for family in VALIDATED_FAMILIES)
 
 
 def is_apple_silicon() -> bool:
@@ -43,7 +52,11 @@ def this_mac() -> Mac:
         raise AdapterUnavailableError(f"Core ML needs macOS {MIN_MACOS} or later, and this is {version}. Upgrade it.")
     if find_spec("coremltools") is None:
         raise PackageCorruptError(f"coremltools is missing. Install it with: {install_command('coreml')}")
-    return Mac(version, *_sysctl("kern.osversion", "hw.model", "machdep.cpu.brand_string"))
+    return Mac(version, *_host())
+
+
+def _host() -> list[str]:
+    return _sysctl("kern.osversion", "hw.model", "machdep.cpu.brand_string")
 
 
 def _sysctl(*names: str) -> list[str]:

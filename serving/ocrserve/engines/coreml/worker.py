@@ -70,12 +70,8 @@ class CoreMl:
             lines = [loaded for loaded in self._functions if loaded[1]]
             if route.function and len(lines) >= routes.MAX_LOADED_FUNCTIONS:
                 del self._functions[lines[0]]
-            # This lets a model with a list of shapes use the Neural Engine.
-            hints = (
-                {"reshapeFrequency": self._ct.ReshapeFrequency.Infrequent} if route.package == routes.PAGES else None
-            )
             units = self._ct.ComputeUnit[route.units]
-            self._functions[key] = self._ct.models.CompiledMLModel(path, units, route.function, hints)
+            self._functions[key] = self._ct.models.CompiledMLModel(path, units, route.function)
         self._functions.move_to_end(key)
         return self._functions[key]
 
