@@ -16,6 +16,9 @@ if not TYPE_CHECKING:
         # The command line and every child process import this package too, and need none of it.
         if name not in __all__:
             raise AttributeError(f"module 'ocrserve' has no attribute {name!r}")
+        from ocrserve.errors import refuse_windows
+
+        refuse_windows()
         from ocrserve import api
 
         return getattr(api, name)

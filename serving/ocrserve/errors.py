@@ -1,15 +1,12 @@
 """The one family of expected failures, with the exit status, HTTP status and gRPC code of each."""
 
 import logging
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
 INTERNAL_ERROR = "Internal error. The server's log has the details."
-OWN_FILES_REMEDY = (
-    "Without hub access, use your own files: `ocrserve init DIR --det DET.onnx --rec REC.onnx`, then "
-    "`--repository DIR`. Or run `ocrserve pull` on a connected host, and copy its repository here."
-)
 
 
 class Lines(str):
@@ -191,6 +188,15 @@ class ArtifactHashMismatchError(DeviceError):
 
 class ProviderAbiMismatchError(DeviceError):
     reason = "provider_abi_mismatch"
+
+
+def refuse_windows() -> None:
+    """File locks and child processes need POSIX, and would fail at an import."""
+    if sys.platform == "win32":
+        raise ConfigError(
+            "ocrserve does not run on Windows itself. Run `wsl --install`, and install ocrserve inside WSL 2. "
+            "Its ports can then be used from Windows."
+        )
 
 
 @contextmanager

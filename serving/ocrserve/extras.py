@@ -3,9 +3,10 @@
 import json
 import shlex
 import sys
-from importlib.metadata import PackageNotFoundError, distribution
+from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -21,15 +22,30 @@ def uninstall_command(*packages: str) -> str:
     return _pip("uninstall", *([] if _uses_uv() else ["-y"]), *packages)
 
 
+def source_folder() -> Path | None:
+    """Return the folder that this installation came from, or runs in."""
+    try:
+        return _local_path(_origin(distribution(PROJECT)))
+    except PackageNotFoundError:
+        return Path(__file__).parents[2]
+
+
+def _origin(installed: Distribution) -> Any:
+    return json.loads(installed.read_text("direct_url.json") or "{}")
+
+
+def _local_path(origin: Any) -> Path | None:
+    url = urlsplit(origin.get("url", ""))
+    return Path(url2pathname(url.path)) if url.scheme == "file" else None
+
+
 def _project_with(extra: str) -> list[str]:
     """ocrserve is not on PyPI, so it is asked for where it came from, which the installer recorded (PEP 610)."""
     try:
         installed = distribution(PROJECT)
     except PackageNotFoundError:
-        return [f"{Path(__file__).parents[2]}[{extra}]"]
-    origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    url = urlsplit(origin.get("url", ""))
-    path = Path(url2pathname(url.path)) if url.scheme == "file" else None
+        return [f"{source_folder()}[{extra}]"]
+    path = _local_path(origin := _origin(installed))
     if not origin or (path and not path.exists()):
         # The installed copy satisfies this.
         return [f"{PROJECT}[{extra}]=={installed.version}"]

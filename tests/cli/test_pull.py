@@ -1,3 +1,4 @@
+import os
 import socket
 
 import pytest
@@ -7,6 +8,7 @@ from ocrserve.repository.authoring.presets import preset_manifest
 from ocrserve.repository.hub import client as hub_module
 from ocrserve.repository.hub import download
 from tests.support.commands import FREE_PORTS, ocrserve
+from tests.support.hub import SocksProxy
 from tests.support.pictures import SAMPLE, SAMPLE_LINES
 
 
@@ -68,3 +70,43 @@ def test_a_hub_that_never_answers_is_given_up(monkeypatch, tmp_path):
         with pytest.raises(ModelError, match="no answer"):
             hub_module.Hub().download(stored.hub, stored.sha256, tmp_path / "model.onnx")
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("command", [["pull"], ["read", SAMPLE]])
+@pytest.mark.parametrize(("fault", "refusals"), [("forbidden", 1), ("empty", 2)])
+def test_a_refusal_names_every_way_on_once(hub, unpulled, command, fault, refusals):
+    hub.fault, hub.files = (fault, hub.files) if fault == "forbidden" else (None, {})
+    errors = ocrserve(*command, "--repository", unpulled, status=1).stderr
+    assert errors.count("answers 40") == refusals
+    assert [errors.count(way) for way in ("HF_ENDPOINT", "--det DET.onnx", "-m tools.serve_test_repository")] == [1] * 3
+
+
+@pytest.fixture
+def no_proxies(monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+def test_weights_come_through_a_socks_proxy(hub, unpulled, no_proxies, monkeypatch):
+    with SocksProxy(hub) as proxy:
+        monkeypatch.setenv("ALL_PROXY", proxy.url)
+        ocrserve("pull", "--repository", unpulled)
+    assert (len(downloads(unpulled)), hub.proxied) == (3, 6)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("SSL_CERT_FILE", "{folder}/gone.pem"),
+        ("SSL_CERT_FILE", "{folder}/det/config.yaml"),
+        ("all_proxy", "socks://ann:secret@127.0.0.1:{port}"),
+        ("HTTP_PROXY", "http://127.0.0.1:port"),
+        ("ALL_PROXY", "socks5://ann:secret@127.0.0.1:{port}"),
+    ],
+)
+def test_a_stale_network_setting_is_named(hub, unpulled, no_proxies, monkeypatch, variable, value):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv(variable, value.format(folder=unpulled, port=deaf.getsockname()[1]))
+        errors = ocrserve("read", SAMPLE, "--repository", unpulled, status=1).stderr
+    assert (errors.count("cannot be reached"), errors.count(variable), "secret" in errors) == (1, 1, False)

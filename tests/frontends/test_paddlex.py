@@ -51,7 +51,7 @@ def test_every_frame_of_a_tiff_is_read_and_a_turned_one_upright(ocr):
         "result"
     ]
     sizes = [{"width": frame.width, "height": frame.height} for frame in frames]
-    assert result["dataInfo"] == {"numPages": 2, "pages": sizes, "type": "pdf"}
+    assert result["dataInfo"] == {"numPages": 2, "pages": sizes, "type": "tiff"}
     first, second = (entry["prunedResult"] for entry in result["ocrResults"])
     assert first["rec_texts"] + second["rec_texts"] == ["First sheet", "Second sheet"]
     left, top, right, bottom = second["rec_boxes"][0]

@@ -3,6 +3,7 @@
 import json
 import platform
 import shlex
+import subprocess
 import sys
 from importlib.metadata import PathDistribution
 
@@ -71,3 +72,15 @@ def test_a_mac_without_coremltools_gets_its_command(monkeypatch):
     with pytest.raises(PackageCorruptError) as caught:
         mac.this_mac()
     assert str(caught.value).endswith(extras.install_command("coreml"))
+
+
+def test_windows_is_pointed_to_wsl():
+    """With the modules that it lacks taken away, so that importing one before the check fails."""
+    windows = "import sys; sys.modules.update(fcntl=None, resource=None, pwd=None); "
+    for code in (
+        "import ocrserve.cli as m; sys.platform = 'win32'; m.main()",
+        "import ocrserve as m; sys.platform = 'win32'; m.Reader",
+    ):
+        done = subprocess.run([sys.executable, "-c", windows + code, "serve"], capture_output=True, text=True)
+        assert "inside WSL 2" in done.stderr.splitlines()[-1]
+        assert (done.returncode == 2) == ("main" in code)

@@ -2,6 +2,7 @@
 
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 
 import onnx
 import yaml
@@ -45,7 +46,7 @@ class StandInHub(ThreadingHTTPServer):
 
     def __init__(self, files):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.files, self.fault, self.requested = files, None, []
+        self.files, self.fault, self.requested, self.proxied = files, None, [], 0
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -76,3 +77,27 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+class SocksProxy(ThreadingTCPServer):
+    """SOCKS 5 without a password. Whatever is asked for, it connects to its hub."""
+
+    daemon_threads = True
+
+    def __init__(self, hub):
+        super().__init__(("127.0.0.1", 0), _SocksHandler)
+        self.hub, self.url = hub, f"socks5://127.0.0.1:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _SocksHandler(BaseRequestHandler):
+    def handle(self):
+        for answer in (b"\5\0", b"\5\0\0\1" + bytes(6)):
+            self.request.recv(512)
+            self.request.sendall(answer)
+        self.server.hub.proxied += 1
+        _Handler(self.request, self.client_address, self.server.hub)

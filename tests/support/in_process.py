@@ -49,7 +49,7 @@ def reusing_networks():
 
     def remembered(engine, model, shapes, *more, **named):
         folders = [os.environ.get(name) for name in ("OCRSERVE_CACHE", "XDG_CACHE_HOME")]
-        key = repr([hash(model), shapes, engine.threads, folders])
+        key = repr([hash(model), shapes, engine.threads, engine.facts.precision, folders])
         _networks[key] = network = _networks.pop(key, None) or load(engine, model, shapes, *more, **named)
         for oldest in list(_networks)[:-NETWORKS_KEPT]:
             _networks.pop(oldest, None)

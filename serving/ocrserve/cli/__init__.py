@@ -8,7 +8,7 @@ import typer
 
 from ocrserve.cli import device, init, keys, learning, models, pull, qualify, read, serve
 from ocrserve.cli.terminal import complain, log_to_stderr
-from ocrserve.errors import OcrServeError
+from ocrserve.errors import OcrServeError, refuse_windows
 from ocrserve.version import __version__
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -41,6 +41,7 @@ def _program(
 def main() -> None:
     log_to_stderr()
     try:
+        refuse_windows()
         app(prog_name="ocrserve")
     except OcrServeError as error:
         complain(error)

@@ -58,7 +58,7 @@ Device = Annotated[
     str | None,
     option(
         "device",
-        "auto, gpu, cpu, cuda, cuda:N, coreml or reference. By default the stored mode, or auto.",
+        "auto, gpu, cpu, cpu:f32, cuda, cuda:N, coreml or reference. By default the stored mode, or auto.",
         metavar="NAME",
     ),
 ]

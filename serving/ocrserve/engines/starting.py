@@ -9,14 +9,14 @@ from ocrserve.engines.cores import usable_cores
 from ocrserve.errors import ConfigError
 from ocrserve.extras import install_command
 
-NAMES = re.compile(r"auto|gpu|cpu|reference|cuda(:[0-9]{1,4})?|coreml(:strict)?")
+NAMES = re.compile(r"auto|gpu|cpu(:f32)?|reference|cuda(:[0-9]{1,4})?|coreml(:strict)?")
 
 
 def check_name(device: str) -> str:
     if not NAMES.fullmatch(name := device.strip().lower()):
         raise ConfigError(
             f"There is no --device {device!r:.40}. "
-            "Choose auto, gpu, cpu, cuda, cuda:N, coreml, coreml:strict or reference."
+            "Choose auto, gpu, cpu, cpu:f32, cuda, cuda:N, coreml, coreml:strict or reference."
         )
     return name
 
@@ -49,4 +49,4 @@ def start_engine(device: str, threads: int | None = None) -> Engine:
         return ReferenceEngine(threads)
     from ocrserve.engines.openvino.engine import OpenVinoEngine
 
-    return OpenVinoEngine(threads)
+    return OpenVinoEngine(threads, bf16=not detail)

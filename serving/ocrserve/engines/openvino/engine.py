@@ -42,14 +42,15 @@ class OpenVinoEngine(Engine):
     takes_batches = False
     cache: CompiledCache
 
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, *, bf16: bool = True) -> None:
+        """`bf16` allows it, where the processor has it."""
         self.threads = threads
         # On Arm, OpenVINO emulates INT8 in floating point.
         self.gains_from_int8 = is_x86 = platform.machine() == "x86_64"
         self._core = shared_core()
         self.cache = CompiledCache()
         capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-        self._precision = "bf16" if "BF16" in capabilities else "f32"
+        self._precision = "bf16" if bf16 and "BF16" in capabilities else "f32"
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._facts = Facts(f"OpenVINO {ov.__version__.partition('-')[0]}", self._precision, processor, is_x86)
         self._identity = [ov.__version__, processor, capabilities, _instruction_sets(), instruction_limits()]

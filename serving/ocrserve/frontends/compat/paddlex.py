@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Line, Page, corners, spaced_words
 from ocrserve.errors import InputError
-from ocrserve.inputs.decode import is_pdf
+from ocrserve.inputs.signatures import kind_of
 from ocrserve.ocr.detect.detector import MAX_LIMITED_SIDE, Detector, SideLimit
 from ocrserve.ocr.geometry import bounds
 from ocrserve.outputs.pictures import with_boxes
@@ -79,11 +79,11 @@ def reply(asked: OcrRequest, content: bytes, document: Document, pipeline: Pipel
     if threshold is None:
         threshold = next(stage.min_score for stage in pipeline.stages if isinstance(stage, Recognise))
     sizes = [{"width": page.width, "height": page.height} for page in document.pages]
-    # PaddleX has only this one form for several pages.
-    paged = is_pdf(content) or len(sizes) > 1
+    # PaddleX has only these two forms for several pages.
+    paged = "pdf" if kind_of(content) == "PDF" else "tiff" if len(sizes) > 1 else None
     result = {
         "ocrResults": [_page(page, detector, threshold, bool(asked.returnWordBox)) for page in document.pages],
-        "dataInfo": {"numPages": len(sizes), "pages": sizes, "type": "pdf"} if paged else sizes[0] | {"type": "image"},
+        "dataInfo": {"numPages": len(sizes), "pages": sizes, "type": paged} if paged else sizes[0] | {"type": "image"},
     }
     models = {name: str(version) for name, version in document.models.items()}
     return envelope(0, "Success", asked.logId) | {"result": result, "models": models}

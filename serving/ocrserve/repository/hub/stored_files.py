@@ -4,9 +4,10 @@ import hashlib
 import os
 from pathlib import Path
 
-from ocrserve.errors import OWN_FILES_REMEDY, ModelError, NotPulledError
+from ocrserve.errors import ModelError, NotPulledError
 from ocrserve.repository.folders import MANIFEST_FILE
 from ocrserve.repository.hub.client import Hub
+from ocrserve.repository.hub.remedy import without_hub
 from ocrserve.schema.manifest import StoredFile
 
 
@@ -16,7 +17,7 @@ def read_stored(folder: Path, key: str, stored: StoredFile, hub: Hub | None) -> 
     try:
         if stored.hub and not path.exists():
             if hub is None:
-                raise NotPulledError(f"{path} is not downloaded yet. Run `ocrserve pull`. {OWN_FILES_REMEDY}")
+                raise NotPulledError(f"{path} is not downloaded yet. Run `ocrserve pull`. {without_hub()}")
             if not os.access(folder, os.W_OK):
                 raise NotPulledError(
                     f"{path} is not downloaded yet, and its folder is read-only. "

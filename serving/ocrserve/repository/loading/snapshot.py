@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ocrserve.engines.base import LoadedNetwork
-from ocrserve.errors import OWN_FILES_REMEDY, Lines, NotFoundError, OcrServeError, UnavailableError
+from ocrserve.errors import Lines, NotFoundError, OcrServeError, UnavailableError
 from ocrserve.repository.folders import ModelFolder, no_such_model
+from ocrserve.repository.hub.remedy import said_once
 from ocrserve.repository.loading.attempts import Attempt
 from ocrserve.stages.base import Pipeline
 
@@ -119,7 +120,4 @@ class Snapshot:
         causes = [f.error for f in self.failures if not f.inherited and not self.live.get(f.name)]
         causes = causes or [failure.error for failure in self.failures]
         worst = max(causes, key=lambda error: error.exit_status)
-        *messages, last = dict.fromkeys(map(str, causes))
-        if last.endswith(OWN_FILES_REMEDY):
-            messages = [message.removesuffix(f" {OWN_FILES_REMEDY}") for message in messages]
-        raise type(worst)(Lines.of([*messages, last]))
+        raise type(worst)(Lines.of(said_once(causes)))
