@@ -19,7 +19,7 @@ from ocrserve.cli import progress
 from tests.support.batches import counts, failures, listed, numbered_pdf, outputs, picture, reading
 from tests.support.commands import eventually
 from tests.support.outputs import needs_poppler, poppler_text
-from tests.support.pictures import endless_pdf
+from tests.support.pictures import changed_pdf, endless_pdf
 
 BATCH = ("scans", "--out", "out")
 
@@ -72,6 +72,12 @@ def test_an_input_is_never_overwritten(read, scans):
     (scans / "a.png.pdf").write_bytes(mine := numbered_pdf(1))
     assert "would overwrite the input" in read("scans", "--out", "scans", "--format=pdf", status=1)
     assert (scans / "a.png.pdf").read_bytes() == mine
+
+
+def test_a_format_that_is_refused_costs_no_other(read, scans, out):
+    (scans / "a.pdf").write_bytes(changed_pdf(numbered_pdf(1), lambda pdf: pdf.attachments.update({"a.xml": b"<a/>"})))
+    assert "cannot become PDF/A" in read(*BATCH, "--format=pdfa,txt", status=1)
+    assert (list(outputs(out)), list(failures(out))) == (["a.pdf.txt"], ["scans/a.pdf"])
 
 
 def test_a_full_disk_stops_the_run(read, scans, monkeypatch):

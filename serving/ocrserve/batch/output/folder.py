@@ -171,14 +171,13 @@ class OutputFolder(Destination):
         # First, so that a run that is killed leaves no file that the ledger is wrong about.
         self._record(job, Entry(job.stamp, sha256, outputs, warnings), durably=True)
         try:
-            for format_ in self._formats:
-                for suffix in self._writer.write(self._renamed(job), reading.document, format_, set(missing)):
-                    outputs[suffix] = self._recipe_for(suffix, reading.recipe)
-                    if self._watched_with and suffix != missing[-1]:
-                        # It may be taken away at once, and must not come again after a kill.
-                        self._record(job, Entry(job.stamp, sha256, outputs, warnings))
-                    if suffix in known:
-                        self._target(job, suffix + STALE).unlink(missing_ok=True)
+            for suffix in self._writer.write(self._renamed(job), reading.document, self._formats, set(missing)):
+                outputs[suffix] = self._recipe_for(suffix, reading.recipe)
+                if self._watched_with and suffix != missing[-1]:
+                    # It may be taken away at once, and must not come again after a kill.
+                    self._record(job, Entry(job.stamp, sha256, outputs, warnings))
+                if suffix in known:
+                    self._target(job, suffix + STALE).unlink(missing_ok=True)
             for suffix in dropped:
                 self._remove(job, suffix)
                 del outputs[suffix]

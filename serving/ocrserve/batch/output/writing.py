@@ -13,7 +13,7 @@ from ocrserve.batch.output.naming import output_name
 from ocrserve.batch.parts import Selection
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document
-from ocrserve.errors import ConfigError, OcrServeError, blamed_on
+from ocrserve.errors import ConfigError, InputError, OcrServeError, blamed_on
 from ocrserve.limits import Limits
 from ocrserve.outputs.base import Format, Original, Rendered
 
@@ -49,8 +49,19 @@ class FolderWriter:
     def target(self, job: Job, suffix: str) -> Path:
         return self._folder / output_name(str(job.relative), suffix)
 
-    def write(self, job: Job, document: Document, format_: Format, wanted: Collection[str]) -> Iterator[str]:
-        """Write those files of one format whose suffixes are wanted, and yield each suffix once its file is whole."""
+    def write(self, job: Job, document: Document, formats: Sequence[Format], wanted: Collection[str]) -> Iterator[str]:
+        """Write the files whose suffixes are wanted, and yield each suffix once its file is whole."""
+        refusals = []
+        for format_ in formats:
+            try:
+                yield from self._write(job, document, format_, wanted)
+            except InputError as error:
+                # A file that cannot become PDF/A still gets its text.
+                refusals.append(error.detached())
+        if refusals:
+            raise refusals[0]
+
+    def _write(self, job: Job, document: Document, format_: Format, wanted: Collection[str]) -> Iterator[str]:
         suffixes = format_.suffixes(document.pages)
         if not (due := [suffix for suffix in suffixes if suffix in wanted]):
             return
