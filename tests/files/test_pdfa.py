@@ -3,10 +3,14 @@
 import io
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import numpy as np
 import pikepdf
 import pytest
+from fontTools.cffLib import FDArrayIndex, FDSelect, FontDict
+from fontTools.fontBuilder import FontBuilder
+from fontTools.misc.psCharStrings import T2CharString
 from pikepdf import Array, Dictionary, Name, pdfa
 from PIL import Image
 
@@ -14,6 +18,7 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs.decode import open_pages
 from ocrserve.limits import Limits
+from ocrserve.outputs.searchable.font import Font
 from tests.support.outputs import document_of, line_at, needs_poppler, page_of, poppler_text, rendered, searchable
 from tests.support.pdfs import DRAWING, blank, broken_rules, looks, stored, typed
 from tests.support.pictures import encoded
@@ -26,6 +31,7 @@ BOX = [0, 0, 500, 400]
 PICTURE = Image.radial_gradient("L").convert("RGB")
 SCRIPT = {"/S": Name.JavaScript, "/JS": "app.alert(1)"}
 FADE = {"/FunctionType": 2, "/Domain": [0, 1], "/N": 1, "/C0": [1, 1, 1], "/C1": [0.8, 0, 0]}
+THOUSANDTH = [0.001, 0, 0, 0.001, 0, 0]
 CONFORMING, REFUSED = {}, {}
 
 
@@ -135,6 +141,45 @@ def a_signed_form(pdf):
     annotate(pdf, "/Widget", FT=Name.Btn, T="Button", AP=Dictionary(N=form(pdf), D=form(pdf)))
     signature = Dictionary(Type=Name.Sig, ByteRange=[0, 9, 19, 9], Contents=b"\0")
     annotate(pdf, "/Widget", FT=Name.Sig, T="Signature", V=signature, AP=Dictionary(N=form(pdf)))
+
+
+def drawn_font(pdf, text=b"a", glyph=b"600 0 0 0 600 600 d1 0 0 600 600 re f"):
+    """As Chrome embeds a variable font or an emoji, and TeX a bitmap font. The text lies beside the page."""
+    shape = {"FontBBox": [0, 0, 600, 600], "FontMatrix": THOUSANDTH, "Widths": [600, 600]}
+    codes = {"FirstChar": 97, "LastChar": 98, "Encoding": {"/Differences": [97, Name.a, Name.b]}}
+    font = Dictionary(Type=Name.Font, Subtype=Name.Type3, CharProcs={"/a": pdf.make_stream(glyph)}, **shape, **codes)
+    draw(pdf, b"BT /One 20 Tf -90 90 Td (%b) Tj ET" % text, Font=pdf.make_indirect(font))
+
+
+def outline_font(pdf, top=THOUSANDTH, part=THOUSANDTH, encoding="/Identity-H"):
+    """A CID-keyed CFF font, whose scale typst and Distiller state in its parts."""
+    builder = FontBuilder(1000, isTTF=False)
+    builder.setupGlyphOrder(names := [".notdef", "cid00001"])
+    builder.setupCFF("One", {}, {name: T2CharString(program=[600, "endchar"]) for name in names}, {})
+    font, first = builder.font["CFF "].cff[0], FontDict()
+    first.Private, first.FontMatrix = font.Private, list(part)
+    font.ROS, font.FDArray, font.FDSelect = ("Adobe", "Identity", 0), FDArrayIndex(), FDSelect(format=0)
+    font.FDArray.append(first)
+    font.FDSelect.gidArray, font.FontMatrix = [0, 0], list(top)
+    del font.Private
+    builder.font.recalcBBoxes = False
+    (host := Font()).string([("a", 15)])
+    composite = host.embed(pdf)
+    glyphs, composite.Encoding = composite.DescendantFonts[0], Name(encoding)
+    del glyphs.CIDToGIDMap, glyphs.FontDescriptor.FontFile2
+    glyphs.Subtype = Name.CIDFontType0
+    glyphs.FontDescriptor.FontFile3 = pdf.make_stream(builder.font.getTableData("CFF "), Subtype=Name.CIDFontType0C)
+    draw(pdf, b"BT /One 20 Tf -90 90 Td <0001> Tj ET", Font=composite)
+
+
+conforming(drawn_font)
+conforming(outline_font)
+CONFORMING["a vertical font"] = partial(outline_font, encoding="/Identity-V")
+REFUSED["a scale that veraPDF rejects"] = partial(outline_font, top=(1, 0, 0, 1, 0, 0)), "FontMatrix"
+REFUSED["another scale"] = partial(outline_font, part=(0.002, 0, 0, 0.002, 0, 0)), "FontMatrix"
+REFUSED["a glyph that is not drawn"] = partial(drawn_font, text=b"ab"), "glyph"
+REFUSED["a glyph of another width"] = partial(drawn_font, glyph=b"900 0 d0"), "glyph"
+REFUSED["a glyph with an unknown operator"] = partial(drawn_font, glyph=b"600 0 d0 spin"), "spin"
 
 
 @refused("the font 'Helvetica' is not embedded")

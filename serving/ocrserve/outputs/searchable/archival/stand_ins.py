@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pikepdf import Array, Dictionary, Name, Object, Pdf, Stream
 
-from ocrserve.outputs.searchable.archival.fonts import spell_out
+from ocrserve.outputs.searchable.archival.fonts import spell_out, stand_in_for_drawn
 from ocrserve.outputs.searchable.objects import containers, drop, entry, listed
 
 # Or with none but those that mending has met.
@@ -36,6 +36,12 @@ def stand_in(pdf: Pdf) -> Iterator[str]:
             drop(found, "/SE", "/Dest", "/D", "/C")
         spell_out(found)
         _patterns(pdf, entry(found, "/Resources"))
+        if found.get(Name.Subtype) == Name.Type3:
+            for glyph in stand_in_for_drawn(pdf, found):
+                _have_checked(pdf, "/XObject", glyph)
+        elif found.get(Name.Encoding) == Name("/Identity-V"):
+            # The direction of writing has no rule of its own.
+            found.Encoding = Name("/Identity-H")
     for page in pdf.pages:
         drop(page.obj, "/Tabs")
         for annotation in listed(page.obj.get(Name.Annots)):
@@ -51,7 +57,7 @@ def _have_checked(pdf: Pdf, kind: str, resource: object) -> None:
     page = pdf.pages[0].obj
     page.Resources = entry(page, "/Resources")
     page.Resources[kind] = entry(page.Resources, kind)
-    page.Resources[kind][f"/Stand-in.{len(page.Resources[kind].keys())}"] = resource
+    page.Resources[kind][f"/Stand-in.{len(page.Resources[kind])}"] = resource
 
 
 def _spot_colours(pdf: Pdf, space: Object, inks: dict[bytes, bytes]) -> Iterator[str]:
