@@ -61,8 +61,11 @@ def words(content):
         SCAN + invisible(*BODY, PAID, line_at("Pay 9,999.00", 100, 700)),
         SCAN + invisible(*BODY, PAID) * 2,
         SCAN + invisible(*BODY, PAID, PAID),
+        SCAN + invisible(*BODY, PAID).replace(b"12,640.00", b"12, 640.00"),
+        SCAN + invisible(*BODY) + b"BT 3 Tr /F1 13 Tf 52 140 Td (Itreceived12,640.00today) Tj ET",
+        SCAN + b"7 Tr " + text_of(*BODY, MISREAD),
     ],
-    ids=["misread", "under", "clear", "a digit", "a digit more", "part", "on bare paper", "two layers", "a double"],
+    ids=["misread", "under", "clear", "digit", "extra", "part", "no ink", "twice", "double", "cut", "glued", "clip"],
 )
 def test_a_layer_that_disagrees_is_replaced(content):
     original = stored(scan(content))

@@ -62,20 +62,26 @@ def _beyond_judging(page: Page, runs: list[Run], old: Characters) -> Mask:
 
 
 def _says(old: Characters, runs: list[Run]) -> bool:
-    """Whether they are the runs' text, each in its place. Only an unsure word that is no figure may differ."""
+    """Whether they are the runs' words, each in its place. Only an unsure word that is no figure may differ."""
     homes = _homes(runs, old)
 
-    def agrees(index: int, run: Run) -> bool:
-        words = [(_whole(span.text), span.score >= SURE or _is_figure(span.text)) for span in run.spans]
-        read, leeway = "".join(word for word, _ in words), sum(len(word) for word, sure in words if not sure)
-        return any(
+    def agrees(run: Run, characters: Characters) -> bool:
+        sure = [span for span in run.spans if span.score >= SURE or _is_figure(span.text)]
+        read, stored = _whole("".join(span.text for span in run.spans)), _whole("".join(characters["text"]))
+        leeway = len(read) - sum(len(_whole(span.text)) for span in sure)
+        # A search finds no figure that a space cuts in two, and no word that is glued to the one before.
+        pieces = np.split(characters["text"], np.flatnonzero(characters["after_space"]))
+        spaced = " " + " ".join(_whole("".join(piece)) for piece in pieces)
+        return (
             Levenshtein.distance(stored, read) <= leeway
             and _digits(stored) == _digits(read)
-            and all(word in stored for word, sure in words if sure)
-            for stored in _orders(run, old[homes == index])
+            and all(" " * span.after_space + _whole(span.text) in spaced for span in sure)
         )
 
-    return NOWHERE not in homes and all(agrees(index, run) for index, run in enumerate(runs))
+    return NOWHERE not in homes and all(
+        any(agrees(run, characters) for characters in _orders(run, old[homes == index]))
+        for index, run in enumerate(runs)
+    )
 
 
 def _homes(runs: list[Run], characters: Characters) -> NDArray[np.intp]:
@@ -93,7 +99,8 @@ def _homes(runs: list[Run], characters: Characters) -> NDArray[np.intp]:
 def _missing_parts(run: Run, visible: Characters, layer: Characters) -> list[Run]:
     visible, layer = _inside(run, visible), _inside(run, layer)
     read = "".join(span.text for span in run.spans)
-    if not (orders := [stored for stored in _orders(run, visible) if _resembles(stored, read)]):
+    texts = (_whole("".join(characters["text"])) for characters in _orders(run, visible))
+    if not (orders := [stored for stored in texts if _resembles(stored, read)]):
         visible = visible[:0]
     typed, hidden = _measured(run, visible)[0], _measured(run, layer)[0]
 
@@ -117,10 +124,9 @@ def _inside(run: Run, characters: Characters) -> Characters:
     return characters[(abs(across) <= run.height / 2) & (along >= run.spans[0].start) & (along <= run.spans[-1].end)]
 
 
-def _orders(run: Run, characters: Characters) -> list[str]:
+def _orders(run: Run, characters: Characters) -> list[Characters]:
     """As it is stored, which keeps overlapping lines apart, and as it lies, for text that is stored out of order."""
-    lying = np.argsort(_measured(run, characters)[0], kind="stable")
-    return [_whole("".join(texts)) for texts in (characters["text"], characters["text"][lying])]
+    return [characters, characters[np.argsort(_measured(run, characters)[0], kind="stable")]]
 
 
 def _resembles(stored: str, read: str) -> bool:

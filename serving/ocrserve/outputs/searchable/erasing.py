@@ -13,7 +13,7 @@ import pypdfium2 as pdfium
 from pikepdf import Array, Name, Object, Operator, Pdf, Stream, String, parse_content_stream, unparse_content_stream
 
 from ocrserve.inputs.drawing import raw
-from ocrserve.outputs.searchable.existing import address_of
+from ocrserve.outputs.searchable.existing import address_of, parts_of, parts_of_page
 from ocrserve.outputs.searchable.font import compressed
 from ocrserve.outputs.searchable.objects import copied, drop, entry
 
@@ -32,9 +32,8 @@ class _MismatchError(Exception):
 
 def erase(pdf: Pdf, page: Object, shown: pdfium.PdfPage, objects: Collection[int]) -> bool:
     """Take the addresses of PDFium's text objects, which come in the order of their operators. Say if it worked."""
-    parts = [raw.FPDFPage_GetObject(shown, index) for index in range(raw.FPDFPage_CountObjects(shown))]
     try:
-        content = _Eraser(pdf, objects).content(page, entry(page, "/Resources"), parts)
+        content = _Eraser(pdf, objects).content(page, entry(page, "/Resources"), parts_of_page(shown))
     except _MismatchError:
         return False
     page.Contents, page.Resources = compressed(pdf, content.stored), content.resources
@@ -84,17 +83,12 @@ class _Eraser:
 
     def _form(self, form: Object, outer: Object, item: Any) -> Object:
         resources = entry(form, "/Resources") if Name.Resources in form else outer
-        content = self.content(form, resources, _parts_of(item))
+        content = self.content(form, resources, parts_of(item))
         keys = {key[1:]: value for key, value in form.items() if key not in STORAGE}
         return compressed(self._pdf, content.stored, **keys | {"Resources": content.resources})
 
     def _holds_any(self, form: Any) -> bool:
-        return any(address_of(part) in self._objects or self._holds_any(part) for part in _parts_of(form))
-
-
-def _parts_of(form: Any) -> list[Any]:
-    """What is no form has none."""
-    return [raw.FPDFFormObj_GetObject(form, index) for index in range(raw.FPDFFormObj_CountObjects(form))]
+        return any(address_of(part) in self._objects or self._holds_any(part) for part in parts_of(form))
 
 
 def _paired(making: list[bool], parts: list[Any], kind: int) -> dict[int, Any]:

@@ -2,7 +2,7 @@
 
 import ctypes
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,7 +16,7 @@ from ocrserve.inputs.drawing import Drawing, raw
 
 UNMAPPED = "\ufffd"
 # `centre` is in the page's pixels, and `object` is the address of the text object that draws it.
-CHARACTER = np.dtype([("text", "U1"), ("centre", "f8", 2), ("object", "i8")])
+CHARACTER = np.dtype([("text", "U1"), ("after_space", "?"), ("centre", "f8", 2), ("object", "i8")])
 # Text that cuts a picture to its shape paints nothing itself, and is seen all the same.
 FIRST_CLIPPING_MODE = 4
 # Enough to see which text shows: A3 at 200 DPI.
@@ -49,7 +49,7 @@ class PageText:
 def page_text(shown: pdfium.PdfPage, page: Page, *, switchable: bool) -> PageText:
     """If the file is `switchable`, text that is not seen now may be one click away."""
     drawing = _drawing(shown, page)
-    hidden = {address_of(item) for item in drawing.unpainted}
+    hidden = {address_of(item) for item in (*drawing.unpainted, *_unpainted_at_end(parts_of_page(shown)))}
     if not hidden and (not drawing.texts or _is_all_typed(shown, page)):
         return PageText(np.zeros(0, CHARACTER))
     characters = _characters(drawing, page)
@@ -77,6 +77,29 @@ def address_of(item: Any) -> int:
     return ctypes.cast(item, ctypes.c_void_p).value or 0
 
 
+def parts_of_page(shown: pdfium.PdfPage) -> list[Any]:
+    return [raw.FPDFPage_GetObject(shown, index) for index in range(raw.FPDFPage_CountObjects(shown))]
+
+
+def parts_of(form: Any) -> list[Any]:
+    """What is no form has none."""
+    return [raw.FPDFFormObj_GetObject(form, index) for index in range(raw.FPDFFormObj_CountObjects(form))]
+
+
+def _unpainted_at_end(parts: list[Any]) -> Iterator[Any]:
+    """Text that only clips is invisible too, if nothing is drawn after it."""
+    while parts:
+        if raw.FPDFPageObj_GetType(item := parts.pop()) == raw.FPDF_PAGEOBJ_FORM:
+            parts += parts_of(item)
+        elif raw.FPDFTextObj_GetTextRenderMode(item) in (
+            raw.FPDF_TEXTRENDERMODE_INVISIBLE,
+            raw.FPDF_TEXTRENDERMODE_CLIP,
+        ):
+            yield item
+        else:
+            return
+
+
 def _size(address: int) -> tuple[float, float]:
     sides = [ctypes.c_float() for _ in range(4)]
     raw.FPDFPageObj_GetBounds(ctypes.cast(address, raw.FPDF_PAGEOBJECT), *sides)
@@ -102,17 +125,17 @@ def _is_all_typed(shown: pdfium.PdfPage, page: Page) -> bool:
 
 
 def _characters(drawing: Drawing, page: Page) -> Characters:
-    found = []
+    found, character = [], " "
     with closing(drawing.page.get_textpage()) as text:
         for place in range(text.count_chars()):
-            character = chr(min(raw.FPDFText_GetUnicode(text, place), 0x10FFFF))
+            after_space, character = character.isspace(), chr(min(raw.FPDFText_GetUnicode(text, place), 0x10FFFF))
             if character.isspace():
                 continue
             if not character.isascii() and raw.FPDFText_HasUnicodeMapError(text, place):
                 character = UNMAPPED
             left, bottom, right, top = text.get_charbox(place, loose=True)
             centre = (left + right) / 2, (bottom + top) / 2
-            found.append((character, centre, address_of(raw.FPDFText_GetTextObject(text, place))))
+            found.append((character, after_space, centre, address_of(raw.FPDFText_GetTextObject(text, place))))
     characters: Characters = np.array(found, CHARACTER)
     characters["centre"] = characters["centre"] @ drawing.to_pixels[:2, :2] + drawing.to_pixels[2, :2]
     characters["centre"] *= _zoom(drawing, page)
