@@ -7,6 +7,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
+from ocrserve.errors import OcrServeError
+
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 """Marks all that is logged on a request's behalf."""
 
@@ -14,6 +16,12 @@ REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 def fields(**values: object) -> dict[str, Any]:
     """For the `extra` of a logging call. They become keys of the JSON, and NAME=VALUE in text."""
     return {"fields": values}
+
+
+def reason_of(error: OcrServeError) -> str:
+    """Its kind, such as `too_large`. Its message may quote the document."""
+    words = re.findall("[A-Z][a-z]*", type(error).__name__.removesuffix("Error"))
+    return "internal" if type(error) is OcrServeError else "_".join(words).lower()
 
 
 def one_line(text: object) -> str:

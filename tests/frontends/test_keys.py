@@ -135,6 +135,12 @@ def test_no_state_of_the_file_opens_the_server(tmp_path, caplog):
     assert [access.caller(bearer(sent)) for sent in (key, "master")] == [None, Caller("OCRSERVE_API_KEY", "admin")]
 
 
+def test_an_emptied_file_is_not_taken_in_silence(tmp_path, caplog):
+    (file := tmp_path / "keys").touch()
+    assert Access("127.0.0.1", None, KeyFile(file)).caller({}) is None
+    assert "holds no key" in caplog.text
+
+
 def test_a_missing_file_stops_the_start(tmp_path):
     assert "keys add" in ocrserve("serve", "--keys", tmp_path / "none", status=2).stderr
 

@@ -128,6 +128,7 @@ def test_a_job_that_keeps_killing_servers_fails_and_the_next_is_read(node, fall_
     assert (last := node()).work_until_it_ends(innocent).state == "done"
     assert "keeps killing the server, which died 3 times" in last.store.job(poison.id).error
     assert execute(sql.select(CHUNKS.c.job)) == [(innocent.id,)]
+    assert sum(tally.pages for tally in last.plane.statistics.tallies([]).values()) == 1
 
 
 @sqlite_only
@@ -207,13 +208,13 @@ def test_jobs_are_erased_when_their_time_is_up(node, execute, fall_silent):
     waiting = server.submit()
     assert 7200 <= done.expires - done.created < 7200 + 600
     fall_silent()
-    assert server.store.sweep(SYS) == []
+    assert server.store.fail_unserved(SYS) == server.store.sweep() == []
     execute(JOBS.update().values(expires=JOBS.c.expires - 7300))
-    assert server.store.sweep(SYS) == [done.id]
+    assert server.store.sweep() == [done.id]
     assert server.store.job(waiting.id).state == "queued"
     # Without its model it would wait, and lie on disk, for good.
     assert server.store.claim(["det"]) is None
-    server.store.sweep(["det"])
+    assert server.store.fail_unserved(["det"]) == [waiting.id]
     assert "No server has had its model" in server.store.job(waiting.id).error
     assert execute(sql.select(CHUNKS)) == execute(sql.select(PAGES)) == []
 

@@ -89,6 +89,13 @@ class Statistics:
             for stage, taken in seconds.items():
                 self._tallies[model.name, model.version].stages[stage].add(taken)
 
+    def read_for_job(self, model: Model, lines: int) -> None:
+        """One page. A request's are counted as it ends."""
+        with self._lock:
+            tally = self._tallies[model.name, model.version]
+            tally.pages += bool(model.pipeline.detector)
+            tally.lines += lines
+
     def warned(self, model: Model, warnings: Iterable[Notice]) -> None:
         with self._lock:
             self._tallies[model.name, model.version].warnings.update(warning.kind for warning in warnings)

@@ -1,7 +1,6 @@
 """The audit trail: a line for every request, with who asked for what and how it ended, and nothing of the document."""
 
 import logging
-import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from dataclasses import dataclass, field
 from ocrserve.dataplane.admission import Ticket
 from ocrserve.dataplane.statistics import Statistics
 from ocrserve.errors import CancelledError, OcrServeError
-from ocrserve.logs import REQUEST_ID, fields
+from ocrserve.logs import REQUEST_ID, fields, reason_of
 
 logger = logging.getLogger(__name__)
 
@@ -40,11 +39,10 @@ class Entry:
     written: bool = False
 
     def failed(self, error: Exception) -> None:
-        """Only the error's kind is kept, as its message may quote the upload. The first cause stands."""
+        """The first cause stands."""
         if self.reason is None:
             own = error if isinstance(error, OcrServeError) else OcrServeError()
-            words = "_".join(re.findall("[A-Z][a-z]*", type(own).__name__.removesuffix("Error"))).lower()
-            self.status, self.reason = own.http_status, "internal" if type(own) is OcrServeError else words
+            self.status, self.reason = own.http_status, reason_of(own)
 
     def write(self, statistics: Statistics) -> None:
         """Call this before the reply's last byte goes out, so that nothing is answered and not logged."""

@@ -103,6 +103,8 @@ class KeyFile:
         self._path, self._lock = path, threading.Lock()
         self._stamp = self._look()
         self._keys = {key.sha256: key for key in read_keys(path)}
+        if not self._keys:
+            logger.warning("%s holds no key. Add one with: ocrserve keys add NAME --role read --keys FILE", path)
         self.broken = False
         """Whether the file is unusable, so that the keys are those from before."""
 

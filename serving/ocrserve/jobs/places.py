@@ -64,7 +64,8 @@ class Postgres:
     def connect(self) -> Any:
         import psycopg
 
-        return psycopg.connect(**(CONNECTION_DEFAULTS | self.parameters | {"client_encoding": "utf8"}))
+        parameters: dict[str, Any] = CONNECTION_DEFAULTS | self.parameters | {"client_encoding": "utf8"}
+        return psycopg.connect(**parameters)
 
 
 Place = SqliteFile | Postgres

@@ -72,6 +72,7 @@ def read_rest(job: Job, store: "Store", model: Model, original: Original, schedu
 
     def finished(page: Page) -> None:
         store.add_page(job, next(places), json_bytes(page), head({}))
+        scheduler.statistics.read_for_job(model, len(page.lines))
 
     with blamed_on(job.source), open_pages(original.open(), options, original.limits) as pages:
         rest = scheduler.read_pages(model, pages[job.pages_done :], options, ticket, Progress(lambda _: None, finished))

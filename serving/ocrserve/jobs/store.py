@@ -78,12 +78,18 @@ class Store:
         with self._database.writing() as connection:
             connection.execute(JOBS.delete().where(job_.id == id))
 
-    def sweep(self, models: Collection[str]) -> list[str]:
-        """Erase the jobs whose time is up, and return their ids. One that no server can read has to end too."""
+    def fail_unserved(self, models: Collection[str]) -> list[str]:
+        """A job that no server can read has to end too, or its file would stay for good. Return their ids."""
         stale = _UNFINISHED, job_.model.not_in(models), job_.held_until + self._keep_seconds < NOW
         with self._database.writing() as connection:
-            for id in connection.scalars(select(job_.id).where(*stale).with_for_update(skip_locked=True)).all():
+            ids = list(connection.scalars(select(job_.id).where(*stale).with_for_update(skip_locked=True)))
+            for id in ids:
                 self._end(connection, id, NO_SERVER)
+        return ids
+
+    def sweep(self) -> list[str]:
+        """Erase the jobs whose time is up, and return their ids."""
+        with self._database.reading() as connection:
             expired = list(connection.scalars(select(job_.id).where(job_.expires < NOW)))
         for id in expired:
             self.erase(id)

@@ -15,7 +15,7 @@ from ocrserve.jobs.job import Job
 from ocrserve.jobs.keeper import Keeper
 from ocrserve.jobs.readers import models_asked
 from ocrserve.jobs.reading import Yielding, read_rest, with_its_model
-from ocrserve.logs import fields
+from ocrserve.logs import fields, reason_of
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +23,10 @@ POLL_SECONDS = 1.0
 RENEWALS_PER_LEASE = 5
 MAX_DEATHS = 3
 WARNING_SECONDS, BROKEN_SECONDS = 300, 60
+
+
+class KillsServersError(OcrServeError):
+    pass
 
 
 class Worker:
@@ -103,19 +107,18 @@ class Worker:
             # A signal to all of the server's processes is not the job's fault.
             if self._stopping:
                 return
-            failure = str(error)
-        self.keeper.store.end(job, failure)
+            failure = error.detached()
+        self.keeper.store.end(job, str(failure) if failure else None)
         if failure is None:
             logger.info("The job is done.", extra=_about(job, pages=job.page_count))
         else:
-            # Its cause may quote the file, so only the job has it.
-            logger.warning("The job failed.", extra=_about(job, deaths=job.deaths))
+            logger.warning("The job failed.", extra=_about(job, reason=reason_of(failure)))
 
     def _read(self, job: Job, ticket: Ticket) -> Job:
         if self._stopping:
             ticket.cancel()
         if job.deaths >= MAX_DEATHS:
-            raise OcrServeError(
+            raise KillsServersError(
                 f"{job.source}: it keeps killing the server, which died {job.deaths} times in a row with "
                 f"{job.pages_done} pages done. Check the server's memory, or send it with a lower dpi or other pages."
             )
@@ -136,7 +139,9 @@ class Worker:
 
     def _sweep(self) -> None:
         store = self.keeper.store
-        for id in store.sweep(self._served()):
+        for id in store.fail_unserved(self._served()):
+            logger.warning("The job failed.", extra=fields(event="job", job=id, reason="not_found"))
+        for id in store.sweep():
             logger.info("The job was erased, as its time is up.", extra=fields(event="job", job=id))
         self.keeper.passwords.forget_all_but(store.with_passwords)
         self.unfinished = store.unfinished()
@@ -153,5 +158,5 @@ class Worker:
         return list({model.name for model in self._plane.snapshot.models})
 
 
-def _about(job: Job, **more: int) -> dict[str, Any]:
+def _about(job: Job, **more: object) -> dict[str, Any]:
     return fields(event="job", job=job.id, key=job.owner, models=models_asked(job), **more)

@@ -149,7 +149,8 @@ def _report(before: Snapshot, after: Snapshot) -> None:
     if before.fault:
         logger.info("The repository can be read again.")
     for name, folder in after.folders.items():
-        if folder and (old := before.folders.get(name)) and old.config.version_policy != folder.config.version_policy:
+        earlier = before.folders.get(name)
+        if folder and earlier and earlier.config.version_policy != folder.config.version_policy:
             policy = json.dumps(folder.config.version_policy.model_dump(exclude_none=True))
             logger.info("The version_policy of %s is now %s.", name, policy)
     then, now = version_states(before), version_states(after)
@@ -175,4 +176,7 @@ def _log_swap(name: str, version: int, state: str, model: Model | None) -> None:
 def _report_faults(before: list[VersionState], after: list[VersionState]) -> None:
     for state in after:
         if state.reason and not state.inherited and state not in before:
-            logger.warning("%s %s is not in use. %s", state.name, state.version or "", state.reason)
+            files = f"{state.name} {state.version}" if state.version else f"The folder {state.name}"
+            fate = "goes on as it was loaded" if state.served else "is not in use"
+            about = fields(event="swap", model=state.name, version=state.version and str(state.version), state="broken")
+            logger.warning("%s %s. %s", files, fate, state.reason, extra=about)
