@@ -1,4 +1,4 @@
-"""Measure how much a server's memory grows under many large uploads at once, on each port of `lite`."""
+"""Measure how much a server's memory grows under many large uploads at once, on each port."""
 
 import argparse
 import base64
@@ -16,7 +16,7 @@ import psutil
 from tritonclient.grpc import service_pb2
 
 from benchmarks.contenders import SAMPLE
-from benchmarks.servers import Server, serving
+from benchmarks.servers import FRONTENDS, Server, serving
 from tools.weights import repository
 
 MIB = 1 << 20
@@ -32,11 +32,12 @@ def main() -> None:
     parser.add_argument("--max-queue-mib", type=int, nargs="+", default=[64, 512, 2048])
     parser.add_argument("--uploads", type=int, default=20)
     parser.add_argument("--mib", type=int, default=100, help="the size of each")
+    parser.add_argument("--frontend", choices=FRONTENDS, default="lite")
     arguments = parser.parse_args()
     with repository() as root:
         for limit in arguments.max_queue_mib:
             print(f"--max-queue-mib {limit}: at most {FACTOR * limit + SLACK_MIB:.0f} MiB")
-            with serving(root, "lite", f"--max-queue-mib={limit}") as server:
+            with serving(root, arguments.frontend, f"--max-queue-mib={limit}") as server:
                 for make in WAYS.values():
                     make(server, 0)()
                 # Taken once, so that what one way leaves behind counts against the next.
@@ -65,10 +66,11 @@ def flood(server: Server, send: Send, uploads: int) -> tuple[float, Counter[str]
 
 def resident_mib(server: Server) -> float:
     """With the decoders. Shared pages count for each process, as telling them apart is too slow to catch a peak."""
-    size = 0
-    for process in (server.process, *server.process.children()):
+    size, command = server.process.memory_info().rss, server.process.cmdline()
+    for child in server.process.children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            size += process.memory_info().rss
+            # Until it starts its own program, a new process shows the server's memory as its own.
+            size += child.memory_info().rss if child.cmdline() != command else 0
     return size / MIB
 
 
