@@ -3,8 +3,9 @@
 import io
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
+from threading import current_thread
 
 import numpy as np
 import onnx
@@ -148,9 +149,8 @@ def test_a_failure_reaches_its_caller_and_a_dead_process_is_replaced(loaded, mon
     assert [read_page.text for read_page in read(loaded, two_pages).pages] == ["One", "Two"]
 
 
-def test_sessions_keep_to_their_budget_and_go_with_their_network(weights, monkeypatch):
+def test_sessions_keep_to_their_budget_and_go_with_their_network(weights):
     opened = []
-    monkeypatch.setattr(sessions, "WARM_UP_RUNS", 0)
     memory = iter(range(0, 1 << 40, 100 << 20))
     engine = CudaEngine(replace(on_the_cpu(300 << 20), used_bytes=lambda: opened.append(1) or next(memory)), FACTS, 1)
     network = engine.load(edited_detector(parse_graph(weights.det.read_bytes()), HALVES, HALVES), [])
@@ -159,3 +159,47 @@ def test_sessions_keep_to_their_budget_and_go_with_their_network(weights, monkey
     assert (len(opened) // 2, engine.facts.more["memory_mib"]) == (4, 300)
     del network
     assert engine.facts.more["sessions"] == 0
+
+
+@pytest.fixture
+def cramped(tiny_weights):
+    """A budget of three sessions, a recogniser with two of them, and a detector."""
+    memory = iter(range(0, 1 << 50, 500 << 20))
+    engine = CudaEngine(replace(on_the_cpu(1500 << 20), used_bytes=lambda: next(memory)), FACTS, 1)
+    recogniser = engine.load(stock_recogniser(parse_graph(tiny_weights.rec.read_bytes())), [(48, 320)])
+    for warm_up in recogniser.warm_ups():
+        warm_up()
+    detector = engine.load(edited_detector(parse_graph(tiny_weights.det.read_bytes()), HALVES, HALVES), [])
+    with closing(engine):
+        yield engine, recogniser, detector
+
+
+def test_odd_sizes_close_no_bucket_and_each_session_has_one_thread(cramped, monkeypatch):
+    _, recogniser, detector = cramped
+    threads, run = [], sessions.BoundSession.run
+    monkeypatch.setattr(sessions.BoundSession, "run", lambda *given: (threads.append(current_thread()), run(*given))[1])
+    for rows in (32, 64, 96, 128, 160):
+        for lines in (1, 3):
+            with ThreadPoolExecutor(1) as caller:
+                caller.submit(recogniser.run, np.zeros((lines, 48, 320, 3), np.uint8)).result()
+        detector.run(np.zeros((1, rows, 64, 3), np.uint8))
+    assert [len(set(threads[place::3])) for place in range(3)] == [1, 1, 5]
+    assert threads[0] is not threads[1]
+
+
+@pytest.mark.parametrize(
+    ("message", "failures", "left"), [("out of memory", 1, 1), ("out of memory", 2, 0), ("719", 1, 2)]
+)
+def test_only_a_lack_of_memory_is_tried_again_without_the_idle_sessions(cramped, monkeypatch, message, failures, left):
+    engine, _, detector = cramped
+    faults, run = [RuntimeError(f"CUDA failure: {message}")] * failures, sessions.BoundSession.run
+
+    def failing(*given):
+        if faults:
+            raise faults.pop()
+        return run(*given)
+
+    monkeypatch.setattr(sessions.BoundSession, "run", failing)
+    with nullcontext() if left == 1 else pytest.raises(InferenceError, match=message):
+        detector.run(np.zeros((1, 64, 64, 3), np.uint8))
+    assert engine.facts.more["sessions"] == left

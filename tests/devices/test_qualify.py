@@ -36,7 +36,6 @@ def cuda(monkeypatch):
     plug_in(monkeypatch, card("Large", 24))
     install_runtime(monkeypatch)
     monkeypatch.setattr(engine, "USUAL_PAGES", [(64, 64)])
-    monkeypatch.setattr(sessions, "WARM_UP_RUNS", 0)
 
 
 def test_every_measured_figure_has_a_gate():

@@ -1,3 +1,4 @@
+import platform
 import sys
 
 import pynvml
@@ -10,7 +11,9 @@ from ocrserve.devices.settings import mode_for, store_mode
 from ocrserve.devices.status import status_of
 from ocrserve.engines.cuda import sessions
 from ocrserve.engines.cuda.cards import choose_card
+from ocrserve.engines.cuda.starting import FOR_CUDA_12, FOR_OLD_CARDS, start_cuda
 from ocrserve.errors import DeviceError
+from ocrserve.extras import install_command
 from tests.support.editing import copy_version, reverse_digits, truncate
 from tests.support.pretend_cards import card, install_runtime, plug_in
 
@@ -50,7 +53,7 @@ HOSTS = {
     "full card": ("device_memory_insufficient", "100 MiB free", True),
     "mismatched driver": ("unrecoverable_load_failed", "restart", True),
     "old driver": ("driver_version_unsupported", "Upgrade the driver", True),
-    "old card": ("model_compute_unsupported", "<1.27", True),
+    "old card": ("model_compute_unsupported", "nvidia-cudnn-cu12<9.11", True),
     "no runtime": ("runtime_missing", "[cuda]", True),
     "runtime for the CPU": ("runtime_missing", "pip uninstall", True),
     "missing library": ("runtime_missing", "cuDNN", True),
@@ -82,6 +85,33 @@ def test_each_mode_says_why_cuda_does_not_start(host, start, root, monkeypatch, 
     assert (remedy in str(refused.value), refused.value.exit_status) == (True, 2)
     assert [step[:3] for step in refused.value.trace] == [("cuda", "fatal", reason)]
     assert start("cpu").trace == (("cpu", "selected", None, None),)
+
+
+@pytest.mark.parametrize(
+    ("machine", "capability", "max_cuda", "pins"),
+    [
+        ("x86_64", (9, 0), 13000, []),
+        ("x86_64", (12, 0), 13000, []),
+        ("x86_64", (8, 0), 12040, [FOR_CUDA_12]),
+        ("x86_64", (10, 3), 13000, [FOR_CUDA_12]),
+        ("x86_64", (7, 0), 13000, [FOR_CUDA_12, FOR_OLD_CARDS]),
+        ("aarch64", (10, 0), 13000, []),
+        ("x86_64", (5, 2), 12040, "needs compute capability 6.0"),
+        ("x86_64", (7, 5), 11080, "needs 12. Upgrade the driver"),
+        ("aarch64", (7, 5), 13000, "needs compute capability 8.7"),
+        ("aarch64", (9, 0), 12080, "needs 13. Upgrade the driver"),
+    ],
+)
+def test_the_first_remedy_is_the_one_for_that_card(machine, capability, max_cuda, pins, monkeypatch):
+    plug_in(monkeypatch, card("Large", 24), max_cuda=max_cuda, capability=capability)
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(DeviceError) as refused:
+        start_cuda(choose_card(), 1)
+    if isinstance(pins, str):
+        assert (pins in str(refused.value), "pip" in str(refused.value)) == (True, False)
+    else:
+        assert str(refused.value).endswith(f"&& {install_command('cuda', *pins)}")
 
 
 @pytest.mark.parametrize("speedup", [None, 1.09, 1.11])

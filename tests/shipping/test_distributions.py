@@ -148,7 +148,9 @@ def test_both_wheels_carry_their_licence(clone, wheel):
 
 def test_the_notices_name_every_package_that_a_user_installs():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [lines for extra, lines in project["optional-dependencies"].items() if extra not in ("test", "lint")]
+    extras = [
+        lines for extra, lines in project["optional-dependencies"].items() if not extra.startswith(("test", "lint"))
+    ]
     names = {Requirement(line).name for lines in (project["dependencies"], *extras) for line in lines}
     notices = (ROOT / "THIRD_PARTY_NOTICES.md").read_text()
     assert [name for name in names if f"`{name}`" not in notices] == []

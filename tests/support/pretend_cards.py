@@ -5,6 +5,7 @@ import os
 import uuid
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime
 import psutil
 import pynvml
@@ -15,9 +16,23 @@ from ocrserve.engines.cuda.sessions import Provider
 GIB = 1 << 30
 
 
-def on_the_cpu(budget=GIB):
+class PlainLink:
+    array = staticmethod(np.empty)
+
+    def upload(self, array, address):
+        ctypes.memmove(address, array.ctypes.data, array.nbytes)
+
+    def download(self, arrays, addresses):
+        for array, address in zip(arrays, addresses, strict=True):
+            ctypes.memmove(array.ctypes.data, address, array.nbytes)
+
+    def close(self):
+        pass
+
+
+def on_the_cpu(budget=1280 << 20):
     """That budget gives batches of four lines in the narrowest bucket."""
-    return Provider("CPUExecutionProvider", {}, "cpu", 0, lambda: psutil.Process().memory_info().rss, budget)
+    return Provider("CPUExecutionProvider", {}, "cpu", 0, lambda: psutil.Process().memory_info().rss, budget, PlainLink)
 
 
 def card(name, gib, kind="GPU"):

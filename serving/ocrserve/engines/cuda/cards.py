@@ -3,7 +3,7 @@
 import ctypes
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -35,13 +35,6 @@ class Card:
         with _nvml():
             total, free = _total_and_free_bytes(pynvml.nvmlDeviceGetHandleByUUID(self.uuid))
         return total - free, free
-
-    def switch(self) -> Callable[[], None]:
-        """Return what makes this the calling thread's card. A new thread has card 0, and would copy through that."""
-        cuda, device, context = ctypes.CDLL(CUDA_LIBRARY), ctypes.c_int(), ctypes.c_void_p()
-        _check(cuda.cuDeviceGet(ctypes.byref(device), self.ordinal))
-        _check(cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device))
-        return lambda: _check(cuda.cuCtxSetCurrent(context))
 
 
 def choose_card(ordinal: int | None = None) -> Card:
