@@ -1,5 +1,6 @@
 """Jobs through one server, as its callers see them."""
 
+import base64
 import io
 import json
 import zipfile
@@ -10,7 +11,7 @@ import pytest
 
 from ocrserve.outputs import FORMAT_NAMES
 from ocrserve_client import JobClient, OcrError
-from tests.support.commands import Server, ocrserve
+from tests.support.commands import Server, eventually, ocrserve
 from tests.support.jobs import book, pausing_after, without_times
 from tests.support.pictures import SAMPLE, changed_pdf, failing_pdf
 
@@ -156,3 +157,14 @@ def test_a_read_key_sees_only_its_own_jobs(running, keys, ann, done):
         boss.delete(his)
         assert bob.jobs() == []
     assert httpx.get(f"{running.app}/jobs", headers={"Authorization": f"Bearer {keys['scraper']}"}).status_code == 403
+
+
+def test_a_page_comes_as_a_picture_and_a_running_job_gives_its_pages_so_far(app, ann, done):
+    pages = app.get(f"/jobs/{done.id}/result?pictures=true").json()["pages"]
+    assert app.get(f"/jobs/{done.id}/pages/3/picture").content == base64.b64decode(pages[1]["picture"])
+    assert [app.get(f"/jobs/{done.id}/pages/{page}/picture").status_code for page in (1, 4, "x")] == [404, 404, 400]
+    job = ann.submit(book(6))
+    eventually(lambda: ann.status(job).pages_done == 4)
+    so_far = app.get(f"/jobs/{job.id}/result?so_far=true").json()
+    ann.delete(job)
+    assert ([page["page"] for page in so_far["pages"]], so_far["page_count"]) == ([1, 2, 3, 4], 6)

@@ -4,7 +4,7 @@ import bisect
 import copy
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from ocrserve.repository.loading.snapshot import Model
 
 # Seconds: from one line to a long PDF.
 BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 300.0)
+RECENT_ANSWERS = 20
 # Triton's words, with its spelling.
 REASONS: dict[str, tuple[type[BaseException], ...]] = {
     "REJECTED": (UnavailableError, TimedOutError),
@@ -44,6 +45,8 @@ class Tally:
     queue: Durations = field(default_factory=Durations)
     compute: Durations = field(default_factory=Durations)
     fail: Durations = field(default_factory=Durations)
+    recent: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_ANSWERS))
+    """The seconds of the last successes."""
     failures: Counter[str] = field(default_factory=Counter)
     stages: defaultdict[str, Durations] = field(default_factory=lambda: defaultdict(Durations))
     """For each page."""
@@ -127,5 +130,6 @@ class Statistics:
             else:
                 tally.items += ticket.items
                 tally.success.add(now - ticket.received)
+                tally.recent.append(now - ticket.received)
                 tally.queue.add((ticket.started or now) - ticket.received)
                 tally.compute.add(now - (ticket.started or now))

@@ -27,13 +27,15 @@ class LiveDevice:
         # Before the file is read, so that a calibration that ends in between is not missed.
         running, error = self._calibrating, self._calibration_error
         status = status_of(self._selection)
+        status["last_calibration"] = status["calibration"]
         if running or error:
             status["calibration"] = {"state": "running"} if running else {"state": "failed", "error": error}
         try:
             stored = stored_mode()
         except ConfigError as fault:
-            return status | {"pending_mode": None, "settings_error": str(fault)}
-        return status | {"pending_mode": None if stored in (status["mode"], self._overruled) else stored}
+            return status | {"pending_mode": None, "stored_mode": None, "settings_error": str(fault)}
+        pending = None if stored in (status["mode"], self._overruled) else stored
+        return status | {"pending_mode": pending, "stored_mode": stored}
 
     def set_mode(self, mode: str) -> None:
         try:

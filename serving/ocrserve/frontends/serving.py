@@ -26,6 +26,7 @@ from ocrserve.frontends.kserve.http_routes import KServeHttp
 from ocrserve.frontends.listeners import Listeners, address, listening
 from ocrserve.frontends.tls import Tls
 from ocrserve.jobs.worker import Worker
+from ocrserve.outputs import FORMAT_NAMES, format_named
 from ocrserve.repository.loading.watching import Watcher
 from ocrserve.version import __version__
 
@@ -104,6 +105,7 @@ def _about(plane: DataPlane, settings: Settings, ports: dict[str, int]) -> repli
         tls=bool(settings.tls),
         needs_key=settings.access.needs_key,
         max_upload_mib=plane.limits.max_upload_mib,
+        formats=[replies.Output.model_validate(format_named(name)) for name in FORMAT_NAMES],
     )
 
 

@@ -44,6 +44,8 @@ class Format:
     """The task that it needs, if lines are not enough."""
     lines_only: bool = False
     """Whether it is the same with and without blocks."""
+    needs_file: bool = False
+    """Whether it opens the original, as the document is not enough."""
 
     @property
     def is_text(self) -> bool:

@@ -111,4 +111,4 @@ class _Pen:
         return [(x * self._scale, y * self._scale) for x, y in corners(box)]
 
 
-FORMAT = Format("overlay", "overlay.png", "image/png", _render, per_page=True)
+FORMAT = Format("overlay", "overlay.png", "image/png", _render, per_page=True, needs_file=True)

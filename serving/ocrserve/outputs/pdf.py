@@ -54,4 +54,4 @@ def _scratch() -> BinaryIO:
     return cast(BinaryIO, tempfile.SpooledTemporaryFile(PIECE_BYTES))
 
 
-FORMAT = Format("pdf", "pdf", "application/pdf", render, lines_only=True)
+FORMAT = Format("pdf", "pdf", "application/pdf", render, lines_only=True, needs_file=True)

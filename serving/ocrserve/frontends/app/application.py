@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
 
-from ocrserve.frontends.app import jobs, operating, reading
+from ocrserve.frontends.app import exporting, jobs, operating, reading
 from ocrserve.frontends.app.page import page_routes
 from ocrserve.frontends.app.routing import Services
 from ocrserve.frontends.compat import paddlex
@@ -16,7 +16,8 @@ NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, operati
 
 def app_for(services: Services) -> FastAPI:
     page = page_routes(services.door.access)
-    routes = [*reading.routes, *jobs.routes, *operating.routes, *KServeHttp(services.door).operator_routes(), *page]
+    own = [*reading.routes, *exporting.routes, *jobs.routes, *operating.routes]
+    routes = [*own, *KServeHttp(services.door).operator_routes(), *page]
     # Without a URL for the schema it adds no viewer, which would load scripts from another site.
     app = FastAPI(title="ocrserve", version=__version__, routes=routes, openapi_url=None, telemetry=NO_TELEMETRY)
     app.state.services = services

@@ -18,7 +18,7 @@ REMEDIES = {
     "document": "The field document must be a file with the JSON that /read gave: curl -F document=@scan.json",
     "mode": "Give the mode in a form, the query or JSON: mode=auto, mode=gpu or mode=cpu.",
     **dict.fromkeys(("task", "model"), "Give both task and model, in a form, the query or JSON: task=rec&model=rec:2"),
-    **{name: f"{name} is a switch. Send true or false." for name in ("pictures", "stream")},
+    **{name: f"{name} is a switch. Send true or false." for name in ("pictures", "stream", "so_far")},
 }
 
 MULTIPART = Form(media_type="multipart/form-data")
@@ -53,6 +53,11 @@ class Upload(Uploads):
 
 class UploadAndDocument(Upload):
     document: UploadFile = Field(description="The JSON that /read gave for this file.")
+
+
+class DocumentUpload(Upload):
+    file: Annotated[list[UploadFile], WithJsonSchema(FILE)] = Field([], description="For formats that show the pages.")
+    document: UploadFile = Field(description="The JSON that /read gave.")
 
 
 class Choice(BaseModel):

@@ -10,23 +10,27 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
+from ocrserve.dataplane.admission import Ticket
 from ocrserve.document.codec import plain
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
-from ocrserve.errors import InputError, NotFoundError, blamed_on
+from ocrserve.errors import ConflictError, InputError, NotFoundError, blamed_on
 from ocrserve.frontends import journal
 from ocrserve.frontends.access import Caller
 from ocrserve.frontends.app.forms import MULTIPART, ModelName, Upload
 from ocrserve.frontends.app.reading import EVENTS_TYPE, READ_TYPES, delivered, event_line, files_of
 from ocrserve.frontends.app.routing import Routes, Services, TheCaller, TheOutlet, TheServices, TheTicket
-from ocrserve.frontends.http.door import json_reply
+from ocrserve.frontends.http.door import json_reply, reply_of
 from ocrserve.frontends.http.streams import Outlet
 from ocrserve.jobs.job import NO_SUCH_JOB, Job, State
 from ocrserve.jobs.originals import with_pictures
 from ocrserve.jobs.readers import models_asked
 from ocrserve.outputs import FORMAT_NAMES, format_named
+from ocrserve.outputs.base import Original
 from ocrserve.outputs.txt import page_txt
 from ocrserve.tasks import PUBLIC_TASKS, task_for
+
+JPEG_TYPE = "image/jpeg"
 
 routes = Routes()
 
@@ -78,7 +82,9 @@ async def list_jobs(services: TheServices, caller: TheCaller) -> Response:
     """The caller's jobs, or for an admin all, the newest first."""
 
     def listed() -> Response:
-        jobs = services.jobs.store.jobs(None if caller.role == "admin" else caller.name)
+        owner = None if caller.role == "admin" else caller.name
+        # The web page asks at each visit, which is no reason to make a store.
+        jobs = services.jobs.store.jobs(owner) if services.jobs.in_use() else []
         return json_reply(JobList(jobs=list(map(_status, jobs))))
 
     return await run_in_threadpool(listed)
@@ -109,17 +115,18 @@ async def job_result(
     pictures: Annotated[bool | None, Query(description="Add each page's picture to the JSON.")] = None,
     stream: Annotated[bool, Query(description="Send the events of /read.")] = False,
     pages: Annotated[str, Query(description="Only these of its pages, such as 1-3,7.")] = "",
+    so_far: Annotated[bool, Query(description="Of a job that has not ended, the pages that it has read.")] = False,
+    upright: Annotated[bool | None, Query(description="The read option, in place of the job's.")] = None,
 ) -> Response:
     """What /read gives for the job's file. 409 until it is done."""
     job = _own(services, caller, id)
-    format_, stored = format_named(format or job.format), services.jobs.original(job)
-
-    def opened() -> BinaryIO:
-        """Out of the store, the file takes as much room as when it was sent."""
-        services.door.plane.queue.account(ticket, job.file_bytes)
-        return stored.open()
-
-    original = stored._replace(open=opened)
+    if so_far and job.state in ("queued", "running"):
+        job = replace(job, state="done", page_count=job.pages_done)
+    format_, original = format_named(format or job.format), _original(services, job, ticket)
+    if upright is not None:
+        original = original._replace(options=replace(original.options, upright=upright))
+    if not job.page_count and format_.name != "json":
+        raise ConflictError("The job has read no page yet. Ask again once pages_done is above 0.")
     if stream and format_.name != "json":
         raise InputError(f"Only JSON comes as a stream. Leave out stream, or format={format_.name}.")
     document = services.jobs.document(job, format_.task or task or None)
@@ -132,6 +139,31 @@ async def job_result(
             return _replay(outlet, document, shown)
         document = replace(document, pages=list(shown))
     return delivered(format_, document, original, outlet, ticket.check)
+
+
+@routes.add("GET /jobs/{id}/pages/{page}/picture", queued=True, response_class=Response, responses=files_of(JPEG_TYPE))
+async def job_picture(services: TheServices, caller: TheCaller, ticket: TheTicket, id: str, page: int) -> Response:
+    """One page of the job's file, as `pictures` gives it."""
+    job = _own(services, caller, id)
+    if job.state == "failed":
+        raise ConflictError(f"The job failed, so its file is erased. {job.error}")
+    original = _original(services, job, ticket)
+    if page not in original.options.page_numbers(job.head["page_count"]):
+        raise NotFoundError(f"The job has no page {page!s:.20}. Choose one that it was sent to read.")
+    with blamed_on(job.source):
+        (shown,) = with_pictures(job, [Page(page, 1, 1)], original, ticket.check)
+    return reply_of(shown.picture or b"", JPEG_TYPE)
+
+
+def _original(services: Services, job: Job, ticket: Ticket) -> Original:
+    stored = services.jobs.original(job)
+
+    def opened() -> BinaryIO:
+        """Out of the store, the file takes as much room as when it was sent."""
+        services.door.plane.queue.account(ticket, job.file_bytes)
+        return stored.open()
+
+    return stored._replace(open=opened)
 
 
 def _own(services: Services, caller: Caller, id: str) -> Job:

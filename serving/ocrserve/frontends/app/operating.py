@@ -1,6 +1,7 @@
 """The app routes that show and set the server's state."""
 
 import asyncio
+from statistics import fmean
 from typing import Annotated
 
 from starlette.requests import Request
@@ -55,6 +56,27 @@ async def models(services: TheServices) -> Response:
     return json_reply(
         replies.Models(device=services.door.plane.device, models=entries, repository_error=snapshot.fault)
     )
+
+
+@routes.add("GET /models/stats", replies.Counts)
+async def model_counts(services: TheServices) -> Response:
+    """Requests since the server started, also of versions that are no longer served."""
+    plane = services.door.plane
+    snapshot, versions = plane.snapshot, []
+    for (name, version), tally in plane.statistics.tallies(snapshot.models).items():
+        folder, answered, cancelled = snapshot.folders.get(name), tally.success, tally.failures["CANCELED"]
+        counts = replies.VersionCounts(
+            name=name,
+            task=folder.task if folder else None,
+            version=str(version),
+            requests=answered.count + tally.fail.count,
+            failed=tally.fail.count - cancelled,
+            cancelled=cancelled,
+            mean_seconds=answered.seconds / answered.count if answered.count else None,
+            recent_seconds=fmean(tally.recent) if tally.recent else None,
+        )
+        versions.append(counts)
+    return json_reply(replies.Counts(versions=versions))
 
 
 @routes.add("GET /server", replies.Server)

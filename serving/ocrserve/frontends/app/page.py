@@ -1,6 +1,8 @@
 """The web page's files, which are the same for everyone and need no key."""
 
+from collections.abc import Iterator
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -31,11 +33,19 @@ HEADERS = {"Content-Security-Policy": "; ".join(POLICY), "Cache-Control": "no-ca
 def page_routes(access: Access) -> list[Route]:
     """One route for each file, so that no request can name a path."""
     statics = [
-        _route("/" if file.name == INDEX else f"/static/{file.name}", file.read_bytes(), media_type)
-        for file in files(__package__).joinpath("static").iterdir()
+        _route("/" if file.name == INDEX else path, file.read_bytes(), media_type)
+        for path, file in _files_below(files(__package__).joinpath("static"), "/static")
         if (media_type := MEDIA_TYPES.get(file.name.rpartition(".")[2]))
     ]
     return [*statics, _access_route(access)]
+
+
+def _files_below(folder: Traversable, path: str) -> Iterator[tuple[str, Traversable]]:
+    for entry in folder.iterdir():
+        if entry.is_dir():
+            yield from _files_below(entry, f"{path}/{entry.name}")
+        else:
+            yield f"{path}/{entry.name}", entry
 
 
 def _access_route(access: Access) -> Route:

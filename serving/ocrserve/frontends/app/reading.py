@@ -13,27 +13,23 @@ from starlette.responses import Response
 
 from ocrserve.dataplane.calls import Call
 from ocrserve.dataplane.scheduler import Progress
-from ocrserve.document.codec import from_json, json_bytes, plain
+from ocrserve.document.codec import json_bytes, plain
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Page
 from ocrserve.document.warnings import unknown_options, warning_line
-from ocrserve.errors import InputError, OcrServeError, blamed_on
+from ocrserve.errors import InputError, blamed_on
 from ocrserve.frontends.app.forms import (
     MULTIPART,
-    REMEDIES,
     ModelName,
     Upload,
-    UploadAndDocument,
     Uploads,
     or_json,
-    taken,
 )
 from ocrserve.frontends.app.routing import Routes, TheBody, TheCall, TheOutlet, TheServices
 from ocrserve.frontends.compat import mindocr, paddlex
 from ocrserve.frontends.http import bodies
 from ocrserve.frontends.http.door import WARNING_HEADER, json_reply, reply_of, warning_header
 from ocrserve.frontends.http.streams import Outlet
-from ocrserve.inputs.decode import open_pages
 from ocrserve.outputs import FORMAT_NAMES, format_named
 from ocrserve.outputs.base import ARCHIVE_TYPE, Format, Original
 from ocrserve.outputs.txt import page_txt
@@ -112,26 +108,6 @@ async def read(
     call.ticket.check()
     original = Original(partial(io.BytesIO, content), options, call.scheduler.limits)
     return delivered(format_, document, original, outlet, call.ticket.check)
-
-
-@routes.add("POST /searchable", queued=True, response_class=Response, responses=files_of("application/pdf"))
-async def searchable(
-    services: TheServices, outlet: TheOutlet, form: Annotated[UploadAndDocument, MULTIPART]
-) -> Response:
-    """Make the searchable PDF of a file that has been read, without reading it again."""
-    (name, content), options = form.only_file(), form.options
-    original = Original(partial(io.BytesIO, content), options, services.door.plane.limits)
-    try:
-        document = replace(from_json(taken(form.document)), warnings=unknown_options(options))
-    except OcrServeError:
-        raise InputError(REMEDIES["document"]) from None
-    with blamed_on(name):
-        with open_pages(original.open(), options, original.limits) as pages:
-            chosen = {page.number for page in pages}
-        numbers = [page.number for page in document.pages]
-        if not numbers or len(chosen.intersection(numbers)) != len(numbers):
-            raise InputError("the document's pages are not this file's. Send the file and the pages that were read.")
-    return delivered(format_named("pdf"), replace(document, source=name), original, outlet, lambda: None)
 
 
 def delivered(

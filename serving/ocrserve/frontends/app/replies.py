@@ -13,6 +13,18 @@ class Error:
     error: str
 
 
+class Pages(BaseModel):
+    page_count: int = Field(description="The pages in the file.")
+    pages: list[int] = Field(description="Those that would be read.")
+
+
+class Output(BaseModel, from_attributes=True):
+    name: str
+    suffix: str
+    task: str | None = Field(description="The task that it needs, if lines are not enough.")
+    needs_file: bool = Field(description="Whether /export needs the file as well as the document.")
+
+
 class Server(BaseModel):
     version: str
     frontend: Literal["lite", "triton"]
@@ -20,6 +32,7 @@ class Server(BaseModel):
     tls: bool
     needs_key: bool
     max_upload_mib: int
+    formats: list[Output]
 
 
 class ModelVersion(BaseModel):
@@ -39,15 +52,32 @@ class Models(BaseModel):
     repository_error: str | None = Field(description="Why changes to the repository are not followed.")
 
 
+class VersionCounts(BaseModel):
+    name: str
+    task: str | None
+    version: str
+    requests: int = Field(description="Those that have ended, in whatever way.")
+    failed: int
+    cancelled: int = Field(description="By their callers. They are not among the failed.")
+    mean_seconds: float | None = Field(description="Of those that were answered.")
+    recent_seconds: float | None = Field(description="The mean of the last few of those.")
+
+
+class Counts(BaseModel):
+    versions: list[VersionCounts]
+
+
 class DeviceStatus(BaseModel):
     mode: str
     mode_source: Literal["option", "settings", "default"]
     pending_mode: str | None
+    stored_mode: str | None
     device: str
     fallback_reason: str | None
     policy: dict[str, Any] | None
     candidates: list[str]
     trace: list[dict[str, str | None]]
     calibration: dict[str, Any] | None
+    last_calibration: dict[str, Any] | None = Field(description="The last that succeeded.")
     engine: dict[str, Any]
     settings_error: str | None = None
