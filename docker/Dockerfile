@@ -1,6 +1,7 @@
 # From the root of the clone:
 #   docker build -f docker/Dockerfile --target cpu -t ocrserve:cpu .
 #   docker build -f docker/Dockerfile --target cuda -t ocrserve:cuda .
+# Add --build-arg CUDA=12 for a driver before 580, a card before Turing, or a B200 or B300.
 
 # Debian 12 has Python 3.11, and PyTriton needs 3.11 or 3.12 with a shared libpython.
 FROM debian:bookworm-slim AS base
@@ -18,7 +19,9 @@ RUN python3 -m venv /opt/ocrserve \
 
 # CUDA and cuDNN come as wheels, and the driver from the host, so this needs no image of NVIDIA's.
 FROM cpu-build AS cuda-build
-RUN /opt/ocrserve/bin/pip install --no-cache-dir --constraint /source/.ci/constraints.txt '/source[cuda,triton]'
+ARG CUDA=13
+RUN /opt/ocrserve/bin/pip install --no-cache-dir --constraint /source/.ci/constraints.txt \
+        --constraint "/source/docker/cuda-${CUDA}.txt" '/source[cuda,triton]'
 
 FROM base AS runtime
 RUN groupadd --gid 10001 ocrserve \
@@ -42,7 +45,9 @@ FROM runtime AS cuda
 COPY --from=cuda-build /opt/ocrserve /opt/ocrserve
 # A new named volume starts with these manifests.
 RUN ocrserve init /models
+# GKE mounts the driver in /usr/local/nvidia, and tells no loader.
 ENV CUDA_CACHE_PATH=/state/cache/cuda \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64 \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility \
     NVIDIA_VISIBLE_DEVICES=all \
     OCRSERVE_DEVICE=cuda \

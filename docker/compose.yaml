@@ -15,7 +15,8 @@ x-server: &server
     OCRSERVE_JOBS_KEY: "${OCRSERVE_JOBS_KEY:-}"
     OCRSERVE_OFFLINE: "1"
   ports:
-    - "127.0.0.1:5000:5000"
+    # macOS holds port 5000.
+    - "127.0.0.1:${APP_PORT:-5000}:5000"
     - "127.0.0.1:8000:8000"
     - "127.0.0.1:8001:8001"
   volumes:
@@ -44,7 +45,7 @@ services:
   cuda:
     <<: *server
     profiles: [cuda]
-    build: {context: .., dockerfile: docker/Dockerfile, target: cuda}
+    build: {context: .., dockerfile: docker/Dockerfile, target: cuda, args: {CUDA: "${CUDA:-13}"}}
     # Uploads pass through Triton's shared memory. Only what is used counts as memory.
     shm_size: 8gb
     deploy:

@@ -16,7 +16,7 @@ PACKAGE = ROOT / "serving" / "ocrserve"
 OTHER_PAGES = [ROOT / "THIRD_PARTY_NOTICES.md", ROOT / "benchmarks" / "README.md"]
 MOST_PAGES, MOST_WORDS = 16, 16_000
 FLAGS_OF_OTHER_PROGRAMS = {
-    *("--gpus", "--shm-size", "--target", "--tmpfs"),  # Docker
+    *("--build-arg", "--gpus", "--shm-size", "--target", "--tmpfs"),  # Docker
     *("--paddle2onnx", "--opset_version", "--kie"),  # Paddle's tools
     "--disable-usage-stats",  # Ray
 }

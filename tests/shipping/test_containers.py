@@ -9,7 +9,9 @@ from pathlib import Path
 import httpx
 import pytest
 import trustme
+from packaging.requirements import Requirement
 
+from ocrserve.engines.cuda.starting import FOR_CUDA_12, FOR_OLD_CARDS
 from ocrserve_client import Client as OcrClient
 from tests.support.commands import Server, ocrserve
 from tests.support.pictures import SAMPLE, SAMPLE_LINES
@@ -94,3 +96,11 @@ def test_the_health_check_follows_tls(tiny, tmp_path):
     with Server(tiny, "--tls-cert", both, "--tls-key", both, "--tls-client-ca", ca) as server:
         assert health(server, OCRSERVE_TLS_CERT=str(both)).returncode == 1
         assert health(server, OCRSERVE_TLS_CERT=str(both), OCRSERVE_CLIENT_CERT=str(both)).returncode == 0
+
+
+@pytest.mark.parametrize(("cuda", "fits"), [(12, True), (13, False)])
+def test_the_image_for_cuda_12_has_the_releases_that_the_remedies_name(cuda, fits):
+    lines = HEALTH_CHECK.with_name(f"cuda-{cuda}.txt").read_text().splitlines()
+    pinned = dict(line.split("==") for line in lines if not line.startswith("#"))
+    for remedy in map(Requirement, (FOR_CUDA_12, FOR_OLD_CARDS)):
+        assert (remedy.name in pinned and pinned[remedy.name] in remedy.specifier) == fits
