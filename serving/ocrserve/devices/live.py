@@ -18,6 +18,7 @@ class LiveDevice:
         self._lock = threading.Lock()
         self._calibrating: Child | None = None
         self._calibration_error: str | None = None
+        self._last_calibration: Json | None = None
         # A stored mode that this start's --device has overruled is not pending.
         self._overruled: str | None = None
         with suppress(ConfigError):
@@ -27,7 +28,9 @@ class LiveDevice:
         # Before the file is read, so that a calibration that ends in between is not missed.
         running, error = self._calibrating, self._calibration_error
         status = status_of(self._selection)
-        status["last_calibration"] = status["calibration"]
+        self._last_calibration = status["calibration"] or self._last_calibration
+        # What makes a calibration fail may also keep the stored one from being recalled.
+        status["last_calibration"] = self._last_calibration if running or error else status["calibration"]
         if running or error:
             status["calibration"] = {"state": "running"} if running else {"state": "failed", "error": error}
         try:
