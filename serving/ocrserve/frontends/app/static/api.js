@@ -2,16 +2,20 @@
 
 const KEY_ITEM = "ocrserve-key";
 const POLL_TIMEOUT_MS = 15_000;
-const GONE = "The server cannot be reached. Check the network and that ocrserve serve is running, then try again.";
-const CUT_OFF = "The connection ended before the last page. Check that ocrserve serve is running, then read again.";
+const GATEWAY_FAULTS = [502, 503, 504];
+const GONE = "The server could not be reached, so that was not done.";
 
 /** A failure whose message gives the cause and the remedy. */
 export class Problem extends Error {}
-export class KeyRefused extends Problem {}
-export class Unreachable extends Problem {}
+/** One that passes: the same call may work once the server is back, or the key has been entered. */
+export class Interrupted extends Problem {}
+export class KeyRefused extends Interrupted {}
+export class Unreachable extends Interrupted {}
+export class Missing extends Problem {}
+export class Busy extends Problem {}
 
-/** Sends "refused" when the server wants another key. */
-export const access = new EventTarget();
+/** Sends "interrupted" when a call finds the server gone, or the key refused. */
+export const connection = new EventTarget();
 
 let key = unlessBlocked(() => sessionStorage.getItem(KEY_ITEM)) ?? "";
 
@@ -27,32 +31,41 @@ export async function getJson(path) {
   return connected(reply.json());
 }
 
-export async function postJson(path, fields = {}) {
-  const reply = await send(path, { method: "POST", body: new URLSearchParams(fields) });
+export async function postJson(path, body, signal) {
+  const reply = await send(path, { method: "POST", body, signal });
   return connected(reply.json());
 }
 
-export async function postForFile(path, body, signal) {
-  const reply = await send(path, { method: "POST", body, signal });
-  return { content: await connected(reply.blob()), warning: reply.headers.get("OCRServe-Warning") };
+export async function fetchFile(path, { body, signal } = {}) {
+  const reply = await send(path, { method: body ? "POST" : "GET", body, signal });
+  return { content: await connected(reply.blob()), warning: reply.headers.get("OCRServe-Warning") ?? "" };
 }
 
-/** Yields the events of /read?stream=true, up to "end". */
-export async function* postForEvents(path, body, signal) {
-  const reply = await send(path, { method: "POST", body, signal });
+/** Yields the events of a document's stream, up to "end". */
+export async function* fetchEvents(path, { body, signal } = {}) {
+  const reply = await send(path, { method: body ? "POST" : "GET", body, signal });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   for (;;) {
-    const { value, done } = await connected(reader.read(), CUT_OFF);
-    if (done) throw new Problem(CUT_OFF);
+    const { value, done } = await connected(reader.read());
+    if (done) throw interrupted(new Unreachable(GONE));
     const lines = (rest + value).split("\n");
     rest = lines.pop();
     for (const event of lines.map((line) => JSON.parse(line))) {
-      signal.throwIfAborted();
+      signal?.throwIfAborted();
       if (event.event === "error") throw new Problem(event.error);
       yield event;
       if (event.event === "end") return;
     }
+  }
+}
+
+/** What is gone already counts as erased. */
+export async function erase(path) {
+  try {
+    await send(path, { method: "DELETE" });
+  } catch (error) {
+    if (!(error instanceof Missing)) throw error;
   }
 }
 
@@ -61,24 +74,27 @@ export function explained(error) {
 }
 
 async function send(path, options) {
-  const offered = key;
-  const headers = offered ? { Authorization: `Bearer ${offered}` } : {};
+  const headers = key ? { Authorization: `Bearer ${key}` } : {};
   const reply = await connected(fetch(path, { ...options, headers, cache: "no-store" }));
   if (reply.ok) return reply;
-  if (reply.status === 401) {
-    if (offered === key) access.dispatchEvent(new Event("refused"));
-    throw new KeyRefused("The server refused the API key. Try again, now that you have entered it.");
-  }
-  const body = await reply.json().catch(() => null);
-  throw new Problem(body?.error ?? `The answer was HTTP ${reply.status}, and not from ocrserve. Check the proxy before it.`);
+  if (reply.status === 401) throw interrupted(new KeyRefused("The server refused the key, so that was not done."));
+  const message = (await reply.json().catch(() => null))?.error;
+  if (message) throw new ({ 404: Missing, 503: Busy }[reply.status] ?? Problem)(message);
+  if (GATEWAY_FAULTS.includes(reply.status)) throw interrupted(new Unreachable(GONE));
+  throw new Problem(`The answer was HTTP ${reply.status}, and not from ocrserve. Check the proxy before it.`);
 }
 
-async function connected(promise, message = GONE) {
+async function connected(promise) {
   try {
     return await promise;
   } catch (error) {
-    throw error.name === "AbortError" ? error : new Unreachable(message);
+    throw error.name === "AbortError" ? error : interrupted(new Unreachable(GONE));
   }
+}
+
+function interrupted(error) {
+  connection.dispatchEvent(new Event("interrupted"));
+  return error;
 }
 
 /** A browser that blocks site data throws here. The key then lasts until a reload. */

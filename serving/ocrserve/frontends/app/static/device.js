@@ -1,7 +1,8 @@
 // The Device view: what runs and why, the mode for the next start, and calibration.
 
-import { explained, getJson, postJson } from "./api.js";
+import { getJson, postJson } from "./api.js";
 import { badge, byId, element, onPress, say, setUsable, update } from "./dom.js";
+import { dismiss, report } from "./notices.js";
 import { duration } from "./words.js";
 
 const SOURCES = { option: "from --device or OCRSERVE_DEVICE", settings: "stored", default: "the default" };
@@ -20,13 +21,13 @@ export async function refresh() {
 /** One at a time, so that the last choice is the one that stays stored. */
 function change(path, fields) {
   asked++;
-  say("device-error", null);
+  dismiss();
   changes = changes.then(async () => {
     try {
-      const status = await postJson(path, fields);
+      const status = await postJson(path, new URLSearchParams(fields));
       if (asked === answered + 1) show(status);
     } catch (error) {
-      say("device-error", explained(error));
+      report(error);
     }
     answered++;
   });
@@ -39,10 +40,13 @@ function show(status) {
   const facts = { mode: `${status.mode} (${SOURCES[status.mode_source]})`, ...status.engine };
   update(byId("engine"), Object.entries(facts).flatMap(factTerms));
   update(byId("trace"), status.trace.map(traceStep));
-  for (const radio of byId("modes").querySelectorAll("input")) radio.checked = radio.value === (status.pending_mode ?? status.mode);
+  for (const radio of byId("modes").querySelectorAll("input")) radio.checked = radio.value === (status.stored_mode ?? "auto");
   say("mode-note", modeNote(status));
-  say("calibration", calibrationNote(status.calibration));
-  setUsable(byId("calibrate"), status.calibration?.state !== "running");
+  say("calibration", calibrationNote(status.last_calibration));
+  const { state, error } = status.calibration ?? {};
+  say("recalibration", { running: "Calibrating…", failed: `The last try failed: ${error}` }[state]);
+  byId("recalibration").classList.toggle("error", state === "failed");
+  setUsable(byId("calibrate"), state !== "running");
 }
 
 function factTerms([key, value]) {
@@ -61,19 +65,19 @@ function traceStep({ device, status, reason, detail }) {
   return element("li", {}, element("b", {}, device), badge(status), element("p", { class: "quiet" }, why));
 }
 
-function modeNote({ pending_mode: pending, mode_source: source }) {
-  const unless = source === "option" ? ", if that has neither --device nor OCRSERVE_DEVICE" : "";
-  return `${pending ? `${pending} is stored, and` : "A change"} takes effect at the next start${unless}.`;
+function modeNote({ mode, mode_source: source, stored_mode: stored }) {
+  const kept = stored ? `${stored} is stored` : "No mode is stored, which means auto";
+  if (source === "option") return `${kept}. This start was given ${mode} by --device or OCRSERVE_DEVICE, which goes first.`;
+  return (stored ?? "auto") === mode ? `${kept}. A change takes effect at the next start.` : `${kept}, and takes effect at the next start.`;
 }
 
 function calibrationNote(calibration) {
   if (!calibration) return "This host and these models have not been calibrated.";
-  if (calibration.state === "running") return "Calibrating…";
-  if (calibration.state === "failed") return `The calibration failed: ${calibration.error}`;
   const { cpu_seconds: cpu, accelerator, accelerator_seconds: other, winner, date } = calibration;
   const rival = accelerator ? ` and ${duration(other)} on ${accelerator}, so auto takes ${winner}` : ", and there is no accelerator";
   return `A page takes ${duration(cpu)} on the CPU${rival}. Measured ${new Date(date).toLocaleString()}.`;
 }
 
-byId("modes").addEventListener("change", (event) => change("device/mode", { mode: event.target.value }));
+// Not change, which the mode that is already ticked would not send. The arrow keys click too.
+byId("modes").addEventListener("click", ({ target }) => target.name === "mode" && change("device/mode", { mode: target.value }));
 onPress("calibrate", () => change("device/calibrate"));

@@ -2,6 +2,8 @@
 
 export const byId = (id) => document.getElementById(id);
 
+const nodeOf = (target) => (typeof target === "string" ? byId(target) : target);
+
 export function element(tag, attributes = {}, ...children) {
   return filled(document.createElement(tag), attributes, children);
 }
@@ -15,10 +17,10 @@ export function badge(text) {
 }
 
 /** Shows a message, or hides its place if there is none. */
-export function say(id, message) {
-  const place = byId(id);
+export function say(target, message) {
+  const place = nodeOf(target);
   // A screen reader would repeat a message that is set again.
-  if (place.textContent !== (message ?? "")) place.textContent = message ?? "";
+  if (place.textContent !== (message || "")) place.textContent = message || "";
   place.hidden = !message;
 }
 
@@ -37,9 +39,23 @@ export function setUsable(button, usable) {
   button.setAttribute("aria-disabled", !usable);
 }
 
-export function onPress(id, action) {
-  const button = byId(id);
+export function onPress(target, action) {
+  const button = nodeOf(target);
   button.addEventListener("click", () => button.getAttribute("aria-disabled") !== "true" && action(button));
+}
+
+export function onToggle(id, changed) {
+  onPress(id, (button) => {
+    const pressed = button.getAttribute("aria-pressed") !== "true";
+    button.setAttribute("aria-pressed", pressed);
+    changed(pressed);
+  });
+}
+
+/** A bar without a share only says that work goes on. */
+export function setProgress(bar, share) {
+  if (share === null) bar.removeAttribute("value");
+  else bar.value = share;
 }
 
 function filled(node, attributes, children) {

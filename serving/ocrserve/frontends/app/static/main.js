@@ -1,80 +1,79 @@
-// The frame: the key, the three views, and keeping the one that is shown up to date.
+// The frame: the views that the key's role may see, kept up to date.
 
-import { KeyRefused, Unreachable, access, explained, getJson, hasKey, setKey } from "./api.js";
+import { KeyRefused, Unreachable, connection, explained, getJson } from "./api.js";
+import * as read from "./desk/read.js";
 import * as device from "./device.js";
-import { byId, onPress, say } from "./dom.js";
+import { byId, say } from "./dom.js";
+import { onKey, showKeyForm } from "./key.js";
 import * as models from "./models.js";
-import * as read from "./read.js";
+import { serverIsBack } from "./notices.js";
 
 const REFRESH_MS = 2000;
-const VIEWS = new Map(Object.entries({ read, models, device }));
-const WRONG_KEY = "That key is wrong. Enter the value of OCRSERVE_API_KEY that the server was started with.";
-const RETRYING = "The server cannot be reached. Check the network and that ocrserve serve is running. This page keeps trying.";
+const VIEWS = { read, models, device };
+const VIEWS_OF_ROLE = { read: ["read", "models"], metrics: ["models"], admin: ["read", "models", "device"] };
+const RETRYING =
+  "The server cannot be reached, so what you see may be out of date. " +
+  "Check the network and that ocrserve serve is running. This page keeps trying.";
 
+let allowed = [];
 let timer;
+let turn = 0;
 
-function currentView() {
-  const name = location.hash.slice(1);
-  return VIEWS.has(name) ? name : "read";
-}
+const currentView = () => allowed.find((name) => location.hash === `#${name}`) ?? allowed[0];
 
 function showView() {
-  for (const name of VIEWS.keys()) {
-    const shown = name === currentView();
+  for (const name of Object.keys(VIEWS)) {
+    const [shown, link] = [name === currentView(), document.querySelector(`nav a[href="#${name}"]`)];
     byId(`${name}-view`).hidden = !shown;
-    document.querySelector(`nav a[href="#${name}"]`).ariaCurrent = shown ? "page" : null;
+    link.ariaCurrent = shown ? "page" : null;
+    link.hidden = !allowed.includes(name);
   }
-  refresh();
+  if (!allowed.length) byId("views").hidden = true;
 }
 
 async function refresh() {
   clearTimeout(timer);
+  const own = ++turn;
+  let fault = null;
   try {
-    // Asked each time, as a restarted server may have other ports and limits.
-    const server = await getJson("server");
-    say("about", `ocrserve ${server.version} · ${server.frontend} front end`);
-    byId("forget-key").hidden = !server.needs_key;
-    byId("key-form").hidden = true;
-    await VIEWS.get(currentView()).refresh(server);
-    byId("views").hidden = false;
-    say("connection", null);
+    const caller = await getJson("access");
+    // That answer may be to an earlier key.
+    if (own !== turn) return;
+    allowed = VIEWS_OF_ROLE[caller.role] ?? [];
+    showView();
+    showKeyForm(caller);
+    if (caller.role) await refreshViews(caller);
   } catch (error) {
-    if (error instanceof KeyRefused) return;
-    say("connection", error instanceof Unreachable ? RETRYING : explained(error));
+    if (!(error instanceof KeyRefused)) fault = error instanceof Unreachable ? RETRYING : explained(error);
   }
+  if (own !== turn) return;
+  say("connection", fault);
+  document.body.classList.toggle("offline", Boolean(fault));
+  // Files that wait for the server go on in a tab that is not in front.
+  if (!document.hidden || read.isBusy()) refreshSoon();
+}
+
+async function refreshViews(caller) {
+  // Asked each time, as a restarted server may have other ports and limits.
+  const server = await getJson("server");
+  say("about", [caller.name && `${caller.name} (${caller.role})`, `ocrserve ${server.version}`, server.frontend].filter(Boolean).join(" · "));
+  // Files are read whichever view is shown.
+  const names = allowed.filter((name) => name === "read" || name === currentView());
+  await Promise.all(names.map((name) => VIEWS[name].refresh(server, caller)));
+  byId("views").hidden = !allowed.length;
+  serverIsBack();
+}
+
+function refreshSoon() {
   clearTimeout(timer);
-  if (!document.hidden) timer = setTimeout(refresh, REFRESH_MS);
+  timer = setTimeout(refresh, REFRESH_MS);
 }
 
-function askForKey() {
-  if (hasKey()) say("key-error", WRONG_KEY);
-  setKey("");
-  say("connection", null);
-  byId("views").hidden = byId("forget-key").hidden = true;
-  byId("key-form").hidden = false;
-  byId("key").focus();
-}
-
-byId("key-form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const key = byId("key").value.trim();
-  byId("key").value = "";
-  // No header can carry any other character, so no server has such a key.
-  const possible = /^[!-~]+$/.test(key);
-  say("key-error", possible ? null : WRONG_KEY);
-  if (possible) {
-    setKey(key);
-    refresh();
-  }
+onKey(refresh);
+connection.addEventListener("interrupted", () => document.hidden && refreshSoon());
+addEventListener("hashchange", () => {
+  showView();
+  refresh();
 });
-
-onPress("forget-key", () => {
-  setKey("");
-  // This also drops the document that is shown.
-  location.reload();
-});
-
-access.addEventListener("refused", askForKey);
-addEventListener("hashchange", showView);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
-showView();
+refresh();

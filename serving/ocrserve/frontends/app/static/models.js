@@ -1,40 +1,61 @@
-// The Models view: every version, its state and its requests.
+// The Models view: every version, its state and its requests, as far as the key's role may see them.
 
 import { getJson } from "./api.js";
-import { badge, byId, element, onPress, say, update } from "./dom.js";
+import { badge, byId, element, onToggle, say, update } from "./dom.js";
 import { counted, duration, figure } from "./words.js";
 
-const COLUMNS = 7;
-// At phone width these stand in for the table's head.
-const FIGURES = ["Requests", "Failed", "Mean", "Recent"];
+const FIGURES = ["Requests", "Failed", "Cancelled", "Mean", "Recent"];
 const NONE = "–";
-const TASKS = { sys: "reads text", ser: "extracts fields", det: "finds lines", rec: "reads lines", bucket: "width bucket" };
+const TASKS = {
+  structure: "finds tables",
+  sys: "reads text",
+  ser: "extracts fields",
+  det: "finds lines",
+  rec: "reads lines",
+  bucket: "width bucket",
+};
+const NOTES = {
+  admin:
+    "Mean and Recent are latencies: since the server started, and of the last 20 answers. " +
+    "A request counts for the model that it names, not for that model's parts. Jobs are not counted.",
+  read: "Requests and latencies need a key with the role metrics or admin.",
+  metrics: "The versions' states need a key with the role read or admin.",
+};
 
-/** By row: the totals at the last refresh, and the mean of the requests that came last. */
-const history = new Map();
+let shown = { models: [], figures: null };
+let showsAll = false;
 
-let shown = { models: [], figures: new Map() };
-
-export async function refresh() {
-  const [{ device, models }, statistics] = await Promise.all([getJson("models"), getJson("v2/models/stats")]);
-  const figures = new Map(statistics.model_stats.map((entry) => [addressOf(entry), entry.inference_stats]));
-  shown = { models: models.sort(inOrder), figures };
+export async function refresh(_, { role }) {
+  const [listing, statistics] = await Promise.all([role !== "metrics" && getJson("models"), role !== "read" && getJson("models/stats")]);
+  const [listed, counts] = [listing.models ?? [], statistics.versions ?? []];
+  const known = new Set(listed.map(addressOf));
+  const others = counts.filter((entry) => !known.has(addressOf(entry)) && (entry.requests || entry.task !== "bucket"));
+  const models = [...listed, ...others.map((entry) => ({ ...entry, state: listing ? "removed" : null, note: "" }))];
+  const fault = listing.repository_error;
+  shown = { models: models.sort(inOrder), figures: statistics && new Map(counts.map((entry) => [addressOf(entry), entry])), fault };
   draw();
-  const live = models.filter((entry) => entry.state === "live").length;
-  const faulty = models.filter((entry) => entry.reason).length;
-  const faults = faulty ? `, ${figure(faulty)} with a fault` : "";
-  say("models-summary", `${figure(live)} of ${counted(models.length, "version")} live on ${device}${faults}.`);
+  byId("all-buckets").hidden = !listing;
+  say("models-summary", listing ? summary(listing) : null);
+  say("models-note", NOTES[role]);
+  say("repository-error", fault);
 }
 
-onPress("all-buckets", (button) => {
-  button.setAttribute("aria-pressed", !showsAll());
+onToggle("all-buckets", (pressed) => {
+  showsAll = pressed;
   draw();
 });
 
-const showsAll = () => byId("all-buckets").getAttribute("aria-pressed") === "true";
+function summary({ device, models, repository_error: shared }) {
+  const count = (fits) => models.filter(fits).length;
+  const more = { staged: count((entry) => entry.state === "staged"), "with a fault": count((entry) => entry.reason && entry.reason !== shared) };
+  const rest = Object.entries(more).map(([kind, number]) => (number ? `, ${figure(number)} ${kind}` : ""));
+  return `${figure(count((entry) => entry.state === "live"))} of ${counted(models.length, "version")} live on ${device}${rest.join("")}.`;
+}
 
 function draw() {
-  const groups = showsAll() ? [] : bucketGroups(shown.models);
+  const head = (name) => element("th", { scope: "col", class: FIGURES.includes(name) ? "figure" : "" }, name);
+  update(byId("columns"), ["Model", "Version", "State", ...(shown.figures ? FIGURES : [])].map(head));
+  const groups = showsAll ? [] : bucketGroups(shown.models);
   const rows = shown.models.map((entry) => groups.find((group) => group.includes(entry)) ?? [entry]);
   update(byId("versions"), [...new Set(rows)].flatMap(rowsOf));
 }
@@ -69,29 +90,30 @@ function rowsOf(group) {
   const several = group.length > 1;
   const entry = several ? { ...group[0], name: `${group[0].name} to ${group.at(-1).name}` } : group[0];
   const task = several ? counted(group.length, TASKS.bucket) : (TASKS[entry.task] ?? "");
-  const figures = group.map((member) => shown.figures.get(addressOf(member))).filter(Boolean);
+  const figures = shown.figures ? figureTexts(group.map((member) => shown.figures.get(addressOf(member))).filter(Boolean)) : [];
   const row = element(
     "tr",
     { "data-model": addressOf(entry) },
     element("th", { scope: "row" }, entry.name, element("span", { class: "quiet" }, task)),
     element("td", { class: "version" }, entry.version ?? NONE),
-    element("td", { class: "state" }, badge(entry.state), element("span", { class: "quiet" }, entry.note === entry.state ? "" : entry.note)),
-    ...figureTexts(`${addressOf(entry)}:${group.length}`, figures).map((text, index) => element("td", { class: "figure", "data-name": FIGURES[index] }, text)),
+    element("td", { class: "state" }, entry.state ? badge(entry.state) : NONE, element("span", { class: "quiet" }, noteOf(entry))),
+    // At phone width the names stand in for the table's head.
+    ...figures.map((text, index) => element("td", { class: "figure", "data-name": FIGURES[index] }, text)),
   );
-  if (!entry.reason) return [row];
-  return [row, element("tr", { class: "reason" }, element("td", { colspan: COLUMNS }, element("p", {}, entry.reason)))];
+  if (!entry.reason || entry.reason === shown.fault) return [row];
+  return [row, element("tr", { class: "reason" }, element("td", { colspan: row.children.length }, element("p", {}, entry.reason)))];
 }
 
-function figureTexts(address, figures) {
-  if (!figures.length) return [NONE, NONE, NONE, NONE];
-  const total = (outcome, key) => figures.reduce((sum, each) => sum + each[outcome][key], 0);
-  const [count, ns, failed] = [total("success", "count"), total("success", "ns"), total("fail", "count")];
-  const before = history.get(address) ?? { count, ns, recent: NONE };
-  let { recent } = before;
-  // A count that falls means a restart.
-  if (count !== before.count) recent = count > before.count ? mean(ns - before.ns, count - before.count) : NONE;
-  history.set(address, { count, ns, recent });
-  return [figure(count + failed), figure(failed), mean(ns, count), recent];
+function noteOf({ name, version, state, note }) {
+  if (state === "staged") return `Answers only as ${name}:${version}, until it is promoted`;
+  return note === state ? "" : note;
 }
 
-const mean = (nanoseconds, count) => (count ? duration(nanoseconds / 1e9 / count) : NONE);
+function figureTexts(figures) {
+  if (!figures.length) return FIGURES.map(() => NONE);
+  const total = (value) => figures.reduce((sum, each) => sum + value(each), 0);
+  const answered = ({ requests, failed, cancelled }) => requests - failed - cancelled;
+  const mean = (key) => (total(answered) ? duration(total((each) => each[key] * answered(each)) / total(answered)) : NONE);
+  const counts = ["requests", "failed", "cancelled"].map((key) => figure(total((each) => each[key])));
+  return [...counts, mean("mean_seconds"), mean("recent_seconds")];
+}

@@ -5,13 +5,14 @@ const PRINTED = {
   rec: 'result.as_numpy("texts")[0].decode()',
   sys: 'result.as_numpy("document")[0].decode()',
   ser: 'result.as_numpy("document")[0].decode()',
+  structure: 'result.as_numpy("document")[0].decode()',
 };
 
 const shellWord = (text) => (/^[\w@=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 // Each escape that JSON writes means the same in Python.
 const pythonString = (text) => JSON.stringify(text);
 
-export function curlCall({ file, task, model, fields }, server) {
+export function curlCall({ file, options: { task, model, fields } }, server) {
   const { password, ...plain } = fields;
   const url = new URL(`read?${new URLSearchParams({ task, model })}`, location.href);
   // Credentials for a proxy may be in the address bar.
@@ -32,7 +33,7 @@ function curlPath(name) {
   return /^[\w.-]+$/.test(name) ? name : `"${name.replace(/["\\]/g, "\\$&")}"`;
 }
 
-export function tritonCall({ file, task, model, fields, pages, pageCount }, server) {
+export function tritonCall({ file, options: { task, model, fields }, pages, pageCount }, server) {
   const { password, ...plain } = fields;
   const onePage = pageCount > 1 && (task === "det" || task === "rec");
   if (onePage) plain.pages = String(pages[0].content.page);
