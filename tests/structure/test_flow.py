@@ -149,6 +149,13 @@ def test_typed_columns_whose_lines_are_not_level_with_each_other_are_not_taken_f
         assert block.box[0, 1] == block.box[1, 1]
 
 
+def test_wide_spaces_that_line_up_are_no_gutter():
+    layout, words = prose(), "water came over every field along this side of our lane again"
+    for at, word in enumerate(words.split()):
+        layout.line(90 + 48 * (at % 4), 500 + 18 * (at // 4), word)
+    assert analysed(layout)[0].blocks[-1].text == words
+
+
 def test_side_headings_stand_before_their_text():
     layout = Layout()
     for y, heading, text in ((200, "Flood", ONE), (320, "Blame", TWO), (440, "Harvest", THREE)):

@@ -1,5 +1,6 @@
 """The tables of a document, each joined over the pages that it runs on."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,6 +12,8 @@ from ocrserve.errors import InputError
 
 # In percent. A scanned header is seldom read the same on every page.
 SAME_HEADER = 80
+# Dots that lead the eye from a label, and rules that were typed. Before a digit, they may stand for hidden ones.
+FILLER = re.compile(r"(?:(?: ?[.·]){4,}+|…{2,}+)(?!\d)|(?<!\S)[-=_\u2013\u2014─═]{6,}(?!\S)")
 
 
 @dataclass(eq=False)
@@ -45,6 +48,7 @@ class Table:
         rows: list[list[Cell]] = [[] for _ in range(max((cell.row + cell.row_span for cell in cells), default=0))]
         for cell in sorted(cells, key=lambda cell: cell.column):
             rows[cell.row].append(cell)
+        rows = list(map(_without_fillers, rows))
         if self.rows:
             repeated = self._repeated(rows)
             shift = len(self.rows) - repeated
@@ -95,6 +99,14 @@ def _blocks(pages: Iterable[Page]) -> Iterator[tuple[int, Block]]:
         if page.blocks is None:
             raise InputError("it was read without its tables and paragraphs. Read it with the task structure.")
         yield from ((page.number, b) for b in page.blocks if b.type not in ("page_header", "page_footer"))
+
+
+def _without_fillers(row: list[Cell]) -> list[Cell]:
+    """One that has a cell to itself, and no other beside it, may mean that there is no figure."""
+    texts = {at: " ".join(FILLER.sub("", c.text).split()) for at, c in enumerate(row) if FILLER.search(c.text)}
+    if list(texts.values()) == [""]:
+        return row
+    return [replace(cell, text=texts[at]) if at in texts else cell for at, cell in enumerate(row)]
 
 
 def _text(row: list[Cell]) -> str:

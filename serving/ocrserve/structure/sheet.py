@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from ocrserve.document.joining import WIDE
 from ocrserve.document.tree import Page, Quad, Word, spaced_words
 from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.order.frame import Frame
@@ -102,8 +103,12 @@ def around(items: Iterable[Boxed]) -> Area:
 
 
 def text_of(tokens: Sequence[Token]) -> str:
-    """Words that follow each other in a line keep their spacing, as Chinese has none."""
+    """Words that follow each other in a line keep their spacing. Chinese has none, even where it is wrapped."""
     parts = [tokens[0].text] if tokens else []
     for before, token in pairwise(tokens):
-        parts += [token.space if (token.line, token.place) == (before.line, before.place + 1) else " ", token.text]
+        if (token.line, token.place) == (before.line, before.place + 1):
+            parts.append(token.space)
+        elif token.middle < before.bottom or not (WIDE.match(before.text[-1]) and WIDE.match(token.text)):
+            parts.append(" ")
+        parts.append(token.text)
     return "".join(parts)

@@ -78,8 +78,7 @@ def _parts(stretch: Region, x: float, em: float) -> list[Region] | None:
     if not left or not right:
         return None
     narrow = min(strip.left for strip in right) - max(strip.right for strip in left) < WIDE_GUTTER * em
-    few = min(sum(strip.bottom - strip.top for strip in side) for side in sides) < FEW_LINES * em
-    if narrow and few and not _is_prose(left, right):
+    if narrow and min(_height(side) for side in sides) < FEW_LINES * em and not _is_prose(left, right):
         return None
     left, right = map(rows_of, sides)
     if _are_side_headings(left, right, em) and len(bands := _bands(stretch, PARAGRAPH_GAP * em)) > 1:
@@ -87,7 +86,11 @@ def _parts(stretch: Region, x: float, em: float) -> list[Region] | None:
     if len(bands := _sections(stretch, x, em)) > 1:
         return bands
     beside = right[-1].bottom > left[0].top and left[-1].bottom > right[0].top
-    return [[], *sides, []] if (beside or _is_prose(left, right)) and not _are_pairs(left, right) else None
+    if not (beside or _is_prose(left, right)) or _are_pairs(left, right):
+        return None
+    # A few lines low down, such as a caption, do not come before a whole column.
+    late = 2 * len(left) < len(right) and 2 * left[0].top > right[0].top + right[-1].bottom
+    return [[], *sides[:: -1 if late else 1], []]
 
 
 def _sides(strips: Region, x: float) -> tuple[Region, Region]:
@@ -95,6 +98,11 @@ def _sides(strips: Region, x: float) -> tuple[Region, Region]:
     for strip in strips:
         sides[strip.left + strip.right >= 2 * x].append(strip)
     return sides
+
+
+def _height(strips: Region) -> float:
+    """Strips side by side, as in a loosely justified line, count once."""
+    return sum(row.bottom - row.top for row in rows_of(strips))
 
 
 def _bands(strips: Region, gap: float) -> list[Region]:

@@ -121,4 +121,6 @@ def _leads(paragraph: Paragraph, after: Sequence[Paragraph]) -> bool:
     if abs(area.top - own.top) < em and area.left > own.right:
         return after[0].column != paragraph.column and len(after[0].rows) > 1
     below = own.top < area.top < own.bottom + MAX_DROP * em and area.left < own.right + em
+    if after[0].type == "paragraph" and (wording.FIGURE.match(after[0].text) or count_letters(after[0].text) < 3):
+        return False
     return below and any(other.type != "paragraph" or other.words >= SENTENCE / 3 for other in after)

@@ -9,14 +9,14 @@ from ocrserve.document.tree import Line
 from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.network import Pixels
 from ocrserve.structure.flow.lettering import Lettering, lettering_of, usual
-from ocrserve.structure.flow.wording import RIGHT_TO_LEFT, count_letters, count_words, is_marker
+from ocrserve.structure.flow.wording import AMOUNT, RIGHT_TO_LEFT, count_letters, count_words, is_label, is_marker
 from ocrserve.structure.sheet import Sheet, Token, around, text_of
 from ocrserve.structure.tables.finding import Table
 
 # In ems. The detector's line may cross a gutter this narrow.
 GAP = 0.9
-# No space is this wide, even in a justified line.
-TAB = 2.5
+# No space is this wide, even in a justified line, and few values stand this far from their labels.
+TAB, FAR = 2.5, 12
 # The ratio of sizes that is no error of measurement.
 OTHER_SIZE = 1.35
 # The words of a line of running text, and the lines of it that tell a page's body type.
@@ -107,6 +107,13 @@ def _akin(row: list[Strip]) -> Iterator[list[Strip]]:
     for at, (before, strip) in enumerate(pairwise(row), 1):
         small, large = sorted((before.size, strip.size))
         unlike = large > OTHER_SIZE * small or before.pictured != strip.pictured
+        # A title at the left and a date at the right, not a label and its value.
+        unlike |= (
+            strip.left - before.right > FAR * large
+            and before.lettering.is_bolder(strip.lettering)
+            and not AMOUNT.search(strip.text)
+            and not is_label(before.text)
+        )
         apart = unlike and strip.left - before.right > GAP * large
         if apart and all(count_letters(s.text) > 2 for s in (before, strip)):
             yield row[start:at]

@@ -26,6 +26,7 @@ SECTION = re.compile(
 )
 SECTION_NUMBER = re.compile(r"\d\d?(?:\.\d\d?)*\.?")
 NOTE_MARK = re.compile(r"[*∗†‡§¶⁰¹²³⁴-⁹①-⒛]|\[?\d{1,3}[\])]?\s?(?=[^\W\d]|[“\"‘(])|[a-z]\)?\s(?=[A-Z])")
+FIGURE = re.compile(r"(?:fig\w*|abb\w*|[图圖])\.?\s*\d+(?:[.:]\s|\s(?-i:[^a-z]))", re.IGNORECASE)
 CAPTION = re.compile(
     r"(?:fig(?:ure|ura|ur)?|tab(?:le|elle|leau|la|el)?|abb(?:ildung)?|chart|exhibit|scheme|[图表圖])"
     r"\.?\s*(?-i:[A-Z]{0,3}[-.]?\d|[IVX]+\b)"

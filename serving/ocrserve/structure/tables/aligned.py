@@ -56,7 +56,7 @@ class Growth:
         while (last := self._last_row(range(self._stop, len(self._lines)))) is not None:
             self._stop = last + 1
             self._measure()
-        while self._numeric and (first := self._last_row(range(self._start - 1, -1, -1))) is not None:
+        while (first := self._last_row(range(self._start - 1, -1, -1))) is not None:
             self._start = first
             self._measure()
         if (names := self._line_of_names()) is not None:
@@ -71,7 +71,7 @@ class Growth:
         own = self._lines[self._start : self._stop]
         self._area = around([line.area for line in own])
         self._columns = columns_of([], own, Rules([], []), self._size)
-        self._figures = {at for at, column in enumerate(self._columns.each) if at and column.holds_figures}
+        self._figures = {at for at, column in enumerate(self._columns.each) if at and column.holds_numbers}
         self._numeric = bool(self._figures)
 
     def _step(self, at: int) -> float:
@@ -120,7 +120,7 @@ class Growth:
 
     def _last_row(self, places: range) -> int | None:
         """Return the last of these lines that only rows, and what may stand between them, lead up to."""
-        last, between, crossing = None, 0, 0
+        last, between, crossing = None, 0.0, 0
         for at in places:
             line, step = self._lines[at], self._step(at + (places.step < 0))
             if step > (MAX_STEP if self._numeric else 0.7 * MAX_STEP) or between > MAX_BETWEEN or crossing > 2:
@@ -128,7 +128,8 @@ class Growth:
             if self._is_row(line):
                 last, between, crossing = at, 0, 0
             elif self._may_stand_between(at):
-                between, crossing = between + 1, crossing + self._crossed(line)
+                wraps = step < WRAP_STEP and not self._crossed(line) and kinds.runs_on(line.phrases[0].text)
+                between, crossing = between + (0.3 if wraps else 1), crossing + self._crossed(line)
             elif places.step > 0 and step < BLANK_STEP and not self._crossed(line) and not line.is_caption:
                 between += 1
             else:
@@ -183,8 +184,16 @@ class Growth:
         left = self._columns.each[min(1, len(self._columns.each) - 1)].left
         return abs(line.area.left + line.area.right - left - self._area.right) < 4 * self._size
 
+    def _is_total(self, line: Line) -> bool:
+        """It may lack a label. A page's number has no decimals."""
+        return self._over_figures(line) == line.phrases and all(
+            p.figure and kinds.DECIMALS.search(p.text) for p in line.phrases
+        )
+
     def _ends_last_row(self, at: int) -> bool:
         line = self._lines[at]
+        if self._is_total(line) and self._step(at) < HEADER_STEP:
+            return True
         if self._is_ruled(at) or self._step(at) > WRAP_STEP or line.is_caption or self._crossed(line):
             return False
         if line.phrases[1:] or self._columns.at(line.phrases[0].centre):

@@ -40,6 +40,11 @@ class Column:
         return sum(phrase.figure for phrase in self.phrases) > 0.6 * len(self.phrases)
 
     @property
+    def holds_numbers(self) -> bool:
+        """Not only what stands for them."""
+        return self.holds_figures and not all(kinds.NIL.fullmatch(phrase.text) for phrase in self.phrases)
+
+    @property
     def holds_dates(self) -> bool:
         return sum(bool(kinds.DATE.fullmatch(phrase.text)) for phrase in self.phrases) > 0.6 * len(self.phrases)
 

@@ -10,7 +10,8 @@ from ocrserve.structure.tables.aligned import Growth, seeds_of
 from ocrserve.structure.tables.boxed import frames_of, parts_of
 from ocrserve.structure.tables.grid import Grid, grid_of
 from ocrserve.structure.tables.phrases import Line, Phrase, lines_of, phrases_of
-from ocrserve.structure.tables.plausible import is_table
+from ocrserve.structure.tables.picture import picture_of
+from ocrserve.structure.tables.plausible import is_in_picture, is_table
 from ocrserve.structure.tables.regions import regions_of
 from ocrserve.structure.tables.rules import Rules, rules_of
 
@@ -24,7 +25,7 @@ class Table(NamedTuple):
 def find_tables(sheet: Sheet, image: Pixels) -> list[Table]:
     if len(sheet.tokens) < 4:
         return []
-    rules = rules_of(sheet, image)
+    rules = rules_of(sheet, picture := picture_of(sheet, image))
     phrases = phrases_of(sheet.tokens, rules)
     loose = set(sheet.tokens).difference(token for phrase in phrases for token in phrase.tokens)
     grids: list[Grid] = []
@@ -34,6 +35,8 @@ def find_tables(sheet: Sheet, image: Pixels) -> list[Table]:
         grids += _aligned(lines_of(region), rules, sheet.size)
     tables = []
     for grid in grids:
+        if is_in_picture(grid, sheet, rules, picture):
+            continue
         grid.take(
             inside := sorted((token for token in loose if _holds(grid.area, token)), key=lambda token: token.place)
         )

@@ -10,7 +10,7 @@ from ocrserve.structure.sheet import Area, Sheet, Token, around, text_of
 from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Columns, columns_of
 from ocrserve.structure.tables.header import Spot, header_cells, header_lines
-from ocrserve.structure.tables.phrases import Line
+from ocrserve.structure.tables.phrases import Line, parted_at_names
 from ocrserve.structure.tables.rows import Parted, is_ruled, rows_of
 from ocrserve.structure.tables.rules import Rules
 
@@ -53,7 +53,7 @@ class Grid:
 
 def grid_of(lines: Sequence[Line], rules: Rules, size: float, frame: Area | None = None) -> Grid:
     count = header_lines(lines, rules)
-    head, body = lines[:count], lines[count:]
+    head, body = parted_at_names(lines[:count], lines[count:])
     columns = columns_of(head, body, rules, size)
     spots = header_cells(head, columns, rules, body[0].middle)
     depth = max((spot.rows.stop for spot in spots), default=0)

@@ -8,6 +8,7 @@ _NUMBER = r"[.,]?\d[\d.,'\u2019]*(?: \d{3}(?:[.,]\d+)?)*"
 FIGURE = re.compile(
     rf"[(\[]?(?:{_SIGN} ?|{CURRENCY} ?)*\(?{_NUMBER}(?: ?(?:{CURRENCY}|[%‰)\]*†‡¹²³⁰-⁹]|{_SIGN}|[CD][Rr]?\b|[SH]\b))*"
 )
+DECIMALS = re.compile(r"\d[.,]\d")
 RANGE = re.compile(r"[(\[]?[-\d.,%$]+ ?[-\u2013,±] ?[-\d.,%$]+[)\]]?|[-\d.,%$]+ ?\([-\u2013\d.,%± ]+\)\*?")
 # What stands for a figure that there is not.
 NIL = re.compile(r"[-\u2010-\u2015\u2212_一.…†‡*#]{1,3}|\(?[nN][./]?[aAdD]\.?\)?|\([A-Z]\)")

@@ -53,7 +53,7 @@ class Line:
         """Whether it has figures that no header would have."""
         rest = self.phrases[1:]
         figures = [p.text for p in rest if p.figure and not kinds.YEAR.fullmatch(p.text)]
-        return bool(figures) and (2 * len(figures) >= len(rest) or any(re.search(r"\d[.,]\d", f) for f in figures))
+        return bool(figures) and (2 * len(figures) >= len(rest) or any(map(kinds.DECIMALS.search, figures)))
 
     @cached_property
     def is_caption(self) -> bool:
@@ -81,6 +81,33 @@ def phrases_of(tokens: Iterable[Token], rules: Rules) -> list[Phrase]:
 
 def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
     return [Line(row) for row in _level(phrases)]
+
+
+def parted_at_names(head: Sequence[Line], body: Sequence[Line]) -> tuple[list[Line], list[Line]]:
+    """A number or a date may stand as close to the next column as words do. The header's words show where that starts."""
+    lines = [*head, *body]
+    for name in head[-1].phrases if head else ():
+        for word in name.tokens[1:]:
+            x, slack = word.left, 0.2 * word.height
+            cuts = {p: _cut(p, x, slack) for line in body for p in line.phrases if p.left < x - 2 * slack < p.right}
+            clean = [p for p, at in cuts.items() if at and _is_number_and_text(p, at)]
+            if len(clean) >= max(3, 0.8 * len(cuts)):
+                lines = [Line([part for p in line.phrases for part in _halves(p, _cut(p, x, slack))]) for line in lines]
+    return lines[: len(head)], lines[len(head) :]
+
+
+def _cut(phrase: Phrase, x: float, slack: float) -> int:
+    return next((at for at, token in enumerate(phrase.tokens) if abs(token.left - x) < slack), 0)
+
+
+def _halves(phrase: Phrase, at: int) -> list[Phrase]:
+    return [Phrase(phrase.tokens[:at]), Phrase(phrase.tokens[at:])] if at else [phrase]
+
+
+def _is_number_and_text(phrase: Phrase, at: int) -> bool:
+    first = text_of(phrase.tokens[:at])
+    whole = phrase.figure or kinds.DATE.fullmatch(phrase.text)
+    return not whole and bool(first.isdigit() or kinds.DATE.fullmatch(first))
 
 
 def _level(items: Iterable[Item]) -> list[list[Item]]:
@@ -121,8 +148,8 @@ def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
     letter = (last.right - last.left + token.right - token.left) / (len(last.text) + len(token.text))
     if gap > max(GAP * height, min(GAP_IN_LETTERS * letter, 0.8 * height)):
         return False
-    if kinds.FIGURE.fullmatch(token.text) and (
-        kinds.FIGURE.fullmatch(before := text_of(group)) or kinds.YEAR.fullmatch(before)
+    if kinds.FIGURE.fullmatch(token.text) and any(
+        k.fullmatch(text_of(group)) for k in (kinds.FIGURE, kinds.YEAR, kinds.RANGE)
     ):
         spaced = gap < max(0.4 * height, 1.1 * letter if last.line == token.line else 0)
         return spaced and bool(ONE_FIGURE.fullmatch(f"{last.text} {token.text}"))

@@ -5,14 +5,17 @@ import statistics
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from ocrserve.structure.sheet import text_of
+from ocrserve.structure.sheet import Area, Sheet, text_of
 from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Column
 from ocrserve.structure.tables.grid import Grid
+from ocrserve.structure.tables.picture import Picture
 from ocrserve.structure.tables.rules import Rules
 
 # The least share of its cells that a table fills.
 MIN_FILL = 0.3
+# The width of the drawings among its words, as a share of theirs.
+MAX_DRAWN = 0.25
 # What stands over the numbers of a table of contents.
 PAGE = re.compile("(?i:pages?|seite|p[áa]gina|页码?)|[a-z].*|")
 
@@ -58,6 +61,23 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
     return paired >= 2 and named if ruled else len(used) >= 3 and paired + grid.header_rows >= 4
 
 
+def is_in_picture(grid: Grid, sheet: Sheet, rules: Rules, picture: Picture) -> bool:
+    """Whether its words label a chart or a photograph. Columns of figures stay a table, even under a stamp."""
+    columns, size = grid.columns.each, sheet.size
+    if any(column.holds_numbers and len(column.phrases) >= max(3, 0.4 * len(grid.rows)) for column in columns[1:]):
+        return False
+    phrases = [phrase for column in columns for phrase in column.phrases]
+    near = rules.within(grid.area, size)
+    # A legend has a sample of each line before its name.
+    samples = [rule for rule in near.across if rule.end - rule.start < 5 * size]
+    keyed = sum(any(abs(r.at - p.middle) < size / 3 and abs(r.end - p.left) < size for r in samples) for p in phrases)
+    known = [Area(r.start, r.at, r.end, r.at) for r in near.across] + [
+        Area(r.at, r.start, r.at, r.end) for r in near.down
+    ]
+    written = sum(token.right - token.left for spot in grid.spots for token in spot.tokens)
+    return 2 * keyed > len(phrases) or picture.drawn(grid.area, [*known, *sheet.tokens]) > MAX_DRAWN * written
+
+
 def _share(column: Column, test: Callable[[str], object]) -> float:
     return sum(bool(test(phrase.text)) for phrase in column.phrases) / len(column.phrases)
 
@@ -81,7 +101,8 @@ def _is_axis(column: Column) -> bool:
 
 def _is_contents(columns: Sequence[Column]) -> bool:
     pages = _numbers(columns[-1])
-    rising = all(before <= after for before, after in pairwise(pages)) and all(page.is_integer() for page in pages)
+    # Several may follow each other.
+    rising = sum(a > b for a, b in pairwise(pages)) <= len(pages) / 10 and all(page.is_integer() for page in pages)
     plain = _share(columns[-1], str.isdigit) > 0.7
     return plain and rising and len(columns) <= 3 and not columns[-2].holds_figures
 

@@ -25,7 +25,11 @@ def regions_of(phrases: Region, rules: Rules, size: float) -> Iterator[Region]:
     waiting = [phrases]
     while waiting:
         region = waiting.pop()
-        cuts = chain(_beside_paragraphs(region, rules, size), _beside_rules(region, rules, size))
+        cuts = chain(
+            _beside_paragraphs(region, rules, size),
+            _beside_rules(region, rules, size),
+            _between_captions(region, rules, size),
+        )
         if not (cut := next(cuts, None)):
             yield region
             continue
@@ -57,6 +61,17 @@ def _beside_rules(region: Region, rules: Rules, size: float) -> Iterator[tuple[f
                     band, x, end
                 ):
                     yield x, max(above + 0.4 * size, own[0] - 4 * size), min(below - 0.4 * size, own[-1] + 2 * size)
+
+
+def _between_captions(region: Region, rules: Rules, size: float) -> Iterator[tuple[float, float, float]]:
+    """Two tables side by side may have nothing else to part them."""
+    captions = [p for p in region if kinds.CAPTION.match(p.text) and kinds.word_count(p.text) >= MIN_WORDS]
+    for line in lines_of(captions):
+        for caption in line.phrases[1:]:
+            x = caption.left - 0.5 * size
+            stops = _crossings(x, region, rules, 0.3 * size)
+            top = max((at + 0.4 * size for at in stops if at < caption.top), default=-math.inf)
+            yield x, top, min((at - 0.4 * size for at in stops if at > caption.top), default=math.inf)
 
 
 def _are_dates(band: Region, x: float, end: float) -> bool:

@@ -1,7 +1,6 @@
 """A page's rules. Any long straight edge is one, so a line and the border of a shade are alike."""
 
 import re
-from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -9,14 +8,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.ocr.network import Pixels
 from ocrserve.structure.sheet import Area, Sheet, around
+from ocrserve.structure.tables.picture import Picture
 
-# The page is scaled until its words are this many pixels high, within a limit on its sides.
-SIZE, MAX_SIDE = 18, 3000
 # Grey levels across an edge. The lightest shading in use has 10.
 EDGE = 7
-# In those pixels: the shortest rule across and down, and the gaps that one may have.
+# In pixels of the picture: the shortest rule across and down, and the gaps that one may have.
 MIN_ACROSS, MIN_DOWN, MAX_GAP = 27, 15, 7
 # In word heights: how near two rules must come to touch.
 TOUCH = 0.4
@@ -53,8 +50,8 @@ class Rules(NamedTuple):
         return [rule.at for rule in self.down if left <= rule.at <= right and rule.start < level < rule.end]
 
 
-def rules_of(sheet: Sheet, image: Pixels) -> Rules:
-    level, scale, (x, y) = _levelled(sheet, image)
+def rules_of(sheet: Sheet, picture: Picture) -> Rules:
+    level, scale, (x, y) = picture
     across = _edges(cv2.blur(level, (7, 1)), MIN_ACROSS) / scale + (y, x, x)
     down = _edges(cv2.blur(cv2.transpose(level), (3, 1)), MIN_DOWN) / scale + (x, y, y)
     lines = np.array([around(line) for _, line in groupby(sheet.tokens, lambda token: token.line)])
@@ -70,26 +67,6 @@ def rules_of(sheet: Sheet, image: Pixels) -> Rules:
     held = [(over & (abs(across[:, 0] - down[:, end, None]) < touch)).any(axis=1) for end in (1, 2)]
     down = down[(held[0] & held[1]) | (down[:, 2] - down[:, 1] > 2.5 * sheet.size)]
     return Rules(*([Rule(*rule) for rule in sorted(found.tolist())] for found in (across, down)))
-
-
-def _levelled(sheet: Sheet, image: Pixels) -> tuple[Pixels, float, Sequence[float]]:
-    """Return the picture, its scale, and where its corner is on the sheet."""
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
-    words, margin = around(sheet.tokens), 8 * sheet.size
-    corner = words.left - margin, words.top - margin
-    sides = np.array([words.right, words.bottom]) + margin - corner
-    scale = min(SIZE / sheet.size, MAX_SIDE / sides.max())
-    # Warping skips pixels, and so hairlines, unless they are spread first.
-    if (spread := round(1 / scale + 0.2)) > 1:
-        grey = cv2.blur(grey, (spread, spread))
-    matrix = scale * np.column_stack([sheet.frame.axes, np.negative(corner)])
-    width, height = np.ceil(sides * scale).astype(int).tolist()
-    level = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
-    if fan := sheet.frame.fan:
-        xs, ys = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
-        ys = (fan.slanted(xs / scale + corner[0], ys / scale + corner[1]) - corner[1]) * scale  # type: ignore[arg-type,assignment]
-        level = cv2.remap(level, xs, ys.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(level, np.uint8), scale, corner
 
 
 def _edges(image: NDArray[np.generic], length: int) -> Edges:

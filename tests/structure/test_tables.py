@@ -1,0 +1,165 @@
+"""Tables are found with the right cells, and what only looks like one is not."""
+
+import pytest
+
+from ocrserve.document.tables import tables_of
+from tests.support.layouts import Layout, analysed
+
+STATEMENT = [
+    ["Date", "Description", "Debit", "Credit", "Balance"],
+    ["02/03/2025", "Marlow Bakery", "12.40", "", "1,987.60"],
+    ["03/03/2025", "Transfer to Tern Air for\nthe flight of 9 May", "1,200.00", "", "787.60"],
+    ["", "Salary", "", "3,150.00", "3,937.60"],
+    ["07/03/2025", "Kestrel Telecom", "45.99", "", "3,891.61"],
+    ["09/03/2025", "Refund", "", "8.95", "3,900.56"],
+]
+BORDERS = [60, 170, 430, 550, 670, 790]
+PROSE = (
+    "the river rose in the night and by morning it had come over every field along this side of the lane so that "
+    "the herd had to be driven up to the high meadow where it stayed for the rest of that long wet week in spring "
+)
+
+
+def draw(rows, look="unruled", borders=BORDERS, top=200, flush_left=2, layout=None):
+    """A text with line breaks is a wrapped cell."""
+    layout, levels = layout or Layout(), [top]
+    for number, row in enumerate(rows):
+        y = levels[-1]
+        levels.append(y + 28 + 17 * max(text.count("\n") for text in row))
+        if look == "shaded" and number % 2 == 0:
+            layout.picture[y : levels[-1], borders[0] : borders[-1]] = 225
+        for column, text in enumerate(row):
+            for at, part in enumerate(text.splitlines()):
+                x = borders[column] + 8 if column < flush_left else borders[column + 1] - 8 - width(part)
+                layout.line(x, y + 5 + 17 * at, part)
+    across = {"grid": levels, "rows": levels, "three rules": [*levels[:2], levels[-1]]}.get(look, [])
+    layout.rules += [((borders[0], y), (borders[-1], y)) for y in across]
+    layout.rules += [((x, top), (x, levels[-1])) for x in borders if look == "grid"]
+    return layout
+
+
+def width(text):
+    (layout := Layout()).line(0, 0, text)
+    return layout.lines[0][1][1, 0]
+
+
+def found(layout, **how):
+    return [table.texts() for table in tables_of(analysed(layout, **how))]
+
+
+def unwrapped(rows):
+    return [[text.replace("\n", " ") for text in row] for row in rows]
+
+
+@pytest.mark.parametrize("degrees", [0, -2.5, 90, 181])
+@pytest.mark.parametrize("look", ["grid", "rows", "three rules", "shaded", "unruled"])
+def test_a_statement_keeps_its_columns_and_wrapped_rows(look, degrees):
+    layout = draw(STATEMENT, look)
+    layout.text(60, 80, PROSE)
+    layout.text(60, 480, PROSE)
+    assert found(layout, degrees=degrees, origin="ocr" if degrees else "pdf") == [unwrapped(STATEMENT)]
+
+
+@pytest.mark.parametrize("ruled", [False, True])
+def test_a_header_of_two_rows_spans_its_columns(ruled):
+    rows = [["Branch", "Loans", "Deposits", "Loans", "Deposits"]]
+    rows += [[name, *(f"{n * at}.50" for n in (11, 23, 37, 41))] for at, name in enumerate(["Hull", "Ely", "Rye"], 1)]
+    layout = draw(rows, borders=[60, 200, 300, 400, 500, 600], flush_left=1)
+    for centre, name in (318, "First half"), (518, "Second half"):
+        layout.line(centre - width(name) / 2, 180, name)
+        layout.rules += [((centre - 80, 200), (centre + 80, 200))] * ruled
+    (table,) = tables_of(analysed(layout))
+    assert [(c.text, c.row_span, c.column_span) for c in table.rows[0]] == [
+        ("Branch", 2, 1),
+        ("First half", 1, 2),
+        ("Second half", 1, 2),
+    ]
+    assert table.header_rows == 2
+    assert table.texts()[2:] == rows[1:]
+
+
+def test_a_cell_spans_the_rules_that_leave_it_out():
+    layout = draw(
+        [["Region", "Town", "Staff"], ["North", "Hull", "12"], ["", "York", "9"], ["South", "Rye", "4"]],
+        "grid",
+        [60, 200, 340, 480],
+    )
+    layout.rules[2] = ((200, 256), (480, 256))
+    (table,) = tables_of(analysed(layout))
+    assert [(cell.text, cell.row_span) for cell in table.cells if not cell.column] == [
+        ("Region", 1),
+        ("North", 2),
+        ("South", 1),
+    ]
+
+
+@pytest.mark.parametrize("look", ["grid", "three rules", "unruled"])
+def test_two_tables_on_a_page_stay_two(look):
+    fees = [["Service", "Count", "Fee"], ["Transfers", "14", "7.00"], ["Cheques", "3", "4.50"], ["Cards", "2", "9.00"]]
+    layout = draw(fees, look, [60, 260, 360, 460], 470, 1, draw(STATEMENT, look))
+    layout.line(60, 430, "Charges for the month", bold=True)
+    assert found(layout) == [unwrapped(STATEMENT), fees]
+
+
+def test_a_table_beside_running_text_takes_none_of_it():
+    rates = [["Term", "Rate", "Least"], *([f"{n} years", f"{n}.25%", f"{n},000"] for n in range(2, 7))]
+    layout = draw(rates, "three rules", [460, 580, 680, 790], flush_left=1)
+    layout.text(60, 150, 3 * PROSE, 50)
+    assert found(layout) == [rates]
+
+
+def test_leaders_and_typed_rules_are_left_out_of_cells_but_hidden_digits_are_not():
+    rows = [
+        ["Item", "2024", "2025"],
+        ["Rent", "10.00", "9.00"],
+        ["Card ....4411", "3.50", "...."],
+        ["Tax", "1.00", "2.00"],
+    ]
+    typed = [row.copy() for row in rows]
+    typed[1][0], typed[3][0] = "Rent ..............", "Tax . . . . . . ."
+    assert found(draw(typed, "grid", [60, 260, 360, 460], flush_left=1)) == [rows]
+
+
+def test_wrapped_chinese_gains_no_space():
+    rows = [["日期", "摘要", "金额"], ["3月2日", "转账给河\n北分行", "12.40"], ["3月5日", "工资", "3,150.00"]]
+    assert found(draw(rows, "grid", [60, 170, 300, 420]))[0][1][1] == "转账给河北分行"
+
+
+def columns_of_text():
+    layout = Layout()
+    for x in 60, 310, 560:
+        layout.text(x, 200, 2 * PROSE, 32)
+    return layout
+
+
+def numbered_list():
+    steps = ["Sign the form", "Send it to your branch", "Wait for our letter", "Choose a code", "Use the card"]
+    return draw([[f"{at}.", step] for at, step in enumerate(steps, 1)], borders=[60, 110, 500])
+
+
+def addresses():
+    lines = [["Ada Marlow", "Tern Bank"], ["4 Mill Lane", "1 Quay Street"], ["Hull", "Rye"], ["England", "England"]]
+    return draw(lines, borders=[60, 500, 790])
+
+
+def contents():
+    names = ["Summary", "Our year", "Risks", "Accounts", "Notes"]
+    return draw([[name, str(3 + 4 * at)] for at, name in enumerate(names)], borders=[60, 500, 600], flush_left=1)
+
+
+def chart():
+    layout = Layout()
+    for at in range(6):
+        y = 200 + 40 * at
+        layout.line(70, y - 9, str(100 - 20 * at))
+        layout.rules.append(((110, y), (610, y)))
+    for at, height in enumerate([60, 130, 95, 170, 140]):
+        layout.picture[400 - height : 400, 130 + 100 * at : 190 + 100 * at] = 120
+        layout.line(148 + 100 * at, 380 - height, str(height // 2))
+        layout.line(142 + 100 * at, 408, str(2020 + at))
+    return layout
+
+
+@pytest.mark.parametrize("page", [columns_of_text, numbered_list, addresses, contents, chart])
+def test_what_is_no_table(page):
+    assert found(page()) == []
