@@ -168,3 +168,5 @@ def test_a_row_that_breaks_over_the_page(header, count):
     pages = read(page([HEADER, *FIRST]), page([*header, ["", "for invoice 2041", "", "", ""], *rest]))
     assert table_on(pages[1]).continues
     assert (1, "for invoice 2041") in [(cell.column, cell.text) for cell in table_on(pages[1]).cells]
+    ended = [FIRST[-1][0], f"{FIRST[-1][1]} for invoice 2041", *FIRST[-1][2:]]
+    assert tables_of(pages)[0].texts() == [HEADER, *FIRST[:-1], ended, *rest]

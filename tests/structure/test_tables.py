@@ -1,5 +1,9 @@
 """Tables are found with the right cells, and what only looks like one is not."""
 
+from itertools import product
+
+import cv2
+import numpy as np
 import pytest
 
 from ocrserve.document.tables import tables_of
@@ -29,7 +33,7 @@ def draw(rows, look="unruled", borders=BORDERS, top=200, flush_left=2, layout=No
         if look == "shaded" and number % 2 == 0:
             layout.picture[y : levels[-1], borders[0] : borders[-1]] = 225
         for column, text in enumerate(row):
-            for at, part in enumerate(text.splitlines()):
+            for at, part in enumerate(text.strip().splitlines()):
                 x = borders[column] + 8 if column < flush_left else borders[column + 1] - 8 - width(part)
                 layout.line(x, y + 5 + 17 * at, part)
     across = {"grid": levels, "rows": levels, "three rules": [*levels[:2], levels[-1]]}.get(look, [])
@@ -120,6 +124,39 @@ def test_leaders_and_typed_rules_are_left_out_of_cells_but_hidden_digits_are_not
     assert found(draw(typed, "grid", [60, 260, 360, 460], flush_left=1)) == [rows]
 
 
+def test_names_at_the_left_of_their_figures_keep_debit_and_credit_apart():
+    layout = draw([[""] * 5, *STATEMENT[1:]], borders=(borders := [60, 170, 380, 510, 640, 800]))
+    for x, name in zip(borders, STATEMENT[0], strict=False):
+        layout.line(x + 8, 205, name)
+    assert found(layout) == [unwrapped(STATEMENT)]
+
+
+def test_an_invoice_whose_numbers_touch_their_text_and_whose_total_has_no_label():
+    rows = [["Item", "Description", "Count", "Amount"]]
+    rows += [[str(at), name, "2", f"{at}0.00"] for at, name in enumerate(["Kite", "Long line", "Reel"], 1)]
+    rows += [["", "", "", "60.00"]]
+    layout = draw([["", "", *row[2:]] for row in rows], borders=[60, 100, 300, 400, 500])
+    for at, (number, name, *_) in enumerate(rows[:-1]):
+        layout.line(102 - width(number), 205 + 28 * at, number)
+        layout.line(106, 205 + 28 * at, name)
+    assert found(layout) == [rows]
+
+
+def test_a_summary_above_the_header_is_no_part_of_the_table():
+    layout = draw(STATEMENT, "three rules")
+    for at, (name, amount) in enumerate([("Paid out", "1,258.39"), ("Paid in", "3,158.95"), ("Closing", "3,900.56")]):
+        layout.line(300, 110 + 20 * at, name)
+        layout.line(782 - width(amount), 110 + 20 * at, amount)
+    assert found(layout)[-1] == unwrapped(STATEMENT)
+
+
+def test_the_letterhead_is_no_header():
+    layout = draw(STATEMENT)
+    layout.line(68, 170, "Ada Marlow")
+    layout.line(660, 170, "Account: 4411")
+    assert found(layout) == [unwrapped(STATEMENT)]
+
+
 def test_wrapped_chinese_gains_no_space():
     rows = [["日期", "摘要", "金额"], ["3月2日", "转账给河\n北分行", "12.40"], ["3月5日", "工资", "3,150.00"]]
     assert found(draw(rows, "grid", [60, 170, 300, 420]))[0][1][1] == "转账给河北分行"
@@ -160,6 +197,14 @@ def chart():
     return layout
 
 
-@pytest.mark.parametrize("page", [columns_of_text, numbered_list, addresses, contents, chart])
+def panels():
+    names = [["Hull", "York", "Rye"], ["Ely", "Bath", "Deal"], ["Leek", "Ware", "Diss"]]
+    layout = draw([[f"{name}\n\n\n" for name in row] for row in names], "grid", [60, 200, 340, 480], flush_left=3)
+    for x, y in product((70, 210, 350), (240, 319, 398)):
+        cv2.polylines(layout.picture, [np.array([[x, y + 20], [x + 40, y], [x + 80, y + 25], [x + 120, y]])], False, 0)
+    return layout
+
+
+@pytest.mark.parametrize("page", [columns_of_text, numbered_list, addresses, contents, chart, panels])
 def test_what_is_no_table(page):
     assert found(page()) == []

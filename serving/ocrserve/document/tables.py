@@ -51,10 +51,24 @@ class Table:
         rows = list(map(_without_fillers, rows))
         if self.rows:
             repeated = self._repeated(rows)
+            repeated += self._end_last_row(rows[repeated] if rows[repeated:] else [])
             shift = len(self.rows) - repeated
             rows = [[replace(cell, row=cell.row + shift, header=False) for cell in row] for row in rows[repeated:]]
         self.rows += rows
         self.pages += [page] * len(rows)
+
+    def _end_last_row(self, row: list[Cell]) -> bool:
+        """Take it if it is the rest of a cell that the page's end cut off. A title would be in the first column."""
+        last, filled = self.rows[-1], [cell for cell in row if cell.text]
+        if len(filled) != 1 or sum(bool(cell.text) for cell in last) < 3 or any(cell.row_span > 1 for cell in row):
+            return False
+        for at, cell in enumerate(last):
+            if cell.column == (rest := filled[0]).column > 0 and not cell.header and any(map(str.isalpha, cell.text)):
+                last[at] = replace(
+                    cell, text=Joiner([]).joined([cell.text, rest.text]), score=min(cell.score, rest.score)
+                )
+                return True
+        return False
 
     def _repeated(self, rows: list[list[Cell]]) -> int:
         """Count the rows that only say the header again. Their text decides, so that a wrong flag costs no row."""

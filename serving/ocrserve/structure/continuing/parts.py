@@ -133,9 +133,8 @@ def _reach(lines: Sequence[Line], tables: Sequence[Block | None], pattern: Patte
             if step > pattern.step + EXTRA_STEP * pattern.size or line.is_caption or not pattern.fits(line):
                 break
             # Text alone is a row's if it follows closely, or if a row follows it.
-            if not (line.phrases[1:] or line.phrases[0].figure and any(pattern.aligned([line]))) and not (
-                count == at and step < LINE_STEP * pattern.size and any(pattern.aligned([line]))
-            ):
+            close = count == at and step < LINE_STEP * pattern.size
+            if not line.phrases[1:] and not ((close or line.phrases[0].figure) and any(pattern.aligned([line]))):
                 continue
         count = at + 1
     return count

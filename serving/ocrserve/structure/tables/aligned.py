@@ -113,10 +113,14 @@ class Growth:
         return not self._crossed(line) or line.area.right - line.area.left < 0.75 * width
 
     def _opens_header(self, at: int) -> bool:
-        """Whether it stands over the figures, and the line after it has a rule below, as rows have not."""
-        if not 0 < at < len(self._lines) - 2 or self._step(at) < BLANK_STEP or not self._over_figures(self._lines[at]):
+        """After a blank, it names all columns, or stands over the figures with a rule below the line after it."""
+        line = self._lines[at]
+        if not 0 < at < len(self._lines) - 2 or self._step(at) < BLANK_STEP or not self._numeric:
             return False
-        return self._is_ruled(at + 2) and not self._is_ruled(at + 1) and not self._is_ruled(at - 1)
+        if len(line.phrases) >= max(len(self._columns.each), 3) and not any(p.figure for p in line.phrases):
+            return True
+        ruled = self._is_ruled(at + 2) and not self._is_ruled(at + 1) and not self._is_ruled(at - 1)
+        return ruled and bool(self._over_figures(line))
 
     def _last_row(self, places: range) -> int | None:
         """Return the last of these lines that only rows, and what may stand between them, lead up to."""
@@ -139,15 +143,13 @@ class Growth:
     def _line_of_names(self) -> int | None:
         """Return the header's last line. A title of a section, or the start of a wrapped cell, may follow it."""
         first = self._lines[self._start]
-        if (
-            not self._numeric
-            or not first.holds_data
-            or (self._is_ruled(self._start + 1) and not self._is_ruled(self._stop - 1))
-        ):
+        ruled = [at for at in range(self._start + 1, self._stop) if self._is_ruled(at)]
+        set_off = ruled[:1] == [self._start + 1] and len(ruled) < 3 and ruled[-1] < self._stop - 1
+        if not self._numeric or not first.holds_data or set_off:
             return self._start
         for at in range(self._start - 1, max(self._start - MAX_BETWEEN, -1), -1):
             line = self._lines[at]
-            if line.is_caption or self._step(at + 1) > MAX_STEP:
+            if line.is_caption or self._step(at + 1) > MAX_STEP or self._is_letterhead(at):
                 break
             last = line.phrases[-1]
             over_figures = self._columns.under(last)[-1] >= min(self._figures) and self._columns.at(last.left) > 0
@@ -157,6 +159,9 @@ class Growth:
                 break
         return None
 
+    def _is_letterhead(self, at: int) -> bool:
+        return self._step(at + 1) > BLANK_STEP and any(kinds.LABELLED.search(p.text) for p in self._lines[at].phrases)
+
     def _spreads_from_stub(self, line: Line) -> bool:
         span = self._columns.under(line.phrases[0])
         return span.start == 0 and len(span) > 1
@@ -164,7 +169,13 @@ class Growth:
     def _tops_header(self, at: int) -> bool:
         line, step, ruled = self._lines[at], self._step(at + 1), self._is_ruled(at + 1)
         outside = line.area.left > self._area.right or line.area.right < self._area.left - 3 * self._size
-        if line.is_caption or outside or self._spreads_from_stub(line) or step > HEADER_STEP + 0.6 * ruled:
+        if (
+            line.is_caption
+            or self._is_letterhead(at)
+            or outside
+            or self._spreads_from_stub(line)
+            or step > HEADER_STEP + 0.6 * ruled
+        ):
             return False
         in_stub = line.area.left < self._columns.each[0].right
         if line.phrases[1:]:
@@ -199,4 +210,13 @@ class Growth:
         if line.phrases[1:] or self._columns.at(line.phrases[0].centre):
             return True
         closed = any(self._is_ruled(below) for below in range(at + 1, min(at + 4, len(self._lines) + 1)))
-        return closed or kinds.runs_on(line.phrases[0].text) or self._step(at) < 0.8
+        return closed or kinds.runs_on(line.phrases[0].text) or self._step(at) < 0.8 or self._wraps_as_others(at)
+
+    def _wraps_as_others(self, at: int) -> bool:
+        """Whether the first cell above had no room for its first word, in a table whose other rows wrap too."""
+        above, own = self._lines[at - 1].phrases[0], self._lines[at].phrases[0]
+        steps = [
+            self._step(other) for other in range(self._start + 1, self._stop) if not self._lines[other].phrases[1:]
+        ]
+        full = above.right + own.tokens[0].right - own.left > self._columns.each[0].right - self._size
+        return full and abs(own.left - above.left) < self._size and any(abs(s - self._step(at)) < 0.1 for s in steps)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,7 +85,8 @@ def columns_of(head: Sequence[Line], body: Sequence[Line], rules: Rules, size: f
             outer = not columns[0].left < phrase.centre < columns[-1].right
             if is_over or alone or outer or line is head[-1] or 2 * sum(over) > len(over):
                 _add(columns, phrase, HEADER, walls)
-    columns = _without_false_gutters([column for column in columns if column.lines] or columns[:1], walls, size)
+    columns = _with_their_names([column for column in columns if column.lines] or columns[:1], walls)
+    columns = _without_false_gutters(columns, walls, size)
     between = [_wall_between(one, other, walls) for one, other in pairwise(columns)]
     middles = [(one.right + other.left) / 2 for one, other in pairwise(columns)]
     borders = [middle if wall is None else wall for wall, middle in zip(between, middles, strict=True)]
@@ -147,6 +148,17 @@ def _add(columns: list[Column], phrase: Phrase, line: int, walls: Sequence[float
             over[0].left, over[0].right = min(over[0].left, phrase.left), max(over[0].right, phrase.right)
         over[0].phrases += [] if line == HEADER else [phrase]
         over[0].lines.add(line)
+
+
+def _with_their_names(columns: list[Column], walls: Sequence[float]) -> list[Column]:
+    """Names at the left and figures at the right take turns, and the nearest name is then the next column's."""
+    joined: list[Column] = []
+    for apart, group in groupby(columns, lambda column: HEADER not in column.lines or not column.phrases):
+        run = list(group)
+        pairs = list(zip(run[::2], run[1::2], strict=False))
+        paired = all(bool(a.phrases) != bool(b.phrases) and _wall_between(a, b, walls) is None for a, b in pairs)
+        joined += [a.joined(b) for a, b in pairs] if apart and paired and not len(run) % 2 else run
+    return joined
 
 
 def _without_false_gutters(columns: list[Column], walls: Sequence[float], size: float) -> list[Column]:

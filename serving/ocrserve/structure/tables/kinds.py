@@ -18,6 +18,7 @@ DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\.?|\d\d?/\d\d|\d\d\.\d\d\.|\d\d-\d\d|20\d\d[01]\d[0-3]\d|(?:\d{{4}}年)?\d\d?月\d\d?日"
     rf"|\d\d?\.?[- ]?{_MONTH}(?:[- ]?\d\d(?:\d\d)?)?|{_MONTH} ?\d\d?(?:,? \d{{4}})?"
 )
+LABELLED = re.compile(r"[^\W\d][:\uff1a] ?\w")
 BULLET = re.compile("[•·●○◦▪■□◆❖➢►▶✓]")
 ENUMERATOR = re.compile(r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivxIVX]{1,5})[.)]|\[\d+\]|[-\u2013*o]|\(\w\)")
 # Dots that lead the eye, and rules that were typed.

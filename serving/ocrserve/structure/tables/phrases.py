@@ -84,14 +84,16 @@ def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
 
 
 def parted_at_names(head: Sequence[Line], body: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """A number or a date may stand as close to the next column as words do. The header's words show where that starts."""
+    """A number or a date may stand as close to the next column as words do. The header shows where that starts."""
     lines = [*head, *body]
     for name in head[-1].phrases if head else ():
         for word in name.tokens[1:]:
             x, slack = word.left, 0.2 * word.height
             cuts = {p: _cut(p, x, slack) for line in body for p in line.phrases if p.left < x - 2 * slack < p.right}
-            clean = [p for p, at in cuts.items() if at and _is_number_and_text(p, at)]
-            if len(clean) >= max(3, 0.8 * len(cuts)):
+            clean = [p for p, at in cuts.items() if at and not p.figure and _is_number_or_date(text_of(p.tokens[:at]))]
+            # A day and its month are one, and months recur.
+            months = [p.tokens[1].text for p in clean if kinds.DATE.fullmatch(p.text)]
+            if len(clean) - len(months) + len(set(months)) >= max(3, 0.8 * len(cuts)):
                 lines = [Line([part for p in line.phrases for part in _halves(p, _cut(p, x, slack))]) for line in lines]
     return lines[: len(head)], lines[len(head) :]
 
@@ -104,10 +106,8 @@ def _halves(phrase: Phrase, at: int) -> list[Phrase]:
     return [Phrase(phrase.tokens[:at]), Phrase(phrase.tokens[at:])] if at else [phrase]
 
 
-def _is_number_and_text(phrase: Phrase, at: int) -> bool:
-    first = text_of(phrase.tokens[:at])
-    whole = phrase.figure or kinds.DATE.fullmatch(phrase.text)
-    return not whole and bool(first.isdigit() or kinds.DATE.fullmatch(first))
+def _is_number_or_date(text: str) -> bool:
+    return text.isdigit() or bool(kinds.DATE.fullmatch(text))
 
 
 def _level(items: Iterable[Item]) -> list[list[Item]]:
