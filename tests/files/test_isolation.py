@@ -83,6 +83,19 @@ def test_a_pdf_that_hangs_on_every_page_fails_alone():
         assert all("--max-decode-seconds" in str(page.exception()) for page in hung)
 
 
+def test_long_jobs_keep_no_image_from_a_decoder(tmp_path):
+    begun = [tmp_path / str(number) for number in range(isolation._POOL.size)]
+    with ThreadPoolExecutor(len(begun) + 1) as threads:
+        try:
+            for mark in begun:
+                threads.submit(run, faults.work_until_removed, mark, pages=isolation.SHORT_PAGES + 1)
+            eventually(lambda: all(mark.exists() for mark in begun))
+            assert shows(threads.submit(decode, encoded(PAGE)).result(60)[1], PAGE)
+        finally:
+            for mark in begun:
+                mark.unlink(missing_ok=True)
+
+
 def test_a_process_that_takes_too_much_memory_is_killed(monkeypatch):
     monkeypatch.setattr(isolation, "BASE_BYTES", 150 << 20)
     with pytest.raises(InputError, match="more than 150 MiB of memory"):

@@ -40,6 +40,12 @@ def sleep(_, seconds):
     return seconds
 
 
+def work_until_removed(_, mark):
+    mark.touch()
+    while mark.exists():
+        time.sleep(0.05)
+
+
 def damage_process(_):
     global _damaged
     _damaged = True
