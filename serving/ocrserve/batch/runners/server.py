@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import threading
 import time
 from collections.abc import Callable, Generator, Iterable
@@ -138,8 +139,10 @@ class ServerRunner:
                 if not reconnect:
                     raise error
                 if time.monotonic() - began >= self._gone_seconds:
+                    # The client's own message names the address and a remedy too.
+                    cause = re.sub(r".* cannot be reached \((.*)\)\. Check the URL\.", r"\1", str(error))
                     raise (OutageError if self._gone_seconds or self._waits else ConfigError)(
-                        f"--server {url} cannot be reached ({error}). Check the URL, that the server runs, and "
+                        f"--server {url} cannot be reached ({cause}). Check the URL, that the server runs, and "
                         "for TLS --server-ca and --client-cert."
                     ) from None
             elif error.status in WRONG_KEY:
