@@ -70,8 +70,7 @@ def bind(scans: Sequence[Path], dpi: float, target: Path) -> None:
 def measure(command: Command, source: Path, result: Path, truths: Sequence[str]) -> Figures:
     (watched := Watched(command)).finish()
     texts = subprocess.check_output(["pdftotext", result, "-"], encoding="utf-8").split("\f")[:-1]
-    figures = {"pages/s": len(truths) / watched.seconds, "peak MiB": watched.peak_mib}
-    figures["size / input"] = result.stat().st_size / source.stat().st_size
+    figures = {"pages/s": len(truths) / watched.seconds, "size / input": result.stat().st_size / source.stat().st_size}
     return figures | scores(list(zip(truths, texts, strict=True)))
 
 
