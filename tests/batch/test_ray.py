@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ocrserve.batch.runners import ray_cluster
-from ocrserve.batch.runners.ray_data import pool_for, worker_device
+from ocrserve.batch.runners import ray_cluster, ray_data
+from ocrserve.batch.runners.ray_data import RayRunner, pool_for, worker_device
+from ocrserve.batch.runners.ray_worker import Worker, packed, unpacked
 from tests.support.batches import counts, failures, numbered_pdf, picture, reading, untimed
 from tests.support.commands import eventually, ocrserve
 from tests.support.editing import copy_version, truncate
@@ -114,7 +115,8 @@ def test_a_cluster_that_is_not_there_is_told_at_once(read, scans):
         ([{"CPU": 2}], "auto", None, (2, 1)),
         ([{}, {"CPU": 64}, {"CPU": 32}], "cpu", None, (24, 4)),
         ([{"CPU": 64}], "reference", 8, (2, 4)),
-        ([{"CPU": 64}, {"CPU": 16, "GPU": 2}], "cuda", None, (2, 4)),
+        ([{"CPU": 64}, {"CPU": 16, "GPU": 2}], "cuda", None, (2, 8)),
+        ([{"CPU": 96, "GPU": 4}], "cuda", 48, (2, 24)),
         ([{"CPU": 8, "GPU": 4}], "cuda:1", None, (4, 2)),
     ],
 )
@@ -134,3 +136,19 @@ def test_the_pool_fills_the_nodes_that_suit_the_device(nodes, device, max_cores,
 )
 def test_an_actor_asks_for_a_gpu_where_its_mode_would_use_one(mode, here, has_gpus, asked):
     assert worker_device(mode, here, has_gpus) == asked
+
+
+def test_a_file_that_kills_a_gpus_worker_costs_none_of_those_read_beside_it(read, scans, out, monkeypatch):
+    def answers(runner, parts, pool, _):
+        worker = Worker(runner._setup)
+        for part in parts:
+            if pool.parts_at_once == 1 and "deadly" not in part.job.source:
+                yield unpacked(worker(packed(part)))
+
+    for name in ("a", "deadly", "z"):
+        (scans / f"{name}.png").write_bytes(picture(name))
+    monkeypatch.setattr(RayRunner, "start", lambda _: None)
+    monkeypatch.setattr(RayRunner, "_pool", lambda _: ray_data._Pool(worker_device("gpu", "cpu", True), 1, 1, 2))
+    monkeypatch.setattr(RayRunner, "_answers", answers)
+    assert "deadly.png: Ray's workers kept dying" in read("scans", "--out", "out", "--ray=local", status=1)
+    assert sorted(file.name for file in out.glob("*.txt")) == ["a.png.txt", "z.png.txt"]

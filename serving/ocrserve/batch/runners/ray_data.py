@@ -1,6 +1,7 @@
 """Reading files on a Ray cluster, with a pool of actors that each load the models once."""
 
 import logging
+import math
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,8 +22,10 @@ from ocrserve.errors import ConfigError, InputError, OcrServeError
 
 logger = logging.getLogger(__name__)
 
-# Every actor holds its own models, so a large node shares its cores among fewer, wider actors.
+# Every actor holds its own models, so a large node without a GPU shares its cores among fewer, wider actors.
 MAX_CORES_PER_ACTOR = 4
+# A GPU fills its batches from many pages, and a part may be one page.
+GPU_PARTS_PER_CORE = 2
 # After this many deaths of its worker a part is given up, in case it is the cause.
 RETRIES = 5
 OPENING_THREADS = 4
@@ -53,9 +56,17 @@ def pool_for(nodes: Sequence[Mapping[str, float]], gpus: int, max_cores: int | N
         raise ConfigError(f"The Ray cluster has no node with {lack}.")
     # A GPU's actor gets that GPU's share of the cores.
     shares = (node["CPU"] / node["GPU"] if gpus else node["CPU"] / MAX_CORES_PER_ACTOR for node in nodes)
-    cores = max(int(min(*shares, MAX_CORES_PER_ACTOR, max_cores or MAX_CORES_PER_ACTOR)), 1)
+    cores = max(int(min(*shares, math.inf if gpus else MAX_CORES_PER_ACTOR, max_cores or math.inf)), 1)
     actors = sum(int(min(node["CPU"] // cores, node["GPU"] if gpus else node["CPU"])) for node in nodes)
     return min(actors, max_cores // cores) if max_cores else actors, cores
+
+
+class _Pool(NamedTuple):
+    device: WorkerDevice
+    actors: int
+    cores: int
+    parts_at_once: int
+    """In each actor."""
 
 
 @dataclass
@@ -96,9 +107,15 @@ class RayRunner:
             sent = replace(job, content=job.location.absolute())
             parts += (own := [Part(index, sent, options.pages) for options in selection.split(numbers)])
             files[index] = _File(job, tally.begin(job, len(numbers)), len(own))
-        for answer in self._answers(parts, ordered) if parts else ():
-            if (file := files.get(answer.file)) and (outcome := self._outcome(file, answer)):
-                yield files.pop(answer.file).job, outcome
+        if parts:
+            pool = self._pool()
+            yield from self._read_parts(files, parts, pool, ordered)
+            # A part that kills its worker takes those beside it along, so they get a turn of their own.
+            if files and pool.parts_at_once > 1:
+                for file in files.values():
+                    file.readings, file.ticket.pages = [], 0
+                left = [part for part in parts if part.file in files]
+                yield from self._read_parts(files, left, pool._replace(parts_at_once=1), ordered)
         for file in files.values():
             cause = "Ray's workers kept dying while they read it. Check their memory and Ray's logs, and run again."
             yield file.job, OcrServeError(f"{file.job.source}: {cause}")
@@ -108,6 +125,22 @@ class RayRunner:
             import ray
 
             ray.shutdown()
+
+    def _pool(self) -> _Pool:
+        import ray
+
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        device = worker_device(self._setup.device, self._likely, any(node.get("GPU") for node in nodes))
+        actors, cores = pool_for(nodes, device.gpus, self._setup.threads)
+        return _Pool(device, actors, cores, GPU_PARTS_PER_CORE * cores if device.gpus else 1)
+
+    def _read_parts(
+        self, files: dict[int, _File], parts: list[Part], pool: _Pool, ordered: bool
+    ) -> Iterator[tuple[Job, Outcome]]:
+        """Each file that comes to an outcome is taken out of `files`."""
+        for answer in self._answers(parts, pool, ordered):
+            if (file := files.get(answer.file)) and (outcome := self._outcome(file, answer)):
+                yield files.pop(answer.file).job, outcome
 
     def _outcome(self, file: _File, answer: Answer) -> Outcome | None:
         """Return nothing while other parts of the file are under way."""
@@ -132,15 +165,16 @@ class RayRunner:
             f"{job.source}: Ray's workers read it with different models. Give them one repository, and run again."
         )
 
-    def _answers(self, parts: list[Part], ordered: bool) -> Iterator[Answer]:
-        import ray
+    def _answers(self, parts: list[Part], pool: _Pool, ordered: bool) -> Iterator[Answer]:
         import ray.data
 
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        device = worker_device(self._setup.device, self._likely, any(node.get("GPU") for node in nodes))
-        gpus = device.gpus
-        actors, cores = pool_for(nodes, gpus, self._setup.threads)
-        setup = replace(self._setup, threads=cores, device=device.name)
+        setup = replace(self._setup, threads=pool.cores, device=pool.device.name)
+        actors = ray.data.ActorPoolStrategy(
+            size=min(pool.actors, len(parts)),
+            max_tasks_in_flight_per_actor=2 * pool.parts_at_once,
+            max_concurrent_calls_per_actor=pool.parts_at_once,
+            enable_true_multi_threading=True,
+        )
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         context.execution_options.preserve_order = ordered
@@ -157,9 +191,9 @@ class RayRunner:
             dataset = ray.data.from_items(list(map(packed, parts)), override_num_blocks=len(parts)).map(
                 Worker,
                 fn_constructor_args=(setup,),
-                compute=ray.data.ActorPoolStrategy(size=min(actors, len(parts)), max_tasks_in_flight_per_actor=2),
-                num_cpus=cores,
-                num_gpus=gpus,
+                compute=actors,
+                num_cpus=pool.cores,
+                num_gpus=pool.device.gpus,
                 max_task_retries=RETRIES,
             )
             for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
