@@ -56,7 +56,8 @@ class ReplayedNetwork:
 class Replay(Engine):
     """It has the buckets and the batches of a large card."""
 
-    device, takes_batches, outruns_threads = "cuda", True, True
+    device = "cuda"
+    takes_batches = outruns_threads = plans_each_shape = True
 
     def __init__(self) -> None:
         self._real = start_engine("reference")
@@ -90,13 +91,14 @@ def main() -> None:
         for count in counts:
             runs[count].append(measure(engine, model, jobs * PASSES, allowed[:count]))
     for count, figures in runs.items():
-        rate, milliseconds = map(statistics.median, zip(*figures, strict=True))
+        rate, milliseconds, in_parent = map(statistics.median, zip(*figures, strict=True))
         gain = statistics.median(run[0] / single[0] for run, single in zip(figures, runs[1], strict=True))
-        print(f"{count:3} cores: {milliseconds:5.1f} ms of CPU a page, {rate:6.1f} pages/s, {gain:.2f} times one core")
+        spent = f"{milliseconds:5.1f} ms of CPU a page, {in_parent:4.1f} of them in the parent"
+        print(f"{count:3} cores: {spent}, {rate:6.1f} pages/s, {gain:.2f} times one core")
 
 
-def measure(engine: Replay, model: Model, jobs: Sequence[Job], cores: Sequence[int]) -> tuple[float, float]:
-    """Return pages/s and CPU milliseconds a page, with those of its processes. Linux only."""
+def measure(engine: Replay, model: Model, jobs: Sequence[Job], cores: Sequence[int]) -> tuple[float, ...]:
+    """Return pages/s and CPU milliseconds a page, with those of its processes and without. Linux only."""
     for process in _family():
         for thread in process.threads():
             os.sched_setaffinity(thread.id, cores)
@@ -106,7 +108,7 @@ def measure(engine: Replay, model: Model, jobs: Sequence[Job], cores: Sequence[i
         _read(scheduler, model, jobs[: 3 * scheduler.open_pages])
         began, spent = time.perf_counter(), _cpu_seconds()
         _read(scheduler, model, jobs)
-        figures = len(jobs) / (time.perf_counter() - began), 1000 * (_cpu_seconds() - spent) / len(jobs)
+        figures = len(jobs) / (time.perf_counter() - began), *(1000 * (_cpu_seconds() - spent) / len(jobs))
     # The scheduler's threads end.
     time.sleep(0.2)
     return figures
@@ -122,8 +124,8 @@ def _family() -> list[psutil.Process]:
     return [psutil.Process(), *psutil.Process().children()]
 
 
-def _cpu_seconds() -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in _family())
+def _cpu_seconds() -> NDArray[np.float64]:
+    return np.array([sum(sum(process.cpu_times()[:2]) for process in _family()), time.process_time()])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """Pages and letters of any size and shape."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -85,3 +88,16 @@ def test_bold_ink_on_most_of_the_border_is_not_taken_for_the_paper(texts, text, 
 def test_a_short_line_keeps_its_narrow_letters(texts, em):
     lines = ["Part G", "Unit 11", "Fill A"]
     assert texts(sheet((900, 400), column(40, 40, lines, step=100), em)) == lines
+
+
+def test_second_looks_of_few_sizes_find_the_same_words(models):
+    pipeline, sizes = models.model("sys").pipeline, set()
+    network = pipeline.detector.network
+    noting = SimpleNamespace(run=lambda batch, **_: sizes.add(batch.shape[1:3]) or network.run(batch))
+    rounding = replace(
+        pipeline, networks={**pipeline.networks, "det": replace(pipeline.detector, network=noting, few_sizes=True)}
+    )
+    words = ["Save", "Total 12.50", "Sign out of this account"]
+    screenshot = sheet((3840, 2160), [(300 + 1200 * n, 200 + 800 * n, text) for n, text in enumerate(words)], 14)
+    assert [line.text for line in rounding.read(np.asarray(screenshot.convert("RGB"))).lines] == words
+    assert set() < {side for size in sizes - {(544, 960)} for side in size} <= {256, 512, 1024, 2048}

@@ -61,3 +61,20 @@ def test_modules_come_from_the_parents_path_and_never_from_the_working_folder(tm
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", ["", *sys.path, str(added)])
     assert Child("plugin", {"TMPDIR": str(added)}).call_once(tempfile.gettempdir) == str(added)
+
+
+@pytest.mark.parametrize("length", [10, 1 << 14, 1 << 20], ids=["in the pickle", "on the board", "too large for it"])
+def test_arrays_outlast_the_later_messages_on_a_board(length):
+    child, sent, shared = Child("os", board_bytes=1 << 20), np.arange(length + 1), []
+
+    def answer(question):
+        shared.append(np.shares_memory(question[0], np.frombuffer(child._board or b"", np.uint8)))
+        return [array * 2 for array in question]
+
+    try:
+        first = child.call(ask, [sent, sent.astype(np.uint16)], answer=answer)
+        child.call(np.negative, sent)
+    finally:
+        child.stop()
+    assert [array.tolist() for array in first] == [(sent * 2).tolist(), (sent.astype(np.uint16) * 2).tolist()]
+    assert (first[0].flags.writeable, shared) == (True, [length == 1 << 14 and sys.platform == "linux"])

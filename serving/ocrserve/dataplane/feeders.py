@@ -13,10 +13,13 @@ from ocrserve.processes.channel import ChildError
 from ocrserve.processes.child import Child
 from ocrserve.stages.base import PageWork, Pipeline, Stage
 
+# An A4 page at 300 DPI, or the lines that a feeder sends together. Only what is used takes memory.
+BOARD_BYTES = 32 << 20
+
 
 class _Feeder(Child):
     def __init__(self) -> None:
-        super().__init__("ocrserve.dataplane.feeder")
+        super().__init__("ocrserve.dataplane.feeder", board_bytes=BOARD_BYTES)
         self.holds: Callable[[], Pipeline | None] = lambda: None
 
 

@@ -40,6 +40,8 @@ class Engine(ABC):
     """Whether several lines in one call run as one batch."""
     outruns_threads = False
     """Whether it is too fast for one Python process to feed."""
+    plans_each_shape = False
+    """Whether a new size of page is slow, and takes memory."""
     cache: CompiledCache | None = None
     """Where edited graphs may be kept."""
 

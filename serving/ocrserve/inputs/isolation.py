@@ -12,7 +12,8 @@ from ocrserve.inputs.workers import Pool, Worker, WorkerLostError
 from ocrserve.limits import Limits
 from ocrserve.processes.channel import ChildError
 
-MIN_WORKERS, MAX_WORKERS = 2, 8
+# They start as they are needed. A GPU can take the pages of this many.
+MIN_WORKERS, MAX_WORKERS = 2, 32
 START_BYTES = 1 << 16
 # PDFium keeps all that it has parsed, so memory would grow with the length of a document.
 JOBS_PER_OPENING = 16

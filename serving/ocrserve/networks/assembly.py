@@ -68,7 +68,9 @@ def _loaded(engine: Engine, manifest: NetworkManifest, prepared: Prepared, home:
     settings = prepared.settings
     network, *drafts = (engine.load(model, shapes, home) for model, shapes in prepared.graphs)
     if isinstance(manifest, DetManifest):
-        detector = Detector(network, settings["long_side"], BoxSettings(*settings["boxes"]))
+        detector = Detector(
+            network, settings["long_side"], BoxSettings(*settings["boxes"]), few_sizes=engine.plans_each_shape
+        )
         return Assembled({"det": detector}, (network,), settings["note"])
     reading = network, settings["alphabet"], Reading(**settings["reading"])
     recogniser = StripRecogniser(*reading, draft=drafts[0]) if drafts else Recogniser(*reading)

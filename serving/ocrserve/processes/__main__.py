@@ -1,4 +1,4 @@
-"""What every child does first: python -m ocrserve.processes SOCKET MODULE."""
+"""What every child does first: python -m ocrserve.processes SOCKET MODULE [BOARD]."""
 
 import fcntl
 import importlib

@@ -1,12 +1,13 @@
 """Starting a process, calling functions in it, and watching it."""
 
+import mmap
 import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from math import inf
 from typing import Any, TypeVar
 
@@ -25,11 +26,19 @@ Result = TypeVar("Result")
 class Child:
     """It imports `module` and serves calls, through its `main` if it has one. It ends with its parent."""
 
-    def __init__(self, module: str, environment: Mapping[str, str] = ONE_THREAD) -> None:
+    def __init__(self, module: str, environment: Mapping[str, str] = ONE_THREAD, board_bytes: int = 0) -> None:
+        """On Linux, the two share `board_bytes` of memory for their arrays. It is in no file system."""
         paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path not in sys.path]
         python_path = os.pathsep.join(filter(os.path.isabs, map(str, paths + sys.path)))
         self.socket, theirs = socket.socketpair()
-        with theirs:
+        self._board: mmap.mmap | None = None
+        with theirs, ExitStack() as files:
+            boards = []
+            if board_bytes and sys.platform == "linux":
+                boards.append(board := os.memfd_create("ocrserve"))
+                files.callback(os.close, board)
+                os.ftruncate(board, board_bytes)
+                self._board = mmap.mmap(board, 0)
             for end in (self.socket, theirs):
                 # The program around this one may have set a default timeout.
                 end.setblocking(True)
@@ -37,10 +46,10 @@ class Child:
                     end.setsockopt(socket.SOL_SOCKET, option, SOCKET_BYTES)
             self._process = subprocess.Popen(
                 # With -P, a numpy.py among the user's files is not imported.
-                [sys.executable, "-P", "-m", "ocrserve.processes", str(theirs.fileno()), module],
+                [sys.executable, "-P", "-m", "ocrserve.processes", str(theirs.fileno()), module, *map(str, boards)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), *boards],
                 env={**os.environ, **environment, "PYTHONPATH": python_path},
                 start_new_session=True,
             )
@@ -116,4 +125,4 @@ class Child:
 
         with suppress(OSError):
             self.socket.settimeout(CHECK_SECONDS if min(seconds, memory) < inf else None)
-        return Channel(self.socket, check)
+        return Channel(self.socket, check, self._board)

@@ -1,5 +1,6 @@
 """The parent, as a child sees it."""
 
+import mmap
 import socket
 import sys
 from collections.abc import Callable
@@ -38,4 +39,5 @@ def _run(function: Callable[..., Any], arguments: tuple[Any, ...] | None) -> Any
 
 @cache
 def _channel() -> Channel:
-    return Channel(socket.socket(fileno=int(sys.argv[1])))
+    board = mmap.mmap(int(sys.argv[3]), 0) if sys.argv[3:] else None
+    return Channel(socket.socket(fileno=int(sys.argv[1])), board=board)

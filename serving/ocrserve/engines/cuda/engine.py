@@ -30,7 +30,7 @@ USUAL_PAGES = ((960, 672), (960, 704), (960, 736), (672, 960), (704, 960), (736,
 
 class CudaEngine(Engine):
     device = "cuda"
-    takes_batches = outruns_threads = True
+    takes_batches = outruns_threads = plans_each_shape = True
 
     def __init__(self, provider: Provider, facts: Facts, threads: int) -> None:
         self.threads, self._facts, self._pool = threads, facts, Pool(provider)

@@ -13,7 +13,7 @@ from ocrserve.document.tree import Line, boxes_of
 from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 from ocrserve.ocr.detect.small_print import find_small_print
 from ocrserve.ocr.detect.stacks import with_stacks_mended
-from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map, tiles_of
 from ocrserve.ocr.geometry import Colour, covered, overlaps, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 
@@ -42,6 +42,7 @@ SURE = 0.7
 WEAK = 0.5
 # The share of a box from which another is on the same text, and not just a neighbour.
 TOUCHED = 0.3
+MIN_ROUNDED_SIDE = 256
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,8 @@ class Detector:
     boxes: BoxSettings
     side_limit: SideLimit | None = None
     """Takes the place of `long_side`, and of any second look."""
+    few_sizes: bool = False
+    """Whether a second look is padded to one of a few sizes, for a network that is slow at each new one."""
 
     def changed(self, side_limit: SideLimit | None = None, **boxes: Any) -> "Detector":
         """Return it with one request's settings."""
@@ -101,7 +104,7 @@ class Detector:
         area = sum((right - left) * (bottom - top) for left, top, right, bottom in regions)
         closer = max(closer, min(math.sqrt(CHEAP_PIXELS / area), 2 * closer, MAX_CLOSE_SCALE))
         for left, top, right, bottom in regions:
-            inside = self._look(image[top:bottom, left:right], closer, spread)
+            inside = self._look(image[top:bottom, left:right], closer, spread, second=True)
             found += [replace(line, box=line.box + np.array([left, top], np.float32)) for line in inside]
         # From so close, a heading is a blot.
         found = [line for line in found if thickness(line.box) * closer < LARGE]
@@ -116,7 +119,7 @@ class Detector:
 
     def _with_large_letters(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
         lines = list(lines)
-        for distant in self._look(image, scale * DISTANT_ZOOM, spread):
+        for distant in self._look(image, scale * DISTANT_ZOOM, spread, second=True):
             if (size := thickness(distant.box)) * scale <= LARGE:
                 continue
             smaller = [line for line in lines if _is_text_beside(line, size)]
@@ -129,13 +132,18 @@ class Detector:
                 lines = [distant, *(line for line in lines if line not in pieces)]
         return lines
 
-    def _look(self, image: Pixels, scale: float, spread: Mapper, alone: bool = False) -> list[Line]:
+    def _look(
+        self, image: Pixels, scale: float, spread: Mapper, alone: bool = False, *, second: bool = False
+    ) -> list[Line]:
         height, width = image.shape[:2]
         rows, columns = seen_shape(height, width, scale)
         seen = resize(image, columns, rows)
-        if min(rows, columns) < CROP_SIDE:
-            maps = (text_map(self.network, _framed(seen, paper), spread, alone=alone) for paper in papers_of(seen))
-            probability = max((found[MARGIN:-MARGIN, MARGIN:-MARGIN] for found in maps), key=np.sum)
+        margin = MARGIN if min(rows, columns) < CROP_SIDE else 0
+        size = rows + 2 * margin, columns + 2 * margin
+        if (size := _rounded(size) if second and self.few_sizes else size) != (rows, columns):
+            frames = (_framed(seen, paper, margin, size) for paper in papers_of(seen)[: None if margin else 1])
+            maps = (text_map(self.network, frame, spread, alone=alone) for frame in frames)
+            probability = max((found[margin : margin + rows, margin : margin + columns] for found in maps), key=np.sum)
         else:
             probability = text_map(self.network, seen, spread, alone=alone)
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)
@@ -147,9 +155,16 @@ def _is_text_beside(line: Line, letter_size: float) -> bool:
     return line.score > SURE and thickness(line.box) < letter_size / 3 and max(sides(line.box)) > letter_size / 8
 
 
-def _framed(image: Pixels, paper: Colour) -> Pixels:
-    framed = cv2.copyMakeBorder(image, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_CONSTANT, value=paper)
+def _framed(image: Pixels, paper: Colour, margin: int, size: Shape) -> Pixels:
+    below, beside = size[0] - image.shape[0] - margin, size[1] - image.shape[1] - margin
+    framed = cv2.copyMakeBorder(image, margin, below, margin, beside, cv2.BORDER_CONSTANT, value=paper)
     return np.asarray(framed, np.uint8)
+
+
+def _rounded(size: Shape) -> Shape:
+    """To powers of two, where that is still one tile."""
+    rows, columns = (max(1 << (side - 1).bit_length(), MIN_ROUNDED_SIDE) for side in size)
+    return (rows, columns) if len(tiles_of(rows, columns)) == 1 else size
 
 
 def seen_shape(height: int, width: int, scale: float) -> Shape:
