@@ -10,7 +10,8 @@ def test_it_prints_its_device_and_listens_on_loopback(server):
     assert f"{server.frontend} front end" in server.banner[0]
     assert all("127.0.0.1:" in address for address in (server.http, server.grpc, server.app))
     assert "the web page" in server.banner[3]
-    assert "warning" not in server.log
+    # Other tests share the server, and its refusals of their requests are warnings.
+    assert not [line for line in server.log.splitlines() if "warning" in line and "request_id=" not in line]
 
 
 @pytest.mark.parametrize("option", ["--http-port", "--grpc-port", "--app-port"])

@@ -112,7 +112,10 @@ def test_each_request_of_a_stream_has_its_line(server, stub):
 def test_tritons_ports_log_the_requests_own_id(triton_server):
     with grpc.insecure_channel(triton_server.grpc) as channel:
         service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelInfer(request(PNG, id="t1"))
-    assert 'request_id=t1 event=request port=triton route="infer sys" status=200' in triton_server.log
+        service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelInfer(request(PNG, id="é\r\nContent-Length: 0"))
+    assert 'request_id="%C3%A9%0D%0AContent-Length:%200" event=request' in triton_server.log
+    route = "POST /v2/models/sys/versions/1/infer"
+    assert f'request_id=t1 event=request port=triton route="{route}" status=200' in triton_server.log
 
 
 def test_in_text_a_value_passes_for_no_other_field_or_line():

@@ -10,7 +10,8 @@ import signal
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -137,16 +138,22 @@ def test_a_grpc_deadline_stops_the_work(small, book):
             client.send("sys", book, client_timeout=1)
 
 
-def test_more_requests_than_triton_has_threads_are_all_let_in_and_can_be_cancelled(triton_server):
+def test_triton_lets_in_many_requests_without_a_thread_for_each_and_cancels_them(triton_server):
     image = InferInput("image", [1], "BYTES").set_data_from_numpy(np.array([long_pdf(200)], object))
     with closing(Client(triton_server, "grpc")) as client:
         calls = [client.triton.async_infer("sys", [image], lambda result, error: None) for _ in range(40)]
         try:
             eventually(lambda: triton_server.metric("ocrserve_requests_in_flight") == 40)
+            assert forwarder_of(triton_server, "sys").num_threads() < 10
         finally:
             for call in calls:
                 call.cancel()
         eventually(lambda: triton_server.metric("ocrserve_requests_in_flight") == 0)
+
+
+def forwarder_of(server, name):
+    children = psutil.Process(server.process.pid).children(recursive=True)
+    return next(child for child in children if any(part.endswith(f"/{name}/1/model.py") for part in child.cmdline()))
 
 
 def test_the_timeout_parameter_stops_the_work(small, book):
@@ -206,24 +213,37 @@ def test_sigterm_finishes_what_is_in_flight_and_takes_no_more(small):
     eventually(lambda: all_ended(children))
 
 
-@pytest.mark.parametrize("victim", ["bin/tritonserver", "/sys/1/model.py", "/_host/1/model.py"])
-def test_a_dead_triton_process_ends_the_server(tiny, victim, book):
-    def read():
-        with closing(Client(server, "grpc")) as client:
+@pytest.mark.parametrize("victim", ["serve", "bin/tritonserver", "/sys/1/model.py", "triton/guardian.py"])
+def test_a_killed_process_of_the_triton_front_end_leaves_no_client_process_or_file(
+    tiny, victim, book, tmp_path, monkeypatch
+):
+    def read(transport):
+        with closing(Client(server, transport)) as client:
             # Minutes of work, which must not hold up the exit.
             client.send("sys", book, parameters={"dpi": 1200})
 
+    # Longer than a socket's address can be.
+    (scratch := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
     with ThreadPoolExecutor() as pool, Server(tiny, frontend="triton") as server:
+        (folder,) = scratch.glob("ocrserve-*")
+        assert (folder.stat().st_mode & 0o777, bool(shared_memory_of(folder))) == (0o700, True)
         with decoders_paused(server):
-            answer = pool.submit(read)
-            eventually(lambda: server.metric("ocrserve_requests_in_flight"))
-            children = psutil.Process(server.process.pid).children(recursive=True)
-            next(child for child in children if any(part.endswith(victim) for part in child.cmdline())).kill()
-            server.exit_status = 1
-            assert isinstance(answer.exception(60), InferenceServerException)
-        assert server.process.wait(60) == 1
-        assert "has died" in server.log
-    eventually(lambda: all_ended(children))
+            answers = [pool.submit(read, transport) for transport in ("http", "grpc")]
+            eventually(lambda: server.metric("ocrserve_requests_in_flight") == 2)
+            family = [parent := psutil.Process(server.process.pid), *parent.children(recursive=True)]
+            next(member for member in family if any(part.endswith(victim) for part in member.cmdline())).kill()
+            server.exit_status = -signal.SIGKILL if victim == "serve" else 1
+            for answer in answers:
+                assert isinstance(answer.exception(30), InferenceServerException | HTTPException | ConnectionError)
+        assert server.process.wait(60) == server.exit_status
+        assert victim == "serve" or "has died" in server.log
+    eventually(lambda: all_ended(family))
+    assert not folder.exists() and not shared_memory_of(folder)
+
+
+def shared_memory_of(folder):
+    return list(Path("/dev/shm").glob(f"{folder.name}*"))
 
 
 def all_ended(processes):

@@ -174,11 +174,3 @@ def test_a_stream_ends_with_a_status_if_asked_to(stub):
     with pytest.raises(grpc.RpcError) as raised:
         list(stub.ModelStreamInfer(iter([streamed("sys", PNG[:99], "a")]), metadata=[("triton_grpc_error", "true")]))
     assert raised.value.code() == grpc.StatusCode.INVALID_ARGUMENT
-
-
-def test_the_host_model_of_triton_refuses_what_is_no_envelope(triton_server):
-    call = {"name": "call", "datatype": "UINT8", "shape": [5]}
-    request = service_pb2.ModelInferRequest(model_name="_host", inputs=[call], raw_input_contents=[b"hello"])
-    with grpc.insecure_channel(triton_server.grpc) as channel:
-        reply = next(service_pb2_grpc.GRPCInferenceServiceStub(channel).ModelStreamInfer(iter([request])))
-    assert b"the server's own" in reply.infer_response.raw_output_contents[0]

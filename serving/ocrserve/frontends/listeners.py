@@ -81,6 +81,7 @@ class Listeners:
 
         serving = asyncio.create_task(server.serve(sockets=[]))
         accepting = asyncio.create_task(self._connections.accept(listener, protocol, config.ssl))
+        accepting.add_done_callback(lambda _: listener.close())
         await self._stopping.wait()
         accepting.cancel()
         server.should_exit = True

@@ -1,6 +1,7 @@
 """One server's life: open the ports, load, serve the repository as it changes, and finish what is in flight."""
 
 import logging
+import socket
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -64,8 +65,8 @@ def run(
         door, connections = HttpDoor(plane, settings.access, workers), Connections(plane.limits.max_connections)
         stack.enter_context((listeners := Listeners(connections, tls)).running())
 
-        def serve(port: str, app: ASGIApp) -> None:
-            listeners.serve(supervised(app, plane, port), sockets[port], http2=port == "grpc")
+        def serve(port: str, app: ASGIApp, listener: socket.socket | None = None) -> None:
+            listeners.serve(supervised(app, plane, port), listener or sockets[port], http2=port == "grpc")
 
         about, gauges = partial(_about, plane, settings, ports), _gauges(plane, connections, settings.access, jobs)
         serve("app", app_for(Services(door, device, about, jobs.keeper, gauges)))
@@ -76,7 +77,7 @@ def run(
             sockets["http"].close()
             sockets["grpc"].close()
             triton = TritonFrontend(plane, workers, bound_host, ports, settings.access)
-            stack.enter_context(triton.running(plane.watcher.snapshot))
+            stack.enter_context(triton.running(plane.watcher.snapshot, partial(serve, "triton")))
             publish, check = triton.publish, triton.check
         else:
             serve("http", door.guarded(Starlette(routes=KServeHttp(door).routes())))

@@ -17,6 +17,7 @@ from ocrserve.frontends import journal
 from ocrserve.frontends.http.bodies import compressed, receive_settings, taken
 from ocrserve.frontends.http.door import HttpDoor, json_reply
 from ocrserve.frontends.kserve.http_codec import JSON_LENGTH_HEADER, decode_request, encode_reply
+from ocrserve.repository.loading.snapshot import Model
 
 MODEL_PATHS = ("/v2/models/{name}", "/v2/models/{name}/versions/{version:int}")
 
@@ -94,8 +95,9 @@ class KServeHttp:
         return Response()
 
     async def infer(self, request: Request) -> Response:
-        model = self._plane.snapshot.model(*_addressed(request))
+        return await self.infer_with(self._plane.snapshot.model(*_addressed(request)), request)
 
+    async def infer_with(self, model: Model, request: Request) -> Response:
         def work(ticket: Ticket, body: io.BytesIO) -> Response:
             call = self._plane.call(model, ticket)
             with self._plane.queue.unpacking(ticket):

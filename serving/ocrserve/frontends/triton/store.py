@@ -12,14 +12,13 @@ from google.protobuf import json_format, text_format
 from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from ocrserve.dataplane.descriptions import Json, configured
-from ocrserve.limits import Limits
+from ocrserve.frontends.triton.host import SOCKET
 from ocrserve.repository.loading.snapshot import Model, Snapshot
 from ocrserve.tasks.base import Task
 from ocrserve.tasks.tensors import ANY
 
 SHARED_FORWARDER = "_crops"
-CODE = {"model.py": Path(__file__).with_name("forwarder.py"), "envelope.py": Path(__file__).with_name("envelope.py")}
-SPARE_THREADS = 16
+FORWARDER = Path(__file__).with_name("forwarder.py")
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,9 @@ class Entry:
 
 
 class Store:
-    def __init__(self, folder: Path, drafts: Path, limits: Limits, device: str) -> None:
-        self.folder, self._drafts, self._limits, self._device = folder, drafts, limits, device
+    def __init__(self, folder: Path, drafts: Path, device: str) -> None:
+        self.folder, self._drafts, self._device = folder, drafts, device
+        folder.mkdir()
         self.entries: dict[str, Entry] = {}
 
     def write(self, snapshot: Snapshot) -> None:
@@ -60,8 +60,7 @@ class Store:
         return entries
 
     def _forwarder(self, task: Task[Any], versions: tuple[int, ...], *, shared: bool) -> Entry:
-        limits = {"threads": forwarder_threads(self._limits), "max_upload_bytes": self._limits.max_upload_bytes}
-        parameters = {"device": self._device, "settings": json.dumps(limits | {"shared": shared})}
+        parameters = {"device": self._device, "settings": json.dumps({"socket": SOCKET, "shared": shared})}
         config = {
             "backend": "python",
             "instance_group": [{"kind": "KIND_CPU", "count": 1}],
@@ -82,9 +81,9 @@ class Store:
         draft, target = self._draft(), self.folder / name
         for version in entry.versions:
             (draft / str(version)).mkdir(parents=True)
-            keep_unchanged(draft / str(version))
-            for file, source in CODE.items():
-                shutil.copyfile(source, draft / str(version) / file)
+            # This blocks Python's cache folder, or Triton would see a change and load the model again.
+            (draft / str(version) / "__pycache__").touch()
+            shutil.copyfile(FORWARDER, draft / str(version) / "model.py")
         config = text_format.MessageToString(json_format.ParseDict(entry.config, ModelConfig()))
         (draft / "config.pbtxt").write_text(config, "utf-8")
         if not target.exists():
@@ -111,16 +110,6 @@ def offered(snapshot: Snapshot) -> dict[str, dict[int, Model]]:
         above = model.version > snapshot.model(model.name).version
         models.setdefault(f"{model.name}:{model.version}" if above else model.name, {})[model.version] = model
     return models
-
-
-def forwarder_threads(limits: Limits) -> int:
-    """More than the queue's length, so that it is the data plane that refuses a request, and at once."""
-    return limits.max_queue + SPARE_THREADS
-
-
-def keep_unchanged(version: Path) -> None:
-    """Block Python's cache folder with a file, or Triton would see a change and load the model again."""
-    (version / "__pycache__").touch()
 
 
 def _can_share(versions: Mapping[int, Model]) -> bool:
