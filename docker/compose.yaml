@@ -22,8 +22,7 @@ x-server: &server
   volumes:
     - "${MODELS:-models}:/models:ro"
     - "state:/state"
-  # Triton runs programs from here.
-  tmpfs: ["/tmp:exec,mode=1777"]
+  tmpfs: ["/tmp:mode=1777"]
   restart: unless-stopped
   # The requests in flight are finished first.
   stop_grace_period: 5m

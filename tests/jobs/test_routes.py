@@ -120,11 +120,12 @@ def test_a_file_that_does_not_open_is_refused_at_once(ann, content, more, cause)
     assert (refused.value.status, ann.jobs()) == (400, before)
 
 
-def test_a_page_that_cannot_be_read_fails_the_job_with_its_cause(ann, app):
+def test_a_page_that_cannot_be_read_fails_the_job_with_its_cause(running, ann, app):
     job, expected = ann.submit(failing_pdf()), app.post("/read", files={"file": ("image", failing_pdf())}).json()
     with pytest.raises(OcrError) as failed:
         ann.wait(job)
     assert str(failed.value) == expected["error"]
+    eventually(lambda: f"job={job.id} key=ann models=sys:1,det:1,rec:1 reason=input" in running.log)
     assert app.get(f"/jobs/{job.id}/result").status_code == 409
 
 
