@@ -1,3 +1,3 @@
 format: 1
 task: bucket
-devices: [reference, cuda, coreml]
+devices: [reference, coreml]

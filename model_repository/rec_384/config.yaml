@@ -1,3 +1,3 @@
 format: 1
 task: bucket
-devices: [cpu, reference, cuda, coreml]
+devices: [cpu, reference, coreml]

@@ -26,9 +26,12 @@ from ocrserve.limits import Limits
 from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
 from ocrserve.ocr.recognise import buckets
 from ocrserve.repository.loading.loader import Loader
+from tests.release.surface import STORED
+from tests.support.commands import ocrserve
 from tests.support.editing import edit
 from tests.support.pictures import encoded, line, page, pdf
 from tests.support.pretend_cards import on_the_cpu
+from tests.support.tiny import TEXT
 
 FACTS = Facts("onnxruntime", "f16", "CPU", False)
 
@@ -203,3 +206,16 @@ def test_only_a_lack_of_memory_is_tried_again_without_the_idle_sessions(cramped,
     with nullcontext() if left == 1 else pytest.raises(InferenceError, match=message):
         detector.run(np.zeros((1, 64, 64, 3), np.uint8))
     assert engine.facts.more["sessions"] == left
+
+
+@pytest.mark.parametrize(("released", "count"), [(False, 8), (True, 20)], ids=["new", "released"])
+def test_every_released_bucket_answers_whatever_widths_the_card_has(tiny_weights, tmp_path, released, count):
+    ocrserve("init", root := tmp_path / "models", "--det", tiny_weights.det, "--rec", tiny_weights.rec)
+    folders = list((STORED / "models").glob("rec_*"))
+    for folder in folders if released else ():
+        shutil.copytree(folder, root / folder.name, dirs_exist_ok=True)
+    with closing(CudaEngine(on_the_cpu(), FACTS, threads=1)) as engine:
+        snapshot = Loader(root, engine, None).snapshot([folder.name for folder in folders])
+        for bucket in (snapshot.model(folder.name) for folder in folders):
+            crop = np.asarray(line("Any").resize((bucket.folder.width, 48)))
+            assert (len(bucket.networks[0].shapes), bucket.pipeline.read(crop).lines[0].text) == (count, TEXT)

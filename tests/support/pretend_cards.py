@@ -30,7 +30,7 @@ class PlainLink:
         pass
 
 
-def on_the_cpu(budget=1280 << 20):
+def on_the_cpu(budget=1400 << 20):
     """That budget gives batches of four lines in the narrowest bucket."""
     return Provider("CPUExecutionProvider", {}, "cpu", 0, lambda: psutil.Process().memory_info().rss, budget, PlainLink)
 

@@ -1,4 +1,4 @@
-"""Networks that run in FP16, each shape at one or two batch sizes."""
+"""Networks that run in FP16, each shape at a few batch sizes."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,10 +18,10 @@ from ocrserve.ocr.network import Pixels, Shape
 
 # Columns of all the lines in a batch: 32 of the narrowest bucket.
 MAX_BATCH_COLUMNS = 10_240
-# A lone page has few lines of each width, so each also has a batch of this fraction.
-SMALL_BATCH_DIVISOR = 4
+# A lone page has few lines of each width, so each has smaller batches too.
+BATCH_SHARES = (1 / 16, 1 / 4, 1)
 # The budget holds two versions of 20 buckets during a swap. A column takes about 20 kB, most of it in the head.
-BUDGET_PER_COLUMN = 2 * 20 * (20_000 + 20_000 // SMALL_BATCH_DIVISOR)
+BUDGET_PER_COLUMN = round(2 * 20 * 20_000 * sum(BATCH_SHARES))
 # So that one page is copied while another is computed.
 SESSIONS_PER_SHAPE = 2
 # A4, US Letter and 4:3, as the detector sees them by default. Other sizes are opened when they first come.
@@ -59,7 +59,7 @@ class CudaNetwork:
         self.shapes = list(batch_sizes)
         self._pool, self._model = pool, model
         self._sizes = {
-            shape: sorted({math.ceil(full / SMALL_BATCH_DIVISOR), full}) for shape, full in batch_sizes.items()
+            shape: sorted({math.ceil(full * share) for share in BATCH_SHARES}) for shape, full in batch_sizes.items()
         }
         self._usual = self.shapes or USUAL_PAGES
         self._slots: dict[tuple[int, Shape], list[Slot]] = {}

@@ -11,7 +11,7 @@ from ocrserve.errors import InferenceError
 from ocrserve.ocr.network import Pixels
 
 # Two versions during a swap. Each also costs the host a thread and some tens of MiB.
-MAX_SESSIONS = 96
+MAX_SESSIONS = 128
 GRAPHS_VARIABLE = "OCRSERVE_CUDA_GRAPHS"
 
 
