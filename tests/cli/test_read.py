@@ -60,7 +60,7 @@ def test_a_folder_is_mirrored_and_bad_files_cost_only_themselves(tmp_path):
     for name, (_, cause) in bad_files().items():
         assert any(f"scans/{name}: " in message and cause in message for message in done.stderr.splitlines())
     assert "gone.png: No such file" in done.stderr
-    assert "Skipped, as not documents: scans/notes.txt" in done.stderr
+    assert "Skipped, as hidden, unfinished or not documents: scans/notes.txt" in done.stderr
     assert done.stdout == ""
 
 

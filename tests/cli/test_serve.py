@@ -26,7 +26,7 @@ def test_every_port_in_use_is_named_at_once(tiny):
         port = taken.getsockname()[1]
         options = ["--http-port", "--grpc-port", "--app-port"]
         done = ocrserve("serve", "--repository", tiny, *(f"{option}={port}" for option in options), status=2)
-    assert done.stderr.removeprefix("error: ").splitlines() == [
+    assert [line.partition("error: ")[2] for line in done.stderr.splitlines()] == [
         f"Cannot listen on 127.0.0.1:{port}: Address already in use. Choose another {option} or --host."
         for option in options
     ]

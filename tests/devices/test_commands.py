@@ -65,7 +65,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_mode(monkeypatch):
         raise OSError("the power is gone")
 
     store_mode("cpu")
-    monkeypatch.setattr(atomic, "_flush", cut_short)
+    monkeypatch.setattr(atomic, "flush", cut_short)
     with pytest.raises(OSError, match="power"):
         store_mode("gpu")
     assert (stored_mode(), list(settings_file().parent.iterdir())) == ("cpu", [settings_file()])

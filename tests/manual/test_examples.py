@@ -31,7 +31,7 @@ FOR_DEVELOPERS = {"architecture.md"}
 NOT_RUN = {
     "installs, or is for developers": r"(pip|python3?|pytest)\b.*|.*-completion.*",
     "needs containers": r"(docker|kubectl|cd docker).*|echo .* > \.env",
-    "runs until it is stopped": r"ocrserve serve.*",
+    "runs until it is stopped": r"ocrserve (serve|read .* --watch).*",
     "takes long, and has tests of its own": r"ocrserve (qualify|device calibrate|read .* --ray).*",
     "trains, and has tests of its own": r"ocrserve (train|eval) ser .*|ocrserve read .* ser_slips .*",
 } | ({} if shutil.which("pdftotext") or os.environ.get("CI") else {"needs Poppler": r"pdftotext .*"})

@@ -105,7 +105,8 @@ def descriptions(server):
         for method, operation in operations.items():
             yield (name := f"{method.upper()} {path}")
             yield from (f"{name} query {parameter['name']}" for parameter in operation.get("parameters", ()))
-            for verb, body in (("takes", operation.get("requestBody", {})), ("gives", operation["responses"]["200"])):
+            reply = operation["responses"].get("200", {})
+            for verb, body in (("takes", operation.get("requestBody", {})), ("gives", reply)):
                 for media_type, content in body.get("content", {}).items():
                     yield from fields(content.get("schema", {}), f"{name} {verb} {media_type} $")
 

@@ -53,7 +53,8 @@ class Looks:
         }
         rows = [*spots, *(boxes[place] for place in sorted(near - {-1}))]
         groups = sorted(clusters(rows, view.line_size), key=lambda group: -sum(map(cv2.contourArea, group)))
-        wanted, new, left_out = self.ink.map_of(rows) >= 0, [], []
+        wanted, left_out = self.ink.map_of(rows) >= 0, []
+        new: list[Line] = []
         for number, group in enumerate(groups):
             self.check()
             if number < MAX_LOOKS and (lines := self._read(group, view, wanted)) is not None:

@@ -65,7 +65,7 @@ Item = TypeVar("Item", Token, Phrase)
 
 def phrases_of(tokens: Iterable[Token], rules: Rules) -> list[Phrase]:
     """Leaders and turned text are left out, and find their cells by where they lie."""
-    phrases = []
+    phrases: list[Phrase] = []
     for row in _level([token for token in tokens if token.level and not kinds.FILLER.fullmatch(token.text)]):
         row = _without_spaced_leaders(row)
         near = Rules([], [rule for rule in rules.down if row and rule.start < row[0].bottom and rule.end > row[0].top])

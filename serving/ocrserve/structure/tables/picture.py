@@ -58,6 +58,6 @@ def picture_of(sheet: Sheet, image: Pixels) -> Picture:
     level = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
     if fan := sheet.frame.fan:
         xs, ys = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
-        ys = (fan.slanted(xs / scale + corner[0], ys / scale + corner[1]) - corner[1]) * scale  # type: ignore[arg-type,assignment]
+        ys = (fan.slanted(xs / scale + corner[0], ys / scale + corner[1]) - corner[1]) * scale  # type: ignore[assignment]
         level = cv2.remap(level, xs, ys.astype(np.float32), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return Picture(np.asarray(level, np.uint8), scale, corner)

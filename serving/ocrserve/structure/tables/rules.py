@@ -2,7 +2,7 @@
 
 import re
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -69,12 +69,12 @@ def rules_of(sheet: Sheet, picture: Picture) -> Rules:
     return Rules(*([Rule(*rule) for rule in sorted(found.tolist())] for found in (across, down)))
 
 
-def _edges(image: NDArray[np.generic], length: int) -> Edges:
+def _edges(image: NDArray[Any], length: int) -> Edges:
     """Return the level, start and end of each that runs across."""
     found = np.zeros(image[2:].shape, np.uint8)
     for one, other in ((image[2:], image[:-2]), (image[:-2], image[2:])):
         steps = cv2.threshold(cv2.subtract(one, other), EDGE, 255, cv2.THRESH_BINARY)[1]
-        found |= cv2.morphologyEx(steps, cv2.MORPH_OPEN, np.ones((1, length), np.uint8))
+        found |= np.asarray(cv2.morphologyEx(steps, cv2.MORPH_OPEN, np.ones((1, length), np.uint8)), np.uint8)
     joined = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones((3, MAX_GAP), np.uint8))
     contours = cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     x, y, width, height = np.array([cv2.boundingRect(contour) for contour in contours], float).reshape(-1, 4).T
