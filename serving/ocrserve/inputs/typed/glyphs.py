@@ -40,7 +40,7 @@ def stored_glyphs(drawing: Drawing) -> Stored:
         if not (added := _returned(raw.FPDFText_IsGenerated, ctypes.c_int, text, spaces.tolist()) == 1).all():
             breaks[spaces[added]] = False
         glyphs: Glyphs = np.zeros(len(places), GLYPH)
-        spans, firsts, glyphs["span"] = np.unique(owners, return_index=True, return_inverse=True)
+        spans, firsts, glyphs["span"] = _as_they_come(owners)
         glyphs["guessed"] = _returned(raw.FPDFText_HasUnicodeMapError, ctypes.c_int, text, places.tolist()) == 1
         _measure(glyphs, drawing, text, places.tolist(), places[firsts].tolist())
     fonts, of_spans = _fonts(spans)
@@ -92,9 +92,16 @@ def _measure(glyphs: Glyphs, drawing: Drawing, text: int, places: list[int], fir
         glyphs["advance"] = np.maximum(advance - OVERHANG * width * juts, 0)
 
 
+def _as_they_come(addresses: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.intp], NDArray[np.intp]]:
+    """Like `np.unique`, but unsorted: the order of addresses would make a result differ from run to run."""
+    found, firsts, numbers = np.unique(addresses, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return found[order], firsts[order], np.argsort(order)[numbers]
+
+
 def _fonts(spans: NDArray[np.int64]) -> tuple[list[str], NDArray[np.intp]]:
     font_of = _plain(raw.FPDFTextObj_GetFont, ctypes.c_size_t, ctypes.c_void_p)
-    fonts, of_spans = np.unique(np.array(list(map(font_of, spans.tolist())), np.int64), return_inverse=True)
+    fonts, _, of_spans = _as_they_come(np.array(list(map(font_of, spans.tolist())), np.int64))
     names = []
     for font in fonts.tolist():
         name = ctypes.create_string_buffer(256)
