@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import ImageFilter, ImageOps
 
 from ocrserve.ocr.detect.detector import MAX_SEEN_PIXELS, Detector, seen_shape
-from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, tiles_of
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, text_map_around, tiles_of
 from tests.support.typesetting import column, sheet, tight
 
 
@@ -25,6 +25,16 @@ def test_the_tiles_of_any_page_are_bounded_and_keep_each_place_once(height, widt
         assert seen[0] * seen[1] <= MAX_TILE_PIXELS
         kept[down.kept.start // 32 : down.kept.stop // 32, across.kept.start // 32 : across.kept.stop // 32] += 1
     assert (kept == 1).all()
+
+
+def test_only_the_surroundings_of_spots_are_mapped_and_none_is_cut():
+    seen = []
+    network = SimpleNamespace(run=lambda batch, alone: seen.append(batch[..., 0].size) or [batch[..., 0] / 255])
+    page, spots = np.zeros((960, 736, 3), np.uint8), np.array([[0, 0, 70, 20], [600, 930, 736, 960]])
+    for left, top, right, bottom in spots:
+        page[top:bottom, left:right] = 255
+    assert np.array_equal(text_map_around(network, page, spots, map), page[..., 0] / 255)
+    assert sum(seen) < 960 * 736 / 20
 
 
 def test_a_long_screenshot_loses_cuts_and_doubles_no_line(texts):

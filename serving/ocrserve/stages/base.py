@@ -12,6 +12,7 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Line, Page
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.detect.detector import Detector
+from ocrserve.ocr.detect.tiles import Spots
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
@@ -29,6 +30,8 @@ class PageWork:
     """They wait here, on the page as it came, while the rest of it is read."""
     with_typed: Pixels | None = None
     """The page before its typed text was taken off, where a task keeps it. It may be grey."""
+    spots: Spots | None = None
+    """All places where the page may still have writing, if they are known."""
     skip_to: "type[Stage] | None" = None
     """The stages before this one have nothing to do."""
 

@@ -13,7 +13,7 @@ from ocrserve.document.tree import Line, boxes_of
 from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 from ocrserve.ocr.detect.small_print import find_small_print
 from ocrserve.ocr.detect.stacks import with_stacks_mended
-from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map, tiles_of
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, Spots, text_map, text_map_around, tiles_of
 from ocrserve.ocr.geometry import Colour, covered, overlaps, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 
@@ -73,11 +73,16 @@ class Detector:
         """Return it with one request's settings."""
         return replace(self, side_limit=side_limit, boxes=replace(self.boxes, **boxes))
 
-    def detect(self, image: Pixels, spread: Mapper = map, *, alone: bool = False) -> list[Line]:
-        """Return lines without text, in no particular order. A box may reach past the border."""
+    def detect(
+        self, image: Pixels, spread: Mapper = map, *, alone: bool = False, spots: Spots | None = None
+    ) -> list[Line]:
+        """Return lines without text, in no particular order. A box may reach past the border.
+
+        `spots` are all the places that may hold writing.
+        """
         height, width = image.shape[:2]
         scale = (self.side_limit or self).scale(height, width)
-        seen = self.changed(box_thresh=WEAK * self.boxes.box_thresh)._look(image, scale, spread, alone)
+        seen = self.changed(box_thresh=WEAK * self.boxes.box_thresh)._look(image, scale, spread, alone, spots)
         lines = [line for line in seen if line.score >= self.boxes.box_thresh]
         weak = [line for line in seen if line.score < self.boxes.box_thresh]
         if not self.side_limit:
@@ -133,7 +138,14 @@ class Detector:
         return lines
 
     def _look(
-        self, image: Pixels, scale: float, spread: Mapper, alone: bool = False, *, second: bool = False
+        self,
+        image: Pixels,
+        scale: float,
+        spread: Mapper,
+        alone: bool = False,
+        spots: Spots | None = None,
+        *,
+        second: bool = False,
     ) -> list[Line]:
         height, width = image.shape[:2]
         rows, columns = seen_shape(height, width, scale)
@@ -144,6 +156,9 @@ class Detector:
             frames = (_framed(seen, paper, margin, size) for paper in papers_of(seen)[: None if margin else 1])
             maps = (text_map(self.network, frame, spread, alone=alone) for frame in frames)
             probability = max((found[margin : margin + rows, margin : margin + columns] for found in maps), key=np.sum)
+        elif spots is not None and not self.few_sizes:
+            to_seen = np.tile([columns / width, rows / height], 2)
+            probability = text_map_around(self.network, seen, spots * to_seen, spread)
         else:
             probability = text_map(self.network, seen, spread, alone=alone)
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)

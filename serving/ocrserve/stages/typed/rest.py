@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.network import Pixels
@@ -52,10 +53,10 @@ def has_drawn_part(bare: Pixels, word: Piece) -> bool:
     return bool(whole.any() and not beneath.any())
 
 
-def may_hold_writing(image: Pixels) -> bool:
-    """Whether there is more than rules, shades and specks."""
+def possible_writing(image: Pixels) -> NDArray[np.int64]:
+    """Return left, top, right and bottom of all that is more than rules, shades and specks."""
     if min(image.shape[:2]) < 2 * MIN_LENGTH:
-        return False
+        return np.zeros((0, 4), int)
     even = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
     small = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small
@@ -66,5 +67,6 @@ def may_hold_writing(image: Pixels) -> bool:
         mended = cv2.morphologyEx(found, cv2.MORPH_CLOSE, np.ones(np.minimum(along, 3), np.uint8))
         edges |= cv2.subtract(found, cv2.morphologyEx(mended, cv2.MORPH_OPEN, np.ones(along, np.uint8)))
     contours, _ = cv2.findContours(edges, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    sizes = (sorted(cv2.boundingRect(contour)[2:]) for contour in contours)
-    return any(short >= MIN_THICKNESS and long >= MIN_LENGTH for short, long in sizes)
+    corners, sizes = np.hsplit(np.array([cv2.boundingRect(contour) for contour in contours], int).reshape(-1, 4), 2)
+    large = (sizes.min(axis=1) >= MIN_THICKNESS) & (sizes.max(axis=1) >= MIN_LENGTH)
+    return np.asarray(2 * np.hstack([corners, corners + sizes])[large])

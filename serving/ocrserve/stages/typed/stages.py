@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
+import numpy as np
+
 from ocrserve.inputs.decode import as_rgb
 from ocrserve.ocr.geometry import quarters_of
 from ocrserve.ocr.ink.doubles import not_among
@@ -13,7 +15,7 @@ from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.stages.order import turn
 from ocrserve.stages.typed.fonts import can_read, misleading
 from ocrserve.stages.typed.lines import Piece, Setting
-from ocrserve.stages.typed.rest import has_drawn_part, may_hold_writing, without
+from ocrserve.stages.typed.rest import has_drawn_part, possible_writing, without
 
 BETWEEN_DIGITS = re.compile(r"(?<=[0-9])[^\x00-\x7f](?=[.,]?[0-9])")
 
@@ -44,7 +46,8 @@ class TakeTyped(Stage):
                     work.typed_lines.append(setting.line(row, words))
         rest = without(work.image, typed, taken, left)
         work.image = as_rgb(rest)
-        if not left and not may_hold_writing(rest):
+        work.spots = np.vstack([possible_writing(rest), *(typed.glyphs["box"][word.glyphs] for word in left)])
+        if not len(work.spots):
             work.skip_to = JoinTyped
 
 
