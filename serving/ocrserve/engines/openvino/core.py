@@ -1,22 +1,34 @@
 """OpenVINO's one entry point for the process."""
 
 import os
+import threading
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from ocrserve.engines import telemetry
 
 ONEDNN_LIMITS = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA")
 OWN_LIMIT = "OV_CPU_MAX_ISA"
+_STARTING = threading.Lock()
+
+
+def shared_core() -> Any:
+    """Never freed: once a Core has been destroyed, the next signal crashes the process."""
+    with _STARTING:
+        return _core()
 
 
 @cache
-def shared_core() -> Any:
-    """Never freed: once a Core has been destroyed, the next signal crashes the process."""
+def _core() -> Any:
     telemetry.switch_off()
     _limit_instructions_alike()
     import openvino as ov
 
+    # The first array builds tables of NumPy's types under a C++ lock, and lets go of the GIL meanwhile. A second
+    # thread would then wait for that lock with the GIL in hand, for ever.
+    ov.Tensor(np.zeros(1, ov.Type.u8.to_dtype()), shared_memory=True)
     return ov.Core()
 
 
