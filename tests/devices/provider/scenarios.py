@@ -4,6 +4,7 @@ import ctypes
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import onnx.parser
@@ -11,7 +12,7 @@ import pytest
 
 from ocrserve.engines.cuda.sessions import Runner
 from ocrserve.engines.starting import start_engine
-from ocrserve.errors import InferenceError, ModelComputeUnsupportedError, RuntimeMissingError
+from ocrserve.errors import InferenceError, ModelComputeUnsupportedError, NotANumberError, RuntimeMissingError
 from ocrserve.graphs.graph import parse_graph
 from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
 from tools import weights
@@ -88,7 +89,9 @@ def every_caller_gets_its_own_rows_while_sessions_open_and_close():
     def call(number):
         batch = np.random.default_rng(number).integers(0, 256, (1 + number % 7, 48, 320 << number % 2, 3), np.uint8)
         if number % 20 == 0:
-            detector.run(blank(1, 640 + 32 * (number // 20), 704))
+            # No kernel writes its map, which may so hold the random pixels of a closed session.
+            with suppress(NotANumberError):
+                detector.run(blank(1, 640 + 32 * (number // 20), 704))
         return np.array_equal(echo.run(batch)[0].reshape(batch.shape), batch)
 
     with ThreadPoolExecutor(4) as pool:
