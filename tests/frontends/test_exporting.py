@@ -5,8 +5,8 @@ import json
 import httpx
 import pytest
 
-from ocrserve.document.codec import plain
-from ocrserve.document.tree import Document
+from ocrserve.document.codec import json_bytes, plain
+from ocrserve.document.tree import Document, Page
 from ocrserve.outputs import FORMAT_NAMES
 from tests.frontends.test_app import described
 from tests.support.blocks import pages_of, table
@@ -42,6 +42,17 @@ def test_a_part_is_finished_and_given_in_every_format_without_reading(app, lite_
     assert (tuple(given), lite_server.metric("ocrserve_pages_total")) == (FORMAT_NAMES, read)
     assert without_times(given["json"]) == without_times(whole.content)
     assert given["xlsx"] == app.post("/read?format=xlsx", files=STATEMENT).content
+
+
+def test_tables_come_joined_over_their_pages(app):
+    def asked(pages):
+        document = Document("a.pdf", "cpu", {}, {}, pages, page_count=2)
+        return app.post("/tables", files={"document": json_bytes(document)})
+
+    pages = pages_of(table(["Item|Sum", "Rent|5"]), [table(["Item|Sum", "Gas|7"], continues=True), table(["a|b"])])
+    texts = [[[cell["text"] for cell in row] for row in rows] for rows in described(asked(pages))["tables"]]
+    assert texts == [[["Item", "Sum"], ["Rent", "5"], ["Gas", "7"]], [["a", "b"]]]
+    assert asked([Page(1, 9, 9)]).json()["error"].endswith("Read it with the task structure.")
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,16 @@ def test_a_copied_table_is_whole_and_holds_no_formula_or_markup(user):
     assert not any(cell.startswith(("=", "@")) for cell in re.split("[\t\n]", user.copy("#copy-text")))
 
 
+def test_a_copied_table_has_the_rows_of_the_download_once_the_server_answers(user):
+    first = table(["Date|Details|Sum", "1 May|Rent ........|5.00", "2 May|Paid to|7.00"])
+    rest = table(["Date|Detalls|Sum", "|Beacon|", "3 May|Fee|1.00"], continues=True)
+    user.page.route("**/tables", lambda route: route.abort(), times=1)
+    give(user, [replace(each, lines=[line_at(0, "text")]) for each in pages_of(first, rest)])
+    rows = ["Date,Details,Sum", "1 May,Rent,5.00", "2 May,Paid to Beacon,7.00", "3 May,Fee,1.00"]
+    assert user.copy("#texts button").replace("\t", ",").splitlines() == rows
+    assert user.download("csv")[1].decode().splitlines() == rows
+
+
 def test_places_to_check_are_marked_counted_and_stepped_through_over_pages_and_files(user):
     grid = table(["Item|Sum", "10 of 10|5.00"])
     lines = [line_at(50, "10", ("10", 0.5), "5.00"), line_at(300, ("smudge", 0.3), "fine")]

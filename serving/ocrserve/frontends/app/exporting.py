@@ -10,11 +10,20 @@ from fastapi import Query, UploadFile
 from starlette.responses import Response
 
 from ocrserve.document.codec import from_json
+from ocrserve.document.tables import tables_of
 from ocrserve.document.tree import Document
 from ocrserve.document.warnings import unknown_options
 from ocrserve.errors import InputError, OcrServeError, blamed_on
 from ocrserve.frontends.app import replies
-from ocrserve.frontends.app.forms import MULTIPART, REMEDIES, DocumentUpload, Upload, UploadAndDocument, taken
+from ocrserve.frontends.app.forms import (
+    MULTIPART,
+    REMEDIES,
+    DocumentAlone,
+    DocumentUpload,
+    Upload,
+    UploadAndDocument,
+    taken,
+)
 from ocrserve.frontends.app.reading import READ_TYPES, delivered, files_of
 from ocrserve.frontends.app.routing import Routes, TheOutlet, TheServices, TheTicket
 from ocrserve.frontends.http.door import json_reply
@@ -49,6 +58,14 @@ async def export(
     """Give the JSON of /read in any format, without reading the file again."""
     format_ = format_named(format)
     return delivered(format_, *_received(format_, form, services.door.plane.limits), outlet, ticket.check)
+
+
+@routes.add("POST /tables", replies.Tables, queued=True)
+async def tables(form: Annotated[DocumentAlone, MULTIPART]) -> Response:
+    """Give a document's tables as csv and xlsx have them, joined over their pages."""
+    document = _document(form.document)
+    with blamed_on(document.source):
+        return json_reply({"tables": [table.rows for table in tables_of(document.pages)]})
 
 
 @routes.add("POST /searchable", queued=True, response_class=Response, responses=files_of("application/pdf"))

@@ -60,6 +60,10 @@ class DocumentUpload(Upload):
     document: UploadFile = Field(description="The JSON that /read gave.")
 
 
+class DocumentAlone(BaseModel):
+    document: UploadFile = Field(description="The JSON that /read gave with the task structure.")
+
+
 class Choice(BaseModel):
     task: str
     model: str = Field(description="NAME or NAME:VERSION.")

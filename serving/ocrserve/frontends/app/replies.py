@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from ocrserve.document.tree import Cell
 from ocrserve.repository.loading.states import State
 
 
@@ -16,6 +17,10 @@ class Error:
 class Pages(BaseModel):
     page_count: int = Field(description="The pages in the file.")
     pages: list[int] = Field(description="Those that would be read.")
+
+
+class Tables(BaseModel):
+    tables: list[list[list[Cell]]] = Field(description="Each one's rows, and in a row the cells that start there.")
 
 
 class Output(BaseModel, from_attributes=True):

@@ -13,7 +13,7 @@ ROLES: dict[str, Role | None] = {
     "GET /server": None,
     "GET (/metrics|.*/stats)": "metrics",
     "GET .*": "read",
-    "POST (/detect|/rec|/sys|/ser|/ocr|/read|/pages|/export|/searchable|/v2/repository/index|.*/infer)": "read",
+    "POST (/detect|/rec|/sys|/ser|/ocr|/read|/pages|/export|/tables|/searchable|/v2/repository/index|.*/infer)": "read",
     "(POST|DELETE) /jobs.*": "read",
     ".*": "admin",
 }

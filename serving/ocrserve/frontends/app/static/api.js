@@ -2,6 +2,7 @@
 
 const KEY_ITEM = "ocrserve-key";
 const POLL_TIMEOUT_MS = 15_000;
+const RETRY_MS = 2000;
 const GATEWAY_FAULTS = [502, 503, 504];
 const GONE = "The server could not be reached, so that was not done.";
 
@@ -66,6 +67,19 @@ export async function erase(path) {
     await send(path, { method: "DELETE" });
   } catch (error) {
     if (!(error instanceof Missing)) throw error;
+  }
+}
+
+/** For what the page fetches unasked. It outwaits a server that is away or full, as long as the answer is wanted. */
+export async function patiently(call, isWanted = () => true) {
+  for (;;) {
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof Interrupted || error instanceof Busy)) throw error;
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      if (!isWanted()) throw error;
+    }
   }
 }
 

@@ -1,13 +1,11 @@
 // One page: its picture with boxes, and its text beside it.
 
-import { Interrupted, explained } from "../api.js";
+import { explained, patiently } from "../api.js";
 import { byId, element, svgElement } from "../dom.js";
 import { shortestLink } from "./geometry.js";
 import { linkAll } from "./highlights.js";
 import { markDoubts, toneOf } from "./marks.js";
 import { textsOf } from "./texts.js";
-
-const RETRY_MS = 2000;
 
 let pictureUrl;
 
@@ -65,13 +63,11 @@ function pairLines({ entities, pairs }) {
 /** A stored file's picture comes from the server, perhaps after the page has been turned again. */
 async function loadPicture(image, fetchPicture) {
   try {
-    const picture = await fetchPicture();
+    const picture = await patiently(fetchPicture, () => image.isConnected);
     if (!image.isConnected) return;
     URL.revokeObjectURL(pictureUrl);
     image.setAttribute("href", (pictureUrl = URL.createObjectURL(picture)));
   } catch (error) {
-    if (!image.isConnected) return;
-    if (error instanceof Interrupted) setTimeout(loadPicture, RETRY_MS, image, fetchPicture);
-    else byId("texts").prepend(element("p", { class: "notice warning" }, `The page's picture cannot be shown. ${explained(error)}`));
+    if (image.isConnected) byId("texts").prepend(element("p", { class: "notice warning" }, `The page's picture cannot be shown. ${explained(error)}`));
   }
 }

@@ -1,11 +1,15 @@
 // A table with its parts on other pages, and as a spreadsheet takes it from the clipboard.
 
+import { patiently, postJson } from "../api.js";
+
 const FORMULA = /^[=+\-@\uff1d\uff0b\uff0d\uff20]/;
 const SIGNED_AMOUNT = /^[+-] ?\p{Sc}? ?[.,]?\d[\d.,'’ ]*[\p{Sc}%]?$/u;
 const DASHES = /^[- ]+$/;
 // A spreadsheet would drop a code's zeros, or round it to 15 digits.
 const CODE = /^(0\d|\+?\d{12})[\d ]*$/;
 const AMOUNT = /^[^\p{L}\d]*\d[\d.,'’ ]*[^\p{L}\d]*(CR|DR)?$/iu;
+
+const joined = new WeakMap();
 
 export const isAmount = (text) => AMOUNT.test(text);
 
@@ -16,24 +20,30 @@ export function rowsOf(cells) {
   return rows;
 }
 
-/** Returns the blocks of the table that this one is a part of, each with its page's number. */
+/** Returns the blocks of the table that this one is a part of, each with its page. */
 export function partsOf(block, pages) {
   const tables = [];
   for (const { content } of pages) {
     for (const each of content.blocks.filter(({ cells }) => cells)) {
-      if (!(each.continues && tables.at(-1)?.at(-1).page < content.page)) tables.push([]);
-      tables.at(-1).push({ page: content.page, block: each });
+      if (!(each.continues && tables.at(-1)?.at(-1).content.page < content.page)) tables.push([]);
+      tables.at(-1).push({ content, block: each });
     }
   }
   return tables.find((parts) => parts.some((part) => part.block === block));
 }
 
-/** A later page's header is left out only if it says the same as the first, so no row is lost. */
-export function joinedRows(parts) {
-  const said = (rows) => rows.flat().map((cell) => cell.text.replace(/\s/g, "").toLowerCase()).join();
-  const [first, ...rest] = parts.map(({ block }) => rowsOf(block.cells));
-  const count = Math.max(0, first.findIndex((row) => row.length && !row.some((cell) => cell.header)));
-  return [...first, ...rest.flatMap((rows) => (said(rows.slice(0, count)) === said(first.slice(0, count)) ? rows.slice(count) : rows))];
+/** The server joins them, so that a copy has the same rows as a download. It is asked once for each table. */
+export function joinedRows(parts, about) {
+  const [{ block: first }] = parts;
+  if (!joined.has(first)) joined.set(first, askToJoin(parts, about));
+  return joined.get(first);
+}
+
+async function askToJoin(parts, about) {
+  const pages = parts.map(({ content: { page, width, height }, block }) => ({ page, width, height, blocks: [block] }));
+  const body = new FormData();
+  body.append("document", new Blob([JSON.stringify({ ...about, pages })]));
+  return (await patiently(() => postJson("tables", body))).tables[0];
 }
 
 /** What a spreadsheet would take for a formula gets an apostrophe, as in the format csv. */

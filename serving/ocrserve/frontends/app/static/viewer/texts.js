@@ -1,5 +1,6 @@
 // A page's text as elements: its blocks and tables, its fields, or its lines.
 
+import { explained } from "../api.js";
 import { element, setUsable } from "../dom.js";
 import { counted } from "../words.js";
 import { onCopy } from "./clipboard.js";
@@ -45,14 +46,26 @@ function tableOf(block, unit, reading) {
     return unit(cell, cell.header ? "th" : "td", { rowspan: cell.row_span, colspan: cell.column_span, class: kind, "data-column": cell.column });
   };
   const parts = partsOf(block, reading.pages);
-  const title = parts.length > 1 ? `Table, pages ${parts[0].page} to ${parts.at(-1).page}` : "Table";
+  const title = parts.length > 1 ? `Table, pages ${parts[0].content.page} to ${parts.at(-1).content.page}` : "Table";
   const button = element("button", { type: "button" }, "Copy table");
-  // It may go on over pages that are still to come.
-  setUsable(button, !reading.busy);
-  onCopy(button, () => ({ "text/plain": tabSeparated(joinedRows(parts)), "text/html": htmlTable(joinedRows(parts)) }));
+  const caption = element("span", { class: "quiet" }, title);
+  setUsable(button, false);
+  // Until then it may go on over pages that are still to come.
+  if (!reading.busy) offerCopy(button, caption, joinedRows(parts, reading.about));
   const table = element("table", { "aria-label": title }, element("tbody", {}, ...rows.map((row) => element("tr", {}, ...row.map(cellOf)))));
-  const caption = element("span", { class: "quiet" }, `${title} · ${counted(joinedRows(parts).length, "row")}`);
   return element("div", { class: "table" }, element("div", { class: "heading" }, caption, button), table);
+}
+
+/** The rows are fetched ahead, as a browser lets a page copy only right after a click. */
+async function offerCopy(button, caption, coming) {
+  try {
+    const rows = await coming;
+    onCopy(button, () => ({ "text/plain": tabSeparated(rows), "text/html": htmlTable(rows) }));
+    setUsable(button, true);
+    caption.append(` · ${counted(rows.length, "row")}`);
+  } catch (error) {
+    caption.append(` · It cannot be copied. ${explained(error)}`);
+  }
 }
 
 function fieldsOf({ entities, pairs }, unit) {
