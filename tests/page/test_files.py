@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 
+import pikepdf
 import pytest
 from playwright.sync_api import expect
 
@@ -124,7 +125,11 @@ def test_a_long_file_is_stored_outlasts_its_tab_and_can_be_erased(user, visit, s
     other = visit(served).enter_key(new_key("admin"))
     expect(other["#choose"]).to_be_visible()
     expect(other["#files li"]).to_have_count(0)
-    user = visit(served).enter_key(user.key)
+    key, user = user.key, visit(served)
+    user.page.route("**/result?*", lambda route: route.abort())
+    user.enter_key(key)
+    expect(user.row("held.pdf")).to_contain_text("11 pages · Open it to see what to check")
+    user.page.unroute("**/result?*")
     user.sees(["Again"])
     expect(user["#stored"]).to_contain_text("Stored on the server until")
     user["#page"].select_option("Page 11")
@@ -136,6 +141,18 @@ def test_a_long_file_is_stored_outlasts_its_tab_and_can_be_erased(user, visit, s
     expect(user["#files li"]).to_have_count(0)
     assert user.questions == ["held.pdf will be erased from the server, with the text. Go on?"]
     assert stored(user, app) == []
+
+
+def test_a_failed_job_says_why_and_is_erased_when_its_file_is_read_again(user, app):
+    with pikepdf.open(io.BytesIO(failing_pdf())) as bad, pikepdf.open(io.BytesIO(LONG)) as long:
+        bad.pages.extend(long.pages)
+        bad.save(content := io.BytesIO())
+    user.pick("bad.pdf", content.getvalue())
+    expect(user["#read-error"]).to_contain_text("Page 2 has an image")
+    assert [job["state"] for job in stored(user, app)] == ["failed"]
+    user.read_again(pages="1")
+    user.sees(["One"])
+    eventually(lambda: stored(user, app) == [])
 
 
 def test_a_stopped_job_keeps_its_pages_and_says_so_after_a_download(user, app):

@@ -145,6 +145,28 @@ def test_places_to_check_are_marked_counted_and_stepped_through_over_pages_and_f
     user["#options [name=pages]"].press("n")
     expect(user["#doubt"]).to_contain_text("4 of 4.")
 
+    user["#page"].select_option("Page 1 •")
+    user["#page"].press("n")
+    expect(user["#doubt"]).to_contain_text("1 of 4")
+    user["#texts p mark"].click()
+    expect(user["#doubt"]).to_contain_text("2 of 4, read as “smudge”.")
+    user["#picture polygon.doubt"].first.click(force=True)
+    expect(user["#doubt"]).to_contain_text("1 of 4")
+    for button, note in {"Download": "4 places to check, on pages 1, 3.", "Download all": "check in 2 files."}.items():
+        user.press(button)
+        expect(user["#downloads-note"]).to_contain_text(note)
+        user.press("Close")
+
+
+def test_stepping_brings_the_row_of_a_far_file_into_sight(user):
+    give(user, [Page(1, 800, 800, [line_at(0, ("smudge", 0.3))])], "far.png")
+    user.is_given([Page(1, 800, 800, picture=encoded(page(), "JPEG"))])
+    user.pick_all({f"{number}.png": PNG for number in range(8)})
+    expect(user.row("7.png")).to_contain_text("1 page · No text")
+    expect(user.row("far.png")).not_to_be_in_viewport()
+    user.page.keyboard.press("n")
+    expect(user.row("far.png")).to_be_in_viewport()
+
 
 def test_a_real_warning_is_counted_and_shown_on_its_page(user):
     user.pick("damaged.pdf", with_damaged_image(pdf(page("One"), page("Two")), 2))
@@ -275,6 +297,7 @@ def test_every_screen_fits_a_phone_and_follows_the_colour_scheme(visit, served):
         user.press("Close")
     user["#back"].click()
     expect(user["#files .open"]).to_be_focused()
+    assert user[".top"].bounding_box()["height"] < 1.5 * user["nav"].bounding_box()["height"]
     fits()
     for view, content in {"Models": "#versions tr", "Device": "#trace li"}.items():
         user.press(view, "link")

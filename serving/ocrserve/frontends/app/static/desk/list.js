@@ -8,6 +8,7 @@ import { errorOf, partOf, progressOf } from "./status.js";
 
 /** A row is changed in place, so that it keeps the focus. */
 const rows = new Map();
+let marked = null;
 
 export function drawList(open, remove) {
   const list = byId("files");
@@ -25,6 +26,7 @@ export function drawList(open, remove) {
     }
     fill(rows.get(reading), reading);
   });
+  if (current() !== marked) rows.get((marked = current()))?.item.scrollIntoView({ block: "nearest" });
   say("files-summary", summary());
   setUsable(byId("download-all"), readings.some((reading) => !reading.busy && (reading.pages.length || reading.state === "done")));
 }
@@ -58,8 +60,11 @@ function statusOf(reading) {
   if (reading.busy) return progressOf(reading).text;
   if (reading.error) return errorOf(reading);
   if (reading.state === "stopped") return reading.pages.length ? `Stopped after ${partOf(reading) ?? "the last page"}` : "Stopped";
-  const { task } = reading.options;
-  return [partOf(reading) ?? counted(reading.pageCount, "page"), ...(task === "structure" ? [] : [TASKS[task]])].join(" · ");
+  const { options: { task }, pages } = reading;
+  const blank = task !== "det" && pages.length > 0 && !pages.some(({ content }) => content.text.trim());
+  const facts = [partOf(reading) ?? counted(reading.pageCount, "page"), task !== "structure" && TASKS[task], blank && "No text"];
+  // A stored file has no count until it is fetched, and must not look as if it had nothing to check.
+  return [...facts, !pages.length && "Open it to see what to check"].filter(Boolean).join(" · ");
 }
 
 function summary() {

@@ -17,9 +17,8 @@ let work;
 
 export function offerDownloads(formats, readings, all) {
   const ready = readings.filter((reading) => !whyNot(reading));
-  const missing = readings.length - ready.length;
   say("downloads-title", all ? `Download ${counted(ready.length, "file")} as one ZIP` : `Download ${readings[0].name}`);
-  say("downloads-note", all ? missing > 0 && `Left out, as unfinished or failed: ${counted(missing, "file")}.` : gapsOf(readings[0]).join(" "));
+  say("downloads-note", (all ? cautionsForAll(readings, ready) : cautionsFor(readings[0])).filter(Boolean).join(" "));
   for (const id of ["downloads-progress", "downloads-error"]) say(id, null);
   const items = inWords(formats).map((format) => {
     const hindered = ready.every((reading) => obstacle(reading, format)) && obstacle(ready[0], format);
@@ -32,6 +31,14 @@ export function offerDownloads(formats, readings, all) {
   byId("formats").replaceChildren(...items);
   dialog.showModal();
   dialog.querySelector('[aria-disabled="false"]')?.focus();
+}
+
+/** A spreadsheet shows no marks, so this is the last place to say so. */
+const cautionsFor = (reading) => [...gapsOf(reading), doubtsNote(reading)];
+
+function cautionsForAll(readings, ready) {
+  const [missing, doubted] = [readings.length - ready.length, ready.filter((reading) => reading.doubtCount).length];
+  return [missing && `Left out, as unfinished or failed: ${counted(missing, "file")}.`, doubted && `There are places to check in ${counted(doubted, "file")}.`];
 }
 
 function whyNot(reading) {
@@ -71,7 +78,7 @@ async function saveAll(readings, format, signal) {
     try {
       if (whyNot(reading)) throw new Problem(whyNot(reading));
       const { content, suffix, warning } = await fileOf(reading, format, byId("upright").checked, signal);
-      const remarks = [errorOf(reading), ...gapsOf(reading), warning, doubtsNote(reading)].filter(Boolean);
+      const remarks = [errorOf(reading), warning, ...cautionsFor(reading)].filter(Boolean);
       entries.push([pathOf(reading, suffix, taken), content]);
       saved.push(reading);
       if (remarks.length) notes.push(`${entries.at(-1)[0]}: ${remarks.join(" ")}`);

@@ -26,7 +26,7 @@ export function drawReview({ reading, doubt }, anywhere) {
   byId("review").className = `review ${count ? (doubt ? toneOf(doubt) : "weak") : ""}`;
   byId("steps").hidden = !anywhere;
   byId("loupe").hidden = !doubt?.box;
-  let words = [`${counted(count, "place")} to check.`, "Next shows each one enlarged."];
+  let words = [`${counted(count, "place")} to check.`, "Next, or a click on a mark, shows it enlarged."];
   if (!count) words = [reading.busy ? "Nothing to check so far." : "Nothing is marked to check.", "An unmarked figure can still be wrong."];
   if (doubt) {
     const number = placesOf(reading).findIndex((place) => place.doubt === doubt) + 1;
@@ -35,15 +35,25 @@ export function drawReview({ reading, doubt }, anywhere) {
   update(byId("doubt"), [element("b", {}, `${words[0]} `), element("span", {}, words[1])]);
 }
 
+/** Returns the doubt that is marked where a click fell. Of several, it is the one with the smallest mark. */
+export function doubtAt({ currentTarget: pane, clientX: x, clientY: y }, marks) {
+  const places = [...marks].flatMap(([doubt, nodes]) => nodes.filter((node) => pane.contains(node)).map((node) => [doubt, node.getBoundingClientRect()]));
+  const hit = places.filter(([, { left, right, top, bottom }]) => left <= x && x <= right && top <= y && y <= bottom);
+  return hit.sort(([, a], [, b]) => a.width * a.height - b.width * b.height)[0]?.[0];
+}
+
 /** `shown` are the doubt's elements in the text, and last its shape. */
-export function showDoubt(page, doubt, shown) {
-  for (const node of byId("result").querySelectorAll(".current")) node.classList.remove("current");
+export function goToDoubt(shown) {
   const unit = shown[0].closest(".unit");
   chooseUnit(unit);
   // A button that steps keeps the focus, so that it can be pressed again.
   if (!byId("steps").contains(document.activeElement)) unit.focus({ preventScroll: true });
-  for (const node of shown) node.classList.add("current");
   for (const node of [shown[0], shown.at(-1)]) reveal(node);
+}
+
+export function enlargeDoubt(page, doubt, shown) {
+  for (const node of byId("result").querySelectorAll(".current")) node.classList.remove("current");
+  for (const node of shown) node.classList.add("current");
   if (!doubt.box) return;
   const corners = doubt.box.map((corner) => upright(corner, page));
   const { left, top, width, height } = boundsOf(corners);

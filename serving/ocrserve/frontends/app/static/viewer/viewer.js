@@ -6,11 +6,13 @@ import { byId, onPress, onToggle, say, setProgress, setUsable } from "../dom.js"
 import { txtOf } from "../downloads/formats.js";
 import { figure, moment } from "../words.js";
 import { onCopy } from "./clipboard.js";
-import { drawReview, nextPlace, showDoubt } from "./review.js";
+import { doubtAt, drawReview, enlargeDoubt, goToDoubt, nextPlace } from "./review.js";
 import { showSheet } from "./sheet.js";
 import { harmlessText } from "./tables.js";
 
-const STORED_AND_RUNNING = "Stored on the server, which goes on reading if you close this tab. Its pages appear at the end, or when you stop it.";
+const STORED_AND_RUNNING =
+  "Stored on the server, which goes on reading if you close this tab. " +
+  "Its pages appear at the end. Stop brings those read so far into this tab, and erases the file from the server.";
 
 const chooser = byId("page");
 /** The page that each file was left at. */
@@ -48,9 +50,17 @@ function showPage(reading, page) {
   const same = reading === shown.reading && page?.content.page === shown.page?.content.page;
   const scrolls = ["picture", "texts"].map(byId).map((pane) => [pane, same ? pane.scrollLeft : 0, same ? pane.scrollTop : 0]);
   const doubt = same ? page?.doubts.find(({ kind, box }) => kind === shown.doubt?.kind && String(box) === String(shown.doubt.box)) : undefined;
-  shown = { reading, page, doubt, marks: page && showSheet(reading, page) };
+  shown = { reading, page, marks: page && showSheet(reading, page) };
   for (const [pane, left, top] of scrolls) pane.scrollTo(left, top);
-  if (doubt) showDoubt(page.content, doubt, shown.marks.get(doubt));
+  if (!doubt) return;
+  showDoubt(doubt);
+  goToDoubt(shown.marks.get(doubt));
+}
+
+function showDoubt(doubt) {
+  shown.doubt = doubt;
+  drawReview(shown, true);
+  enlargeDoubt(shown.page.content, doubt, shown.marks.get(doubt));
 }
 
 const optionOf = ({ content, doubts }) => new Option(`Page ${content.page}${doubts.length ? " •" : ""}`);
@@ -86,9 +96,8 @@ function stepThroughDoubts(step) {
   if (!place) return;
   choose(place.reading);
   turnTo(place.reading, place.reading.pages.indexOf(place.page));
-  shown.doubt = place.doubt;
-  drawReview(shown, true);
-  showDoubt(place.page.content, place.doubt, shown.marks.get(place.doubt));
+  showDoubt(place.doubt);
+  goToDoubt(shown.marks.get(place.doubt));
 }
 
 /** A table's text has a line for each row. */
@@ -105,8 +114,18 @@ onCopy("copy-text", () => ({ "text/plain": harmlessText(shown.reading.pages.map(
 onPress("previous-doubt", () => stepThroughDoubts(-1));
 onPress("next-doubt", () => stepThroughDoubts(1));
 
+for (const pane of ["picture", "texts"].map(byId)) {
+  pane.addEventListener("click", (event) => {
+    const doubt = doubtAt(event, shown.marks);
+    if (doubt) showDoubt(doubt);
+  });
+}
+
 addEventListener("keydown", (event) => {
   const step = { n: 1, p: -1 }[event.key?.toLowerCase()];
-  const typing = event.target.closest("input, select, dialog") || event.ctrlKey || event.metaKey || event.altKey;
-  if (step && !typing && byId("viewer").checkVisibility()) stepThroughDoubts(step);
+  const typing = event.target.closest("input, select:not(#page), dialog") || event.ctrlKey || event.metaKey || event.altKey;
+  if (!step || typing || !byId("viewer").checkVisibility()) return;
+  // The list of pages would take P for the start of a name.
+  event.preventDefault();
+  stepThroughDoubts(step);
 });
