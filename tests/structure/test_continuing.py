@@ -124,6 +124,47 @@ def test_another_table_of_the_same_look(below, above, header, degrees):
     assert not table_on(pages[1]).continues
 
 
+def headed(layout, *texts, y=60):
+    for x, text in zip((70, 780 - _width(texts[1])), texts, strict=True):
+        layout.line(x, y, text)
+    return layout
+
+
+@pytest.mark.parametrize("header", [[], [HEADER]])
+@pytest.mark.parametrize(
+    ("account", "sheet", "joins"), [(40213377, 100, True), (40213378, 100, False), (40213377, 99, True)]
+)
+def test_a_letterhead_may_count_its_sheets(account, sheet, joins, header):
+    first = headed(page([HEADER, *FIRST]), "Account 40213377", "Leaf 99 for March", y=160)
+    second = headed(page([*header, *entries(6, 1)]), f"Account {account}", f"Leaf {sheet} for March", y=160)
+    assert table_on(read(first, second)[1]).continues == joins
+
+
+@pytest.mark.parametrize(("account", "joins"), [(3377, True), (3378, False)])
+def test_later_pages_may_have_a_letterhead_of_their_own(account, joins):
+    first = page([HEADER, *FIRST], ["Northern Example Bank", "Card ending 3377"])
+    second = headed(page([HEADER, *entries(6, 1)]), "Ms Ada Byron", f"Card xxxx {account}")
+    assert table_on(read(first, second)[1]).continues == joins
+
+
+def test_a_period_above_a_page_without_a_header_is_no_row():
+    rows = [[row[0].replace("/", "."), *row[1:]] for row in entries(34)]
+    layouts = page([HEADER, *rows[:28]]), page(rows[28:])
+    pages = read(*(headed(each, "Example Bank", "01.03.2025 - 30.04.2025", y=190) for each in layouts))
+    assert rows_of(pages) == [[HEADER, *rows]]
+
+
+def test_a_balance_may_be_brought_forward_where_dates_stand():
+    rest = [["Übertrag", "", "", "", FIRST[-1][-1]], *entries(5, 1)]
+    assert rows_of(read(page([HEADER, *FIRST]), page(rest))) == [[HEADER, *FIRST, *rest]]
+
+
+def test_a_number_over_the_last_column_is_not_the_rest_of_a_cell():
+    (second := Layout()).line(780 - _width("No 4021"), 60, "No 4021")
+    second.line(70, 400, "Terms of use")
+    assert rows_of(read(page([HEADER, *FIRST]), second)) == [[HEADER, *FIRST]]
+
+
 def test_other_years_are_another_header():
     def figures(years, seed):
         rows = [[row[1], row[2], row[4]] for row in entries(28, seed, 0)]

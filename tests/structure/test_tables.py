@@ -105,6 +105,71 @@ def test_two_tables_on_a_page_stay_two(look):
     assert found(layout) == [unwrapped(STATEMENT), fees]
 
 
+def days(count, rows):
+    return [[f"{at + 1:02}.03.2025", *rows(at)] for at in range(count)]
+
+
+def test_the_first_credit_does_not_end_a_table():
+    rows = [STATEMENT[0], *days(12, lambda at: ["Marlow Bakery", f"{at + 1}.40", "", "1,987.60"])]
+    rows[8] = ["", "Refund", "", "8.95", ""]
+    rows[2] = ["", "Salary", "", "3,150.00", "3,937.60"]
+    rows[4][1] += "\nof Monday\nand Tuesday\nand Friday\nand Sunday"
+    rows[1][2] = rows[3][2] = rows[4][2] = ""
+    assert found(draw(rows)) == [unwrapped(rows)]
+
+
+@pytest.mark.parametrize("second", ["28.03.2025", "14:05:33"])
+def test_a_second_date_or_a_time_stays_in_its_row(second):
+    rows = [["Date", "Details", "Amount"], *days(6, lambda at: ["Rent" + "\nMandate 12" * (at % 2), f"{at + 1},40-"])]
+    layout, y = Layout(), 200
+    for number, row in enumerate(rows):
+        row[0] += f"\n{second}" * bool(number)
+        for x, text in zip((60, 200, 500), row, strict=True):
+            for at, part in enumerate(text.splitlines()):
+                layout.line(x, y + 18 * at, part)
+        y += 36
+    assert found(layout) == [unwrapped(rows)]
+
+
+def test_the_first_name_alone_may_be_wrapped():
+    layout = draw(STATEMENT)
+    layout.line(68, 188, "Transaction")
+    assert found(layout)[0][0] == ["Transaction Date", *STATEMENT[0][1:]]
+
+
+def test_the_first_row_may_start_above_its_figures():
+    layout = draw([["Date", "Amount", "Balance", ""], *days(4, lambda _: ["12.40", "87.60", ""])], flush_left=1)
+    for y, text in (203, "Payee"), (225, "Tern Air of"), (242, "Hull"), (261, "Ely"), (289, "Rye"), (317, "Ayr"):
+        layout.line(600, y, text)
+    assert [row[-1] for row in found(layout)[0]] == ["Payee", "Tern Air of Hull", "Ely", "Rye", "Ayr"]
+
+
+@pytest.mark.parametrize(
+    ("names", "values"),
+    [
+        (("Pos.", "Item"), ("12.", "Hammock")),
+        (("Sum", "Memo"), ("40.00", "Hammock")),
+        (("Due", "Unit"), ("7.50", "EUR")),
+    ],
+)
+def test_columns_may_stand_little_further_apart_than_words(names, values):
+    rows = [["Date", *names, "Shop"], *days(5, lambda _: [*values, "Marlow Bakery of Hull"])]
+    layout = Layout()
+    for at, (day, one, other, shop) in enumerate(rows):
+        for x, text in (60, day), (292 - width(one), one), (300, other), (500, shop):
+            layout.line(x, 200 + 26 * at, text)
+    assert found(layout) == [rows]
+
+
+def test_a_dollar_far_from_its_figure_stays_with_it():
+    rows = [["Date", "Details", "Balance"], *days(5, lambda at: ["Marlow Bakery", f"1,98{at}.60"])]
+    layout = Layout()
+    for at, row in enumerate(rows):
+        for x, text in zip((60, 200, 470, 400), [*row, "$"][: 3 + bool(at)], strict=False):
+            layout.line(x, 200 + 26 * at, text)
+    assert [row[2] for row in found(layout)[0][1:]] == [f"$ {row[2]}" for row in rows[1:]]
+
+
 def test_a_table_beside_running_text_takes_none_of_it():
     rates = [["Term", "Rate", "Least"], *([f"{n} years", f"{n}.25%", f"{n},000"] for n in range(2, 7))]
     layout = draw(rates, "three rules", [460, 580, 680, 790], flush_left=1)

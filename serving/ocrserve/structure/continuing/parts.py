@@ -103,10 +103,15 @@ def _part_of(table: _Open, leaf: Leaf) -> _Part | None:
         if not all(foot.repeats(line, table.leaf) for line in table.below):
             return None
 
+    def is_header(line: Line) -> bool:
+        return bool(line.phrases[1:] and pattern.header_line(line, leaf))
+
+    cut_off = table.leaf.depth(table.last) > FULL
+    expected = cut_off and any(map(is_header, leaf.lines[:SAMPLE]))
+
     def is_letterhead(line: Line) -> bool:
-        if line.phrases[1:] and pattern.header_line(line, leaf):
-            return False
-        return is_running(line, leaf) or any(known.repeats(line, leaf) for known in table.letterheads)
+        known = (each.repeats(line, leaf) or (expected and each.allows(line, leaf)) for each in table.letterheads)
+        return not is_header(line) and (is_running(line, leaf) or any(known))
 
     lines = list(dropwhile(is_letterhead, leaf.lines))
     head = list(takewhile(lambda line: pattern.header_line(line, leaf), lines))
@@ -116,7 +121,7 @@ def _part_of(table: _Open, leaf: Leaf) -> _Part | None:
     move = pattern.move_for([line for line in (head + body)[:SAMPLE] if line.phrases[1:]] or body[:1], body[0], leaf)
     moved = [move.line(line) for line in body]
     count = _reach(moved, [leaf.table_of(line) for line in body], pattern)
-    if _is_part(moved[:count], pattern, move, headed=bool(head), cut_off=table.leaf.depth(table.last) > FULL):
+    if _is_part(moved[:count], pattern, move, headed=bool(head), cut_off=cut_off):
         return _Part(head, body[:count], move)
     found = leaf.table_of(body[0])
     if head and found and _names(found.cells or []) == _names(pattern.header):
@@ -141,7 +146,9 @@ def _reach(lines: Sequence[Line], tables: Sequence[Block | None], pattern: Patte
 
 
 def _is_part(lines: Sequence[Line], pattern: Pattern, move: Move, *, headed: bool, cut_off: bool) -> bool:
-    if lines[0].is_caption or not (headed or pattern.fits(lines[0])):
+    # The words for a balance brought forward may stand where dates do.
+    brought_forward = cut_off and lines[0].holds_data and any(map(pattern.fits, lines[1:2]))
+    if lines[0].is_caption or not (headed or brought_forward or pattern.fits(lines[0])):
         return False
     rows = [line for line in lines if line.phrases[1:]]
     if rows and pattern.is_another_header(rows[0]):
@@ -158,7 +165,8 @@ def _is_part(lines: Sequence[Line], pattern: Pattern, move: Move, *, headed: boo
         return True
     if len(columns) < 2:
         # The end of a wrapped cell, which any line would pass for once its page is shifted.
-        return cut_off and 0 not in places and abs(move.across) < pattern.size / 4
+        worded = not any(column.holds_figures for column in columns)
+        return cut_off and worded and 0 not in places and abs(move.across) < pattern.size / 4
     if any(column.holds_figures for column in pattern.columns[1:]):
         return any(phrase.figure for line in lines for phrase in line.phrases)
     return cut_off

@@ -186,7 +186,7 @@ def _edges(phrases: Sequence[Phrase]) -> NDArray[np.float64]:
 
 
 def _text(line: Line) -> str:
-    return plain(" ".join(phrase.text for phrase in line.phrases))
+    return plain(line.text)
 
 
 def _shape(text: str) -> str:

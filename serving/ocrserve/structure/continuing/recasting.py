@@ -21,7 +21,9 @@ def recast(leaf: Leaf, head: Sequence[Line], body: Sequence[Line], pattern: Patt
     # The first page's rows go before, as a few lines alone do not show how far apart rows stand.
     judged = rows_of([*pattern.body, *moved], columns, Rules([], []), pattern.size)
     lines = [(line, line is row[0]) for row in judged for line in row][len(pattern.body) :]
-    found = [_row(line, leaf) for line in body]
+    # A table that took in the letterhead has wrong columns, and so wrong rows.
+    spoilt = {leaf.table_of(line) for line in leaf.lines[: leaf.lines.index([*head, *body][0])]}
+    found = [None if leaf.table_of(line) in spoilt else _row(line, leaf) for line in body]
     rows: list[list[Parted]] = []
     for (line, starts), (above, own) in zip(lines, pairwise([None, *found]), strict=True):
         # Rows that were found with the page's rules stay.

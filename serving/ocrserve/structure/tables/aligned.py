@@ -100,8 +100,15 @@ class Growth:
             return fits and not crossed
         placed = [p for p in line.phrases[1:] if self._columns.at(p.centre) in self._figures or p.figure]
         figures = [phrase for phrase in placed if phrase.figure and not kinds.YEAR.fullmatch(phrase.text)]
-        aligned = any(at in self._figures for at in met) or (fits and not crossed)
+        aligned = any(at in self._figures for at in met) or ((fits or self._opens_column(line)) and not crossed)
         return aligned and crossed <= len(line.phrases) / 2 and 3 * len(figures) >= max(len(placed), 1)
+
+    def _opens_column(self, line: Line) -> bool:
+        """The first credit after many debits has only its description in a column that has shown so far."""
+        text, figure = line.phrases[-2:]
+        column = self._columns.each[min(self._figures) - 1]
+        inside = column.right < figure.left < self._area.right and bool(kinds.DECIMALS.search(figure.text))
+        return inside and abs(text.left - column.left) < 0.5 * self._size
 
     def _may_stand_between(self, at: int) -> bool:
         """A section's title, a line of a wrapped cell, or a row without figures."""
@@ -184,11 +191,20 @@ class Growth:
         if in_stub:
             # The stub's name may be wrapped, but a title stands further off.
             wrapped = step < 0.8 or kinds.runs_on(self._lines[at + 1].phrases[0].text) or self._is_ruled(at)
-            return wrapped and not ruled and step < 1.15
+            return (wrapped or self._starts_name(at)) and not ruled and step < 1.15
         if ruled:
             return self._is_ruled(at) and self._is_centred(line) and not self._lines[at - 1].is_caption
         below = self._rules.share_across(line.middle, self._lines[at + 1].middle, line.area.left, line.area.right)
         return step < WRAP_STEP or self._is_centred(line) or below > FULL
+
+    def _starts_name(self, at: int) -> bool:
+        """Whether it is in the type of the first name below, in a column with no room for both."""
+        own, (name, *others) = self._lines[at].phrases[0], self._lines[at + 1].phrases
+        if not others or not self._numeric or own.right > others[0].left or own.tokens[2:]:
+            return False
+        room = others[0].left - min(own.left, name.left) - self._size
+        alike = abs(own.tokens[0].height / name.tokens[0].height - 1) < 0.08
+        return alike and own.shared(name.left, name.right) > 0 and own.right - own.left + name.right - name.left > room
 
     def _is_centred(self, line: Line) -> bool:
         """Over the columns after the first."""
@@ -213,10 +229,12 @@ class Growth:
         return closed or kinds.runs_on(line.phrases[0].text) or self._step(at) < 0.8 or self._wraps_as_others(at)
 
     def _wraps_as_others(self, at: int) -> bool:
-        """Whether the first cell above had no room for its first word, in a table whose other rows wrap too."""
+        """Whether it is indented, or the cell above had no room for its first word, and other rows wrap too."""
         above, own = self._lines[at - 1].phrases[0], self._lines[at].phrases[0]
         steps = [
             self._step(other) for other in range(self._start + 1, self._stop) if not self._lines[other].phrases[1:]
         ]
         full = above.right + own.tokens[0].right - own.left > self._columns.each[0].right - self._size
-        return full and abs(own.left - above.left) < self._size and any(abs(s - self._step(at)) < 0.1 for s in steps)
+        hangs = own.left > self._columns.each[0].left + self._size and abs(own.left - above.left) < 3 * self._size
+        wrapped = hangs or (full and abs(own.left - above.left) < self._size)
+        return wrapped and any(abs(step - self._step(at)) < 0.1 for step in steps)

@@ -46,7 +46,9 @@ class Column:
 
     @property
     def holds_dates(self) -> bool:
-        return sum(bool(kinds.DATE.fullmatch(phrase.text)) for phrase in self.phrases) > 0.6 * len(self.phrases)
+        """A time may stand beside or below each."""
+        days = [day for phrase in self.phrases if (day := kinds.TIME.sub("", phrase.text).rstrip(", "))]
+        return sum(bool(kinds.DATE.fullmatch(day)) for day in days) > 0.6 * len(days)
 
     def joined(self, other: "Column") -> "Column":
         return Column(self.left, other.right, self.phrases + other.phrases, self.lines | other.lines)

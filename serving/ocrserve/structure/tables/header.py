@@ -8,6 +8,7 @@ from ocrserve.structure.sheet import Token, around
 from ocrserve.structure.tables import kinds
 from ocrserve.structure.tables.columns import Columns
 from ocrserve.structure.tables.phrases import Line, Phrase
+from ocrserve.structure.tables.rows import HALF_STEP
 from ocrserve.structure.tables.rules import Rules
 
 MAX_LINES = 14
@@ -79,11 +80,14 @@ def _starts_body(lines: Sequence[Line], at: int, data: Sequence[int]) -> bool:
     )
     if kinds.DATE.fullmatch(line.phrases[0].text) and line.area.left < rows[0][0].right:
         return True
+    # A wrapped cell of the first row may be centred on it.
+    above, below = line.middle - lines[at - 1].middle, lines[at + 1].middle - line.middle
+    if at and at + 1 == data[0] and below < min(HALF_STEP * (line.area.bottom - line.area.top), above / 2):
+        return True
     if line.phrases[-1].centre > figures - (line.area.bottom - line.area.top) and line.area.left > rows[0][0].right:
         return False
     if not at or line.phrases[2:] or (line.phrases[1:] and line.area.right > figures):
         return not line.phrases[1:]
-    above, below = line.middle - lines[at - 1].middle, lines[at + 1].middle - line.middle
     return not kinds.runs_on(line.phrases[0].text) and above > 0.85 * below
 
 

@@ -18,6 +18,9 @@ DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}\.?|\d\d?/\d\d|\d\d\.\d\d\.|\d\d-\d\d|20\d\d[01]\d[0-3]\d|(?:\d{{4}}年)?\d\d?月\d\d?日"
     rf"|\d\d?\.?[- ]?{_MONTH}(?:[- ]?\d\d(?:\d\d)?)?|{_MONTH} ?\d\d?(?:,? \d{{4}})?"
 )
+TIME = re.compile(r"[0-2]?\d:[0-5]\d(?::[0-5]\d)?(?: ?[AaPp][Mm])?$")
+# It has only digits and points, as a figure has.
+DOTTED_DATE = re.compile(r"[0-3]?\d\.[01]?\d\.(?:19|20)\d\d|[0-3]\d\.[01]\d\.(?:\d\d)?")
 LABELLED = re.compile(r"[^\W\d][:\uff1a] ?\w")
 BULLET = re.compile("[•·●○◦▪■□◆❖➢►▶✓]")
 ENUMERATOR = re.compile(r"\(?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivxIVX]{1,5})[.)]|\[\d+\]|[-\u2013*o]|\(\w\)")
@@ -32,7 +35,8 @@ CAPTION = re.compile(
 
 
 def is_figure(text: str) -> bool:
-    return bool(FIGURE.fullmatch(text) or RANGE.fullmatch(text) or NIL.fullmatch(text))
+    shaped = FIGURE.fullmatch(text) or RANGE.fullmatch(text) or NIL.fullmatch(text)
+    return bool(shaped) and not DOTTED_DATE.search(text)
 
 
 def runs_on(text: str) -> bool:

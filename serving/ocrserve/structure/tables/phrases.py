@@ -1,11 +1,12 @@
 """Words into phrases, which no column's border parts, and those into lines across the page."""
 
+import math
 import re
 import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import TypeVar
 
 from ocrserve.structure.sheet import Area, Token, around, text_of
@@ -14,6 +15,8 @@ from ocrserve.structure.tables.rules import Rules
 
 # In word heights: the gap that ends a phrase, and how far the middles in one line differ.
 GAP, LEVEL = 0.5, 0.36
+# The narrowest gutter: in word heights, and in the table's own spaces.
+NARROW_GAP, WIDE_SPACE = 0.38, 1.6
 # In widths of a character, for type of fixed pitch, whose spaces are wide.
 GAP_IN_LETTERS = 1.35
 # How far a rule may lie within the box of a word, and a bullet from its text.
@@ -45,6 +48,10 @@ class Line:
         return around(self.phrases)
 
     @cached_property
+    def text(self) -> str:
+        return " ".join(phrase.text for phrase in self.phrases)
+
+    @cached_property
     def middle(self) -> float:
         return statistics.median(phrase.middle for phrase in self.phrases)
 
@@ -69,9 +76,11 @@ def phrases_of(tokens: Iterable[Token], rules: Rules) -> list[Phrase]:
     for row in _level([token for token in tokens if token.level and not kinds.FILLER.fullmatch(token.text)]):
         row = _without_spaced_leaders(row)
         near = Rules([], [rule for rule in rules.down if row and rule.start < row[0].bottom and rule.end > row[0].top])
+        gaps = [b.left - a.right for a, b in pairwise(row) if b.space and b.left - a.right < a.height]
+        space = statistics.median_low(gaps or [math.inf])
         groups: list[list[Token]] = []
         for token in row:
-            if groups and _goes_on(groups[-1], token, near):
+            if groups and _goes_on(groups[-1], token, near, space):
                 groups[-1].append(token)
             else:
                 groups.append([token])
@@ -84,18 +93,27 @@ def lines_of(phrases: Iterable[Phrase]) -> list[Line]:
 
 
 def parted_at_names(head: Sequence[Line], body: Sequence[Line]) -> tuple[list[Line], list[Line]]:
-    """A number or a date may stand as close to the next column as words do. The header shows where that starts."""
-    lines = [*head, *body]
-    for name in head[-1].phrases if head else ():
-        for word in name.tokens[1:]:
-            x, slack = word.left, 0.2 * word.height
-            cuts = {p: _cut(p, x, slack) for line in body for p in line.phrases if p.left < x - 2 * slack < p.right}
-            clean = [p for p, at in cuts.items() if at and not p.figure and _is_number_or_date(text_of(p.tokens[:at]))]
-            # A day and its month are one, and months recur.
-            months = [p.tokens[1].text for p in clean if kinds.DATE.fullmatch(p.text)]
-            if len(clean) - len(months) + len(set(months)) >= max(3, 0.8 * len(cuts)):
-                lines = [Line([part for p in line.phrases for part in _halves(p, _cut(p, x, slack))]) for line in lines]
-    return lines[: len(head)], lines[len(head) :]
+    """A column may stand almost as close to the next as words do, or quite so after a number. Its name shows where."""
+    lines, phrases = [*head[-1:], *body], [phrase for line in body for phrase in line.phrases]
+    spaces = [b.left - a.right for p in phrases for a, b in pairwise(p.tokens) if b.space or a.line != b.line]
+    usual = statistics.median(spaces or [math.inf])
+    for before, word in pairwise(token for line in head[-1:] for name in line.phrases for token in name.tokens):
+        x, slack, wide = word.left, 0.2 * word.height, max(WIDE_SPACE * usual, NARROW_GAP * word.height)
+        cuts = {p: _cut(p, x, slack) for p in phrases if p.left < x - 2 * slack and p.right > x}
+        clean = [p for p, at in cuts.items() if at and not p.figure and _is_number_or_date(text_of(p.tokens[:at]))]
+        # A day and its month are one, and months recur.
+        months = [p.tokens[1].text for p in clean if kinds.DATE.fullmatch(p.text)]
+        apart = sum(at > 0 and _are_apart(p.tokens[at - 1], p.tokens[at], wide) for p, at in cuts.items())
+        starts = apart or any(abs(phrase.left - x) < slack for phrase in phrases)
+        set_off = starts and x - before.right > wide and apart >= 0.8 * len(cuts)
+        if set_off or len(clean) - len(months) + len(set(months)) >= max(3, 0.8 * len(cuts)):
+            lines = [Line([part for p in line.phrases for part in _halves(p, _cut(p, x, slack))]) for line in lines]
+    return [*head[:-1], *lines[: bool(head)]], lines[bool(head) :]
+
+
+def _are_apart(one: Token, other: Token, gap: float) -> bool:
+    """A currency sign may stand far from its figure."""
+    return other.left - one.right > gap and any(map(str.isalnum, one.text))
 
 
 def _cut(phrase: Phrase, x: float, slack: float) -> int:
@@ -107,7 +125,7 @@ def _halves(phrase: Phrase, at: int) -> list[Phrase]:
 
 
 def _is_number_or_date(text: str) -> bool:
-    return text.isdigit() or bool(kinds.DATE.fullmatch(text))
+    return text.removesuffix(".").isdigit() or bool(kinds.DATE.fullmatch(text))
 
 
 def _level(items: Iterable[Item]) -> list[list[Item]]:
@@ -131,7 +149,8 @@ def _without_spaced_leaders(row: list[Token]) -> list[Token]:
     ]
 
 
-def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
+def _goes_on(group: list[Token], token: Token, rules: Rules, space: float) -> bool:
+    """`space` is the usual one in their line."""
     last, height = group[-1], min(group[-1].height, token.height)
     gap, slack = token.left - last.right, RULE_SLACK * height
     if rules.down_between(max(last.right - slack, last.centre), min(token.left + slack, token.centre), token.middle):
@@ -148,6 +167,11 @@ def _goes_on(group: list[Token], token: Token, rules: Rules) -> bool:
     letter = (last.right - last.left + token.right - token.left) / (len(last.text) + len(token.text))
     if gap > max(GAP * height, min(GAP_IN_LETTERS * letter, 0.8 * height)):
         return False
+    # Wide letters are not of fixed pitch if their spaces are narrow.
+    if gap > max(GAP * height, WIDE_SPACE * space) and kinds.FIGURE.fullmatch(last.text):
+        return False
+    if kinds.NIL.fullmatch(last.text) and kinds.DOTTED_DATE.fullmatch(token.text):
+        return True
     if kinds.FIGURE.fullmatch(token.text) and any(
         k.fullmatch(text_of(group)) for k in (kinds.FIGURE, kinds.YEAR, kinds.RANGE)
     ):

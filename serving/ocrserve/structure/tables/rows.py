@@ -112,6 +112,16 @@ def _usual_steps(steps: Sequence[tuple[float, bool]], size: float) -> tuple[floa
     return statistics.median(others[:cut]), statistics.median(others[cut:])
 
 
+def _with_first_dates(lines: Sequence[Parted], column: set[int]) -> set[Parted]:
+    """Return the lines with a date, but for the second of each pair where a row has two: of booking and of value."""
+    dated = {n for n in lines if any(not kinds.TIME.fullmatch(n.cells[at].text) for at in column & n.cells.keys())}
+    rows = sum(bool(line.figures) for line in lines)
+    pairs = [(a, b) for a, b in pairwise(lines) if {a, b} <= dated and bool(a.figures) != bool(b.figures)]
+    seconds = [{other for one, other in pairs if bool(one.figures) == first} for first in (True, False)]
+    second = max(seconds, key=len)
+    return dated - second if len(second) > max(0.7 * rows, 1) else dated
+
+
 class _Judge:
     """Weighs the signs that a line starts a row."""
 
@@ -128,7 +138,8 @@ class _Judge:
         worded = [text for text in starts if text[0].isalpha()]
         self._capitalised = sum(map(kinds.runs_on, worded)) <= len(worded) / 2
         # Otherwise figures stand on a row's first line, or in its middle.
-        early = [at for at, line in enumerate(lines) if self._dated & line.cells.keys() and not line.figures]
+        self._opening = _with_first_dates(lines, self._dated)
+        early = [at for at, line in enumerate(lines) if line in self._opening and not line.figures]
         late = sum(bool(lines[at - 1].figures) for at in early if at)
         self._figures_last = late > 0.6 * max(len(early) - 1, 1)
 
@@ -153,8 +164,10 @@ class _Judge:
         if step < HALF_STEP * self._size:
             return -9
         score = self._by_step(step)
-        if self._dated & line.cells.keys():
+        if line in self._opening:
             score += 4
+        elif self._dated & line.cells.keys():
+            score -= 4
         elif line.figures:
             score += -1.5 if self._figures_last else 0.8
         elif 0 not in line.cells:
