@@ -170,6 +170,30 @@ def test_a_dollar_far_from_its_figure_stays_with_it():
     assert [row[2] for row in found(layout)[0][1:]] == [f"$ {row[2]}" for row in rows[1:]]
 
 
+def test_the_same_header_again_starts_another_account():
+    first, second = [*STATEMENT[:2], *STATEMENT[3:]], STATEMENT[:2] + STATEMENT[-1:]
+    layout = draw(second, top=366, layout=draw(first))
+    layout.line(68, 348, "Savings account")
+    assert found(layout) == [first, second]
+
+
+def test_a_total_does_not_join_the_columns_of_the_only_row():
+    rows = [["Date", "Description", "Amount"], ["03/01", "Marlow Bakery", "12.40"]]
+    layout = draw([*rows, ["Total of all your withdrawals", "", "12.40"]], borders=[60, 130, 430, 550])
+    assert found(layout)[0][:2] == rows
+
+
+def test_a_bar_keeps_its_place_in_a_cell():
+    rows = [STATEMENT[0], *days(4, lambda at: ["Marlow Bakery" if at else "Rent | March", "12.40", "", "87.60"])]
+    assert found(draw(rows)) == [rows]
+
+
+@pytest.mark.parametrize("third", [["Invoice: 2041", "Date: 3 March", "Due: 2 April", ""], ["From", "Ayr", "Ely", ""]])
+def test_addresses_side_by_side_are_no_table(third):
+    one, two = ["Bill to", "Quill Ltd", "12 Mill Lane", "Leeds LS1 4AB"], ["Ship to", "Tern", "Weg 4", "48143 Hamm"]
+    assert found(draw(list(zip(one, two, third, strict=True)), borders=[60, 300, 540, 790], flush_left=3)) == []
+
+
 def test_a_table_beside_running_text_takes_none_of_it():
     rates = [["Term", "Rate", "Least"], *([f"{n} years", f"{n}.25%", f"{n},000"] for n in range(2, 7))]
     layout = draw(rates, "three rules", [460, 580, 680, 790], flush_left=1)

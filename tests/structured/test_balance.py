@@ -124,6 +124,8 @@ def test_the_check_runs_over_pages_and_changes_nothing():
         [[english(move), english(move * 2), english(move * 3)] for move, _ in ledger()],
         [[f"{at + 1}", f"{count}", "19.99", english(19.99 * count)] for at, count in enumerate([1, 1, 1, 2, 1, 1, 1])],
         [["33.33", "33.33"], ["16.67", "50.00"], ["12.34", "62.35"], ["20.00", "82.35"], ["17.65", "100.00"]],
+        [["85.00", amount] for amount in ("85.00", "170.00", "255.00")]
+        + [["", t] for t in ("510.00", "40.80", "550.80")],
         [["Tea", "Green"], ["Ink", ""]],
     ],
 )

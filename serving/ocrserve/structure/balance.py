@@ -130,7 +130,7 @@ def _likeliest_rule(columns: list[Column], none_empty: bool) -> Rule | None:
 
 
 def _steps(rule: Rule, pages: Sequence[int]) -> Iterator[tuple[list[int], bool, Decimal]]:
-    """Yield the rows up to each balance but the first, whether they add up, and by how much the balance changed."""
+    """Yield the rows up to each balance but the first, whether they may add up, and the change that they prove."""
     balances, moves = rule.balance.values, _moves(rule, pages)
     order = range(len(moves))[:: -1 if rule.newest_first else 1]
     stated = [(row, balance) for row in order if (balance := balances[row]) is not None]
@@ -152,7 +152,7 @@ def _steps(rule: Rule, pages: Sequence[int]) -> Iterator[tuple[list[int], bool, 
         anew = rows == [row] and moves[row] == moves[before] == {ZERO} and pages[row] == pages[before]
         right = balance in reached or not reached or anew
         starts = {balance} if right or len(reached) > 16 else {balance, *reached}
-        yield rows, right, balance - earlier
+        yield rows, right, balance - earlier if balance in reached else ZERO
         if right:
             yield from (([at], False, ZERO) for at in rows if at != row and _has_digits(rule.balance.texts[at]))
 

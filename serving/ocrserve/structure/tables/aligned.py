@@ -129,12 +129,22 @@ class Growth:
         ruled = self._is_ruled(at + 2) and not self._is_ruled(at + 1) and not self._is_ruled(at - 1)
         return ruled and bool(self._over_figures(line))
 
+    def _repeats_names(self, at: int) -> bool:
+        """The same header again starts another table, such as the next account's."""
+        line = self._lines[at]
+        if not (self._numeric and line.phrases[2:] and self._over_figures(line)) or any(map(str.isdigit, line.text)):
+            return False
+        named = len(line.phrases) >= len(self._columns.each) and not any(phrase.figure for phrase in line.phrases)
+        return named and any(other.text == line.text for other in self._lines if other is not line)
+
     def _last_row(self, places: range) -> int | None:
         """Return the last of these lines that only rows, and what may stand between them, lead up to."""
         last, between, crossing = None, 0.0, 0
         for at in places:
             line, step = self._lines[at], self._step(at + (places.step < 0))
             if step > (MAX_STEP if self._numeric else 0.7 * MAX_STEP) or between > MAX_BETWEEN or crossing > 2:
+                break
+            if self._repeats_names(at):
                 break
             if self._is_row(line):
                 last, between, crossing = at, 0, 0

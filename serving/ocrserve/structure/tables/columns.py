@@ -74,7 +74,7 @@ class Columns:
 
 def columns_of(head: Sequence[Line], body: Sequence[Line], rules: Rules, size: float) -> Columns:
     walls = _walls([*head, *body], rules, size)
-    spans = _spans([line for line in body if line.phrases[1:]] or body, walls)
+    spans = _spans(_plain_rows(head, body), walls)
     columns = [Column(*span) for span in spans]
     for number, line in enumerate(body):
         for phrase in line.phrases:
@@ -93,6 +93,16 @@ def columns_of(head: Sequence[Line], body: Sequence[Line], rules: Rules, size: f
     middles = [(one.right + other.left) / 2 for one, other in pairwise(columns)]
     borders = [middle if wall is None else wall for wall, middle in zip(between, middles, strict=True)]
     return Columns(columns, borders, [wall is not None for wall in between])
+
+
+def _plain_rows(head: Sequence[Line], body: Sequence[Line]) -> Sequence[Line]:
+    """Leave out a total whose label lies under two names, if other rows have a cell under each."""
+    rows = [line for line in body if line.phrases[1:]]
+    names = head[-1].phrases if head else []
+    under = [[sum(p.shared(name.left, name.right) > 0 for name in names) for p in row.phrases] for row in rows]
+    if names and 2 * under.count([1] * len(names)) >= len(rows):
+        rows = [row for row, counts in zip(rows, under, strict=True) if counts[0] < 2]
+    return rows or body
 
 
 def _walls(lines: Sequence[Line], rules: Rules, size: float) -> list[float]:

@@ -35,7 +35,9 @@ class Grid:
         places = {place: spot for spot in self.spots for place in product(spot.rows, spot.columns)}
         for token in tokens:
             x = token.left if token.level else token.centre
-            places[bisect(self.ys[1:-1], token.middle), bisect(self.xs[1:-1], x)].tokens.append(token)
+            own = places[bisect(self.ys[1:-1], token.middle), bisect(self.xs[1:-1], x)].tokens
+            later = (at for at, other in enumerate(own) if other.line == token.line and other.place > token.place)
+            own.insert(next(later, len(own)), token)
 
     def block(self, sheet: Sheet) -> Block:
         cells = []

@@ -16,6 +16,11 @@ from ocrserve.structure.tables.rules import Rules
 MIN_FILL = 0.3
 # The width of the drawings among its words, as a share of theirs.
 MAX_DRAWN = 0.25
+# Before its town, after its state, or a British or Canadian one.
+POSTCODE = re.compile(
+    r"^(?:[A-Z]{1,2}-)?\d{4,5} [A-ZÀ-Ý]|\b[A-Z]{2,3} \d{4,5}\b|\b[A-Z]{1,2}\d[A-Z\d]? \d[A-Z][A-Z\d]\b"
+)
+ADDRESS_LINES = 7
 # What stands over the numbers of a table of contents.
 PAGE = re.compile("(?i:pages?|seite|p[áa]gina|页码?)|[a-z].*|")
 
@@ -56,7 +61,7 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
         _share(column, lambda text: text.endswith((":", "\uff1a")) or text.startswith(":")) > 0.5 for column in used
     )
     prose = all(_is_prose(column) for column in used)
-    if labels or prose:
+    if labels or prose or (not ruled and _are_addresses(used, len(rows))):
         return False
     return paired >= 2 and named if ruled else len(used) >= 3 and paired + grid.header_rows >= 4
 
@@ -115,6 +120,13 @@ def _is_aligned(column: Column, size: float) -> bool:
         if sum(abs(edge - usual) < 0.6 * size for edge in edges) >= 0.55 * len(edges):
             return True
     return False
+
+
+def _are_addresses(columns: Sequence[Column], lines: int) -> bool:
+    """Each has one postcode, where a table's column would have one in every row. Labelled values may stand beside."""
+    addresses = sum(sum(bool(POSTCODE.search(p.text)) for p in column.phrases) == 1 for column in columns)
+    labelled = sum(_share(column, kinds.LABELLED.search) > 0.5 for column in columns)
+    return lines <= ADDRESS_LINES and addresses > 0 and addresses + labelled >= 2
 
 
 def _is_prose(column: Column) -> bool:
