@@ -214,3 +214,11 @@ def test_a_page_with_one_line_keeps_it():
     layout.line(90, 30, "42")
     assert blocks(analysed(layout)[0]) == [("paragraph", "42")]
     assert analysed(Layout())[0].blocks == []
+
+
+def test_a_large_name_is_no_part_of_the_small_print_close_beside_it():
+    layout = prose(300)
+    layout.line(90, 180, "ACME", 48)
+    layout.line(layout.lines[-1][1][1, 0] + 20, 202, "Notes on the flood in the valley")
+    [page] = analysed(layout)
+    assert {"ACME", "Notes on the flood in the valley"} <= {block.text for block in page.blocks}

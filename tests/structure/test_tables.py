@@ -273,6 +273,23 @@ def contents():
     return draw([[name, str(3 + 4 * at)] for at, name in enumerate(names)], borders=[60, 500, 600], flush_left=1)
 
 
+def contents_with_leaders():
+    layout = Layout()
+    for at, name in enumerate(["Summary of the year", "Our year", "Risks", "Accounts", "Notes", "Index"]):
+        layout.line(60, 200 + 26 * at, name)
+        layout.line(580 if at else 560, 200 + 26 * at, str(3 + 4 * at) if at else ".. 3")
+        layout.rules.append(((100, 221 + 26 * at), (600, 221 + 26 * at)))
+    return layout
+
+
+def boxed_footer():
+    layout = Layout()
+    layout.table(500, 1006, [["May 2011", "37"]])
+    layout.line(660, 984, "Bank")
+    layout.rules += [((500, 980), (800, 980)), *(((x, 980), (x, 1006)) for x in (500, 650, 800))]
+    return layout
+
+
 def chart():
     layout = Layout()
     for at in range(6):
@@ -294,6 +311,8 @@ def panels():
     return layout
 
 
-@pytest.mark.parametrize("page", [columns_of_text, numbered_list, addresses, contents, chart, panels])
+@pytest.mark.parametrize(
+    "page", [columns_of_text, numbered_list, addresses, contents, contents_with_leaders, boxed_footer, chart, panels]
+)
 def test_what_is_no_table(page):
     assert found(page()) == []

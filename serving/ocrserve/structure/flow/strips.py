@@ -114,7 +114,7 @@ def _akin(row: list[Strip]) -> Iterator[list[Strip]]:
             and not AMOUNT.search(strip.text)
             and not is_label(before.text)
         )
-        apart = unlike and strip.left - before.right > GAP * large
+        apart = unlike and strip.left - before.right > GAP * small
         if apart and all(count_letters(s.text) > 2 for s in (before, strip)):
             yield row[start:at]
             start = at

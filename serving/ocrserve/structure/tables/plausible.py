@@ -23,6 +23,8 @@ POSTCODE = re.compile(
 ADDRESS_LINES = 7
 # What stands over the numbers of a table of contents.
 PAGE = re.compile("(?i:pages?|seite|p[áa]gina|页码?)|[a-z].*|")
+# Its first entry, taken for a header since leaders look like rules. A year has more digits.
+FIRST_PAGE = re.compile(r"[. ]*\d{1,3}")
 
 
 def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
@@ -40,21 +42,19 @@ def is_table(grid: Grid, rules: Rules, size: float, *, boxed: bool) -> bool:
     if all(map(kinds.is_figure, texts)) and sum(map(len, filled)) < 0.85 * len(rows) * len(columns):
         return False
     ragged = sum(not _is_aligned(column, size) for column in used)
+    names = sum(spot.rows.start < grid.header_rows and bool(spot.tokens) for spot in grid.spots)
     if boxed:
-        return not _is_drawing(grid, rules, size) and (paired + bool(grid.header_rows) >= 2) and paired >= len(rows) / 4
+        return not _is_drawing(grid, rules, size) and paired + (names >= 2) >= 2 and paired >= len(rows) / 4
     if ragged > len(used) / 3 or paired < len(rows) / 3 or _is_drawing(grid, rules, size):
         return False
     area = grid.area
     ruled = sum(rule.end - rule.start > 0.8 * (area.right - area.left) for rule in rules.across) >= 2
-    named = sum(spot.rows.start < grid.header_rows and bool(spot.tokens) for spot in grid.spots) >= max(
-        2, len(used) - 1
-    )
+    named = names >= max(2, len(used) - 1)
     if len(used) == 2 and _share(used[0], kinds.ENUMERATOR.fullmatch) > 0.7 and not (named and ruled):
         return False
     if any(column.holds_figures for column in used[1:]):
-        if _is_contents(used) and not (
-            named and (ruled or not PAGE.fullmatch(text_of(grid.spots[len(columns) - 1].tokens)))
-        ):
+        title = text_of(grid.spots[len(columns) - 1].tokens)
+        if _is_contents(used) and (not named or FIRST_PAGE.fullmatch(title) or (PAGE.fullmatch(title) and not ruled)):
             return False
         return paired >= 3 or (named and (len(used) >= 3 or paired >= 2))
     labels = any(
