@@ -1,4 +1,4 @@
-"""Run ocrserve and RapidOCR 3.10 on OpenVINO by turns over folders of scans, and compare them."""
+"""Run ocrserve, RapidOCR 3.10 on OpenVINO and faster-paddle by turns over folders of scans, and compare them."""
 
 import argparse
 import statistics
@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.contenders import Figures, Ocrserve, RapidOcr, images_in
+from benchmarks.contenders import Figures, Ocrserve, Peer, faster_paddle, images_in, rapid_ocr
 from ocrserve.engines.cores import usable_cores
 from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from tools.weights import repository
 
 LATENCY_PAGES = 5
 
-Contender = Ocrserve | RapidOcr
+Contender = Ocrserve | Peer
 
 
 def main() -> None:
@@ -23,9 +23,13 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="PNG or JPEG pages; NAME.txt is the truth for NAME.png")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pages", type=int, help="pages a run; a smaller folder is repeated (default: the folder)")
+    parser.add_argument("--preset", choices=["small", "tiny"], default="small", help="RapidOCR runs only small")
+    parser.add_argument("--batch-only", action="store_true", help="leave out the server, and so half of the time")
     arguments = parser.parse_args()
-    with repository() as root:
-        contenders: list[Contender] = [Ocrserve(root), RapidOcr(usable_cores())]
+    peers = [rapid_ocr(usable_cores())] if arguments.preset == "small" else []
+    peers.append(faster_paddle(usable_cores(), arguments.preset))
+    with repository(arguments.preset) as root:
+        contenders: list[Contender] = [Ocrserve(root), *peers]
         for index, folder in enumerate(arguments.folders):
             images = images_in(folder)
             if index == 0:
@@ -36,19 +40,20 @@ def main() -> None:
             rounds: dict[str, list[Figures]] = defaultdict(list)
             for turn in range(arguments.rounds):
                 for contender in contenders[:: -1 if turn % 2 else 1]:
-                    rounds[contender.name].append(measure(contender, pages))
+                    rounds[contender.name].append(measure(contender, pages, served=not arguments.batch_only))
             print(f"\n{folder.name}: {len(pages)} pages, {usable_cores()} cores, medians of {arguments.rounds} rounds")
-            report(rounds[Ocrserve.name], rounds[RapidOcr.name])
+            for peer in peers:
+                report(rounds[Ocrserve.name], rounds[peer.name], peer.name)
 
 
-def measure(contender: Contender, pages: Sequence[Path]) -> Figures:
+def measure(contender: Contender, pages: Sequence[Path], *, served: bool = True) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         every, few, out, spare = (Path(tempfile.mkdtemp(dir=scratch)) for _ in range(4))
         names = {f"{index:06}{page.suffix}": page for index, page in enumerate(pages)}
         for index, (name, page) in enumerate(names.items()):
             for folder in (every, few) if index < LATENCY_PAGES else (every,):
                 (folder / name).symlink_to(page.resolve())
-        figures = contender.batch(every, out) | contender.served(few, every, spare)
+        figures = contender.batch(every, out) | (contender.served(few, every, spare) if served else {})
         readings = {page.with_suffix(".txt"): (out / f"{name}.txt").read_text("utf-8") for name, page in names.items()}
     pairs = [(truth.read_text("utf-8-sig"), text) for truth, text in readings.items() if truth.exists()]
     return figures | scores(pairs)
@@ -59,15 +64,15 @@ def scores(pairs: Sequence[tuple[str, str]]) -> Figures:
     return {name: f1(pairs, counter) for name, counter in counters.items()} if pairs else {}
 
 
-def report(ours: Sequence[Figures], theirs: Sequence[Figures]) -> None:
-    print(f"{'':26}{Ocrserve.name:>10}{RapidOcr.name:>10}  ratio (lowest to highest round), or difference")
-    for figure in theirs[0]:
+def report(ours: Sequence[Figures], theirs: Sequence[Figures], peer_name: str) -> None:
+    print(f"{'':26}{Ocrserve.name:>10}{peer_name:>14}  ratio (lowest to highest round), or difference")
+    for figure in [figure for figure in theirs[0] if figure in ours[0]]:
         mine = [run[figure] for run in ours]
         peer = [run[figure] for run in theirs]
         ratios = sorted(a / b if b else float("nan") for a, b in zip(mine, peer, strict=True))
         a, b = statistics.median(mine), statistics.median(peer)
         spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-        print(f"{figure:26}{a:10.2f}{b:10.2f}  {f'{a - b:+.2f}' if 'F1' in figure else spread}", flush=True)
+        print(f"{figure:26}{a:10.2f}{b:14.2f}  {f'{a - b:+.2f}' if 'F1' in figure else spread}", flush=True)
 
 
 if __name__ == "__main__":

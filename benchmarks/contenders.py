@@ -1,4 +1,4 @@
-"""Running ocrserve and RapidOCR as their users do, and measuring them from outside."""
+"""Running ocrserve and its peers as their users do, and measuring them from outside."""
 
 import json
 import statistics
@@ -79,10 +79,11 @@ class Ocrserve:
 
 
 @dataclass(frozen=True)
-class RapidOcr:
+class Peer:
+    name: str
+    variant: str
+    python: Path
     cores: int
-    device: str = "cpu"
-    name = "RapidOCR"
 
     def batch(self, pages: Path, out: Path) -> Figures:
         run, spans = self._run(self.cores, pages, out)
@@ -105,17 +106,21 @@ class RapidOcr:
         return costs | {RUNNING_RATE: len(spans) / reading}, [text.read_text("utf-8") for text in sorted(out.iterdir())]
 
     def _run(self, workers: int, pages: Path, out: Path) -> tuple[Watched, list[Span]]:
-        script = Path(__file__).with_name("rapidocr_worker.py")
-        run = Watched(
-            *[[_peer_python(self.device), script, self.device, self.cores // workers, SAMPLE, pages, out]] * workers
-        )
+        script = [self.python, Path(__file__).with_name("peer_worker.py"), self.name, self.variant]
+        run = Watched(*[[*script, self.cores // workers, SAMPLE, pages, out]] * workers)
         return run, [span for output in run.finish() for span in json.loads(output.splitlines()[-1])]
 
 
-def _peer_python(device: str) -> Path:
+def rapid_ocr(cores: int, device: str = "cpu") -> Peer:
     runtime = "onnxruntime-gpu" if device == "cuda" else "openvino"
     packages = ["rapidocr==3.10.0", *(f"{name}=={version(name)}" for name in (runtime, "pypdfium2"))]
-    return python_with(packages, ["onnxruntime-gpu[cuda,cudnn]"] if device == "cuda" else [])
+    libraries = ["onnxruntime-gpu[cuda,cudnn]"] if device == "cuda" else []
+    return Peer("RapidOCR", device, python_with(packages, libraries), cores)
+
+
+def faster_paddle(cores: int, size: str) -> Peer:
+    """It reads no PDF."""
+    return Peer("faster-paddle", size, python_with(["faster-paddle==1.0.4"]), cores)
 
 
 def python_with(packages: Sequence[str], libraries: Sequence[str] = ()) -> Path:

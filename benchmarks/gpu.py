@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.contenders import RUNNING_RATE, RapidOcr, images_in
+from benchmarks.contenders import RUNNING_RATE, Peer, images_in, rapid_ocr
 from benchmarks.servers import serving
 from ocrserve.engines.cores import usable_cores
 from tools.weights import OCRSERVE, repository
@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="as for `ocrserve qualify`")
     arguments = parser.parse_args()
     images, os.environ["OCRSERVE_DEVICE"] = images_in(arguments.folder), arguments.device
-    peer = RapidOcr(min(PEER_PROCESSES, usable_cores()), arguments.device)
+    peer = rapid_ocr(min(PEER_PROCESSES, usable_cores()), arguments.device)
     with repository() as root:
         gates = [*OCRSERVE, "qualify", *map(str, images[:14]), f"--repository={root}", *["--quick"] * arguments.quick]
         if (status := subprocess.run(gates, check=False).returncode) > 1:
@@ -51,7 +51,7 @@ def main() -> None:
     sys.exit(status)
 
 
-def peers_rate(peer: RapidOcr, images: Sequence[Path]) -> float:
+def peers_rate(peer: Peer, images: Sequence[Path]) -> float:
     with tempfile.TemporaryDirectory() as pages, tempfile.TemporaryDirectory() as out:
         for image in images:
             Path(pages, image.name).symlink_to(image.resolve())

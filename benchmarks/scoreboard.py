@@ -8,7 +8,7 @@ from pathlib import Path
 import pypdfium2 as pdfium
 
 from benchmarks.compare import Contender, report, scores
-from benchmarks.contenders import SAMPLE, Figures, Ocrserve, RapidOcr
+from benchmarks.contenders import SAMPLE, Figures, Ocrserve, rapid_ocr
 from benchmarks.processes import Watched
 from ocrserve.engines.cores import usable_cores
 from tools.weights import OCRSERVE, repository
@@ -27,14 +27,14 @@ def main() -> None:
     with repository() as root:
         # Fills the cache of compiled models.
         Watched([*OCRSERVE, "read", SAMPLE, "--repository", root]).finish()
-        contenders: list[Contender] = [Ocrserve(root), RapidOcr(usable_cores())]
+        contenders: list[Contender] = [Ocrserve(root), peer := rapid_ocr(usable_cores())]
         for turn in range(arguments.rounds):
             for contender in contenders[:: -1 if turn % 2 else 1]:
                 with tempfile.TemporaryDirectory() as out:
                     figures, texts = contender.document(arguments.pdf, Path(out))
                 rounds[contender.name].append(figures | scores(list(zip(truths, texts, strict=True))))
     print(f"{arguments.pdf.name}: {len(truths)} pages, {usable_cores()} cores, medians of {arguments.rounds} rounds")
-    report(rounds[Ocrserve.name], rounds[RapidOcr.name])
+    report(rounds[Ocrserve.name], rounds[peer.name], peer.name)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 import ocrserve
-from benchmarks.contenders import RapidOcr, images_in
+from benchmarks.contenders import images_in, rapid_ocr
 from benchmarks.figures.pages import write_pages
 from ocrserve.engines.cores import usable_cores
 from ocrserve.evaluation.scoring import f1, numbers, words
@@ -57,7 +57,7 @@ def texts_of(contender: str, root: Path, images: Sequence[Path]) -> list[str]:
     with tempfile.TemporaryDirectory() as pages, tempfile.TemporaryDirectory() as out:
         for image in images:
             Path(pages, image.name).symlink_to(image.resolve())
-        RapidOcr(usable_cores()).batch(Path(pages), Path(out))
+        rapid_ocr(usable_cores()).batch(Path(pages), Path(out))
         return [Path(out, f"{image.name}.txt").read_text("utf-8") for image in images]
 
 

@@ -4,6 +4,8 @@ import shutil
 import pytest
 import yaml
 
+from ocrserve.repository.authoring.presets import preset_manifest
+from ocrserve.repository.folders import scan
 from tests.support.commands import ocrserve
 from tests.support.editing import copy_version, truncate
 from tests.support.hub import REC
@@ -42,6 +44,13 @@ def test_a_detectors_description_sets_its_parameters(weights, tmp_path):
     ocrserve("init", tmp_path / "models", "--det", shutil.copy(weights.det, tmp_path))
     manifest = yaml.safe_load((tmp_path / "models/det/1/model.yaml").read_text())
     assert (manifest["std"], manifest["box_thresh"], manifest["max_candidates"]) == ([0.5] * 3, 0.6, 1000)
+
+
+def test_a_preset_gives_the_networks_that_no_file_replaces(tiny_weights, tmp_path):
+    ocrserve("init", tmp_path, "--preset", "tiny", "--det", tiny_weights.det)
+    models = scan(tmp_path)
+    assert models["rec"].manifest(1) == preset_manifest("tiny", "rec")
+    assert models["det"].manifest(1).weights != preset_manifest("tiny", "det").weights
 
 
 def test_init_refuses_wrong_files_and_a_folder_in_use(weights, repository, tmp_path):

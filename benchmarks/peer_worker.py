@@ -1,4 +1,4 @@
-"""One RapidOCR process, run by the peer's own Python: rapidocr_worker.py DEVICE THREADS WARM_UP PAGES OUT
+"""One process of a peer, run by its own Python: peer_worker.py PEER VARIANT THREADS WARM_UP PAGES OUT
 
 PAGES is a folder or a PDF. It reads each page that no other worker has taken, and prints the clock around each.
 """
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 DPI = 200
 
@@ -17,7 +18,7 @@ DPI = 200
 def refuse_network(event: str, _: object) -> None:
     """RapidOCR downloads whatever it misses, which would be timed with the rest."""
     if event in ("socket.connect", "socket.getaddrinfo"):
-        raise RuntimeError("RapidOCR tried to use the network, but the benchmark runs on local files only.")
+        raise RuntimeError("The peer tried to use the network, but the benchmark runs on local files only.")
 
 
 def pages_of(source: Path) -> dict[str, Callable[[], object]]:
@@ -32,9 +33,14 @@ def pages_of(source: Path) -> dict[str, Callable[[], object]]:
     return {f"{index:06}": partial(render, index) for index in range(len(document))}
 
 
-def main(device: str, threads: int, warm_up: Path, pages: Path, out: Path) -> None:
-    sys.addaudithook(refuse_network)
-    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+def faster_paddle(size: str, threads: int) -> Callable[[Any], str]:
+    from faster_paddle import OcrEngine
+
+    engine = OcrEngine(model_size=size, threads=threads)
+    return lambda file: str(engine.ocr(Path(file).read_bytes())["text"])
+
+
+def rapid_ocr(device: str, threads: int) -> Callable[[Any], str]:
     import cv2
     import rapidocr
 
@@ -57,7 +63,14 @@ def main(device: str, threads: int, warm_up: Path, pages: Path, out: Path) -> No
     for stage, name in models.items():
         settings[f"{stage}.engine_type"] = rapidocr.EngineType["ONNXRUNTIME" if device == "cuda" else "OPENVINO"]
         settings[f"{stage}.model_path"] = str(Path(rapidocr.__file__).parent / "models" / f"{name}.onnx")
-    read = rapidocr.RapidOCR(params=settings)
+    engine = rapidocr.RapidOCR(params=settings)
+    return lambda image: "\n".join(engine(image).txts or [])
+
+
+def main(peer: str, variant: str, threads: int, warm_up: Path, pages: Path, out: Path) -> None:
+    sys.addaudithook(refuse_network)
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    read = {"RapidOCR": rapid_ocr, "faster-paddle": faster_paddle}[peer](variant, threads)
     read(str(warm_up))
     spans = []
     for name, page in pages_of(pages).items():
@@ -67,10 +80,10 @@ def main(device: str, threads: int, warm_up: Path, pages: Path, out: Path) -> No
             continue
         with file:
             started, image, rendered = time.time(), page(), time.time()
-            file.write("\n".join(read(image).txts or []))
+            file.write(read(image))
             spans.append((started, rendered, time.time()))
     print(f"\n{json.dumps(spans)}")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), *map(Path, sys.argv[3:6]))
+    main(sys.argv[1], sys.argv[2], int(sys.argv[3]), *map(Path, sys.argv[4:7]))
