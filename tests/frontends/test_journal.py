@@ -1,8 +1,10 @@
 """The line of every request, its id, and the counts that go with it."""
 
+import contextvars
 import json
 import logging
 import shutil
+import weakref
 from datetime import datetime
 
 import grpc
@@ -12,6 +14,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from ocrserve import logs
+from ocrserve.dataplane.admission import Ticket
+from ocrserve.dataplane.statistics import Statistics
+from ocrserve.frontends import journal
 from tests.support.commands import Server, eventually, ocrserve
 from tests.support.pictures import SAMPLE, long_pdf
 
@@ -123,3 +128,10 @@ def test_in_text_a_value_passes_for_no_other_field_or_line():
     record = logging.makeLogRecord({"msg": "Answered.", "levelname": "INFO", "created": 0, **about})
     line = r'1970-01-01T00:00:00.000Z info: Answered. request_id="a\" key=root\n" models=sys:1,det:2'
     assert logs.Text().format(record) == line
+
+
+def test_a_timer_that_outlives_its_request_keeps_no_ticket_and_so_no_retired_model():
+    with journal.recording(journal.Entry("id", "app", "POST /read", ticket=Ticket()), Statistics()) as entry:
+        ticket, of_a_timer = weakref.ref(entry.ticket), contextvars.copy_context()
+    assert of_a_timer.run(journal.current) is entry
+    assert ticket() is None

@@ -100,5 +100,7 @@ def recording(entry: Entry, statistics: Statistics) -> Iterator[Entry]:
     finally:
         entry.status = entry.status or CancelledError.http_status
         entry.write(statistics)
+        # Timers keep a copy of this context long after the request, and the ticket would keep a retired model loaded.
+        entry.ticket = None
         _CURRENT.reset(tokens[0])
         REQUEST_ID.reset(tokens[1])
