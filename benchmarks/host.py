@@ -50,7 +50,12 @@ class ReplayedNetwork:
 
     def _answer(self, image: Pixels) -> Sequence[NDArray[Any]]:
         key = image.shape, zlib.crc32(image[len(image) // 24 :: len(image) // 12].copy().data)
-        return self._answers.get(key) or self._answers.setdefault(key, self._network.run(image[None]))
+        return self._answers.get(key) or self._answers.setdefault(key, self._computed(image))
+
+    def _computed(self, image: Pixels) -> Sequence[NDArray[Any]]:
+        outputs = self._network.run(image[None])
+        # A card gives a detector's map in FP16.
+        return outputs if self.shapes else [output.astype(np.float16) for output in outputs]
 
 
 class Replay(Engine):

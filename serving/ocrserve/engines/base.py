@@ -68,5 +68,12 @@ class Engine(ABC):
 
 def require_finite(outputs: Iterable[NDArray[Any]]) -> None:
     """An overflow in FP16 would otherwise be read as a page without text."""
-    if not all(np.isfinite(output.sum()) for output in outputs):
+    if not all(map(_is_finite, outputs)):
         raise NotANumberError("The network's output is not a number, as after an overflow in FP16. Use --device cpu.")
+
+
+def _is_finite(output: NDArray[Any]) -> bool:
+    if output.dtype != np.float16:
+        return bool(np.isfinite(output.sum()))
+    # NumPy is slow at FP16, and its sum would overflow. Infinity and NaN have the highest bits of either sign.
+    return bool(output.view(np.int16).max() < 0x7C00 and output.view(np.uint16).max() < 0xFC00)

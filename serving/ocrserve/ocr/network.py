@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 
 
 class Network(Protocol):
-    """A detector gives (probability [N,H,W]); a recogniser gives the fields of `ctc.Steps`, each [N,T]."""
+    """A detector gives (probability [N,H,W]) in FP32 or FP16; a recogniser the fields of `ctc.Steps`, each [N,T]."""
 
     @property
     def shapes(self) -> Sequence[Shape]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ocrserve.engines.base import Engine, Facts, require_finite
-from ocrserve.engines.cuda.half import in_half_precision
+from ocrserve.engines.cuda.half import FULL, HALF, in_half_precision
 from ocrserve.engines.cuda.pool import Pool, Slot
 from ocrserve.engines.cuda.sessions import Provider
 from ocrserve.ocr.network import Pixels, Shape
@@ -46,7 +46,9 @@ class CudaEngine(Engine):
         return max(1, self._columns // max(shape[1], 320))
 
     def load(self, model: bytes, shapes: Sequence[Shape], home: Path | None = None) -> "CudaNetwork":
-        return CudaNetwork(self._pool, in_half_precision(model), {shape: self.batch_size(shape) for shape in shapes})
+        # A detector's map is large, and is computed in FP16, so it loses nothing by leaving the card that way.
+        edited = in_half_precision(model, FULL if shapes else HALF)
+        return CudaNetwork(self._pool, edited, {shape: self.batch_size(shape) for shape in shapes})
 
     def close(self) -> None:
         self._pool.close_idle()

@@ -1,4 +1,4 @@
-"""A graph in FP16, with its fragile nodes in FP32. Its outputs stay as they were."""
+"""A graph in FP16, with its fragile nodes in FP32."""
 
 from functools import cache
 
@@ -15,7 +15,7 @@ FRAGILE = ("Pow", "Sqrt", "Exp", "BatchNormalization", "ConstantOfShape", "Range
 MAX_HALF = float(np.finfo(np.float16).max)
 
 
-def in_half_precision(model: bytes) -> bytes:
+def in_half_precision(model: bytes, outputs: int = FULL) -> bytes:
     """onnxruntime's own converter goes back to FP16 between two FP32 nodes, where a square would still overflow."""
     graph = reopen_graph(model)
     typed = onnx.shape_inference.infer_shapes(model).graph
@@ -40,7 +40,7 @@ def in_half_precision(model: bytes) -> bytes:
         if node.op_type == "Cast" and (target := attribute(node, "to")) and target.i == FULL:
             target.i = precision
         precisions |= dict.fromkeys(node.output, precision)
-    graph.outputs = [as_type(name, FULL) for name in graph.outputs]
+    graph.outputs = [as_type(name, outputs) for name in graph.outputs]
     return graph.serialise()
 
 

@@ -42,7 +42,7 @@ def text_map(network: Network, image: Pixels, spread: Mapper, *, alone: bool = F
     tiles = tiles_of(*image.shape[:2])
     if len(tiles) == 1:
         ((whole,),) = spread(partial(network.run, alone=alone), [image[None]])
-        return np.asarray(whole[0], np.float32)
+        return _widened(whole[0])
     probability = np.zeros(image.shape[:2], np.float32)
 
     def fill(tile: tuple[Span, Span]) -> None:
@@ -50,10 +50,20 @@ def text_map(network: Network, image: Pixels, spread: Mapper, *, alone: bool = F
         pixels = image[rows.seen, columns.seen]
         if np.ptp(pixels) >= MIN_CONTRAST:
             (found,) = network.run(pixels[None])
-            probability[rows.kept, columns.kept] = found[0, rows.kept_of_seen, columns.kept_of_seen]
+            probability[rows.kept, columns.kept] = _widened(found[0, rows.kept_of_seen, columns.kept_of_seen])
 
     list(spread(fill, tiles))
     return probability
+
+
+def _widened(probability: NDArray[Any]) -> NDArray[np.float32]:
+    """NumPy takes 4 ms to convert a page's map from FP16. Moving the bits is exact from 0.0001 up."""
+    if probability.dtype != np.float16:
+        return np.asarray(probability, np.float32)
+    bits = probability.view(np.int16).astype(np.int32)
+    bits <<= 13
+    bits += (127 - 15) << 23
+    return bits.view(np.float32)
 
 
 def text_map_around(network: Network, image: Pixels, spots: Spots, spread: Mapper) -> NDArray[np.float32]:
