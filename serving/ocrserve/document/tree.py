@@ -50,18 +50,39 @@ class Words:
 
     def __init__(self, words: Iterable[Word] = ()) -> None:
         words = list(words)
-        self._texts = tuple(word.text for word in words)
+        self._texts = tuple([word.text for word in words])
         self._numbers = np.empty((len(words), 9), np.float32)
-        for row, word in zip(self._numbers, words, strict=True):
-            row[:8], row[8] = word.box.flat, word.score
+        if words:
+            self._numbers[:, :8] = np.array([word.box for word in words]).reshape(-1, 8)
+            self._numbers[:, 8] = [word.score for word in words]
         self._extras = {place: word.extra for place, word in enumerate(words) if word.extra} or None
 
+    @property
+    def texts(self) -> tuple[str, ...]:
+        return self._texts
+
+    @property
+    def boxes(self) -> NDArray[np.float32]:
+        return self._numbers[:, :8].reshape(-1, 4, 2)
+
+    @property
+    def scores(self) -> list[float]:
+        return list(self._numbers[:, 8].tolist())
+
     def __iter__(self) -> Iterator[Word]:
-        boxes, scores, extras = self._numbers[:, :8].reshape(-1, 4, 2), self._numbers[:, 8].tolist(), self._extras or {}
+        boxes, scores, extras = self.boxes, self.scores, self._extras or {}
         return (Word(text, boxes[at], scores[at], extra=extras.get(at)) for at, text in enumerate(self._texts))
 
     def __len__(self) -> int:
         return len(self._texts)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # An array takes many times as long to pickle as its bytes.
+        return self._texts, bytearray(self._numbers.data), self._extras
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._texts, numbers, self._extras = state
+        self._numbers = np.ndarray((len(self._texts), 9), np.float32, numbers)
 
     def rounded(self) -> "Words":
         """Return them as they come back from JSON."""
@@ -77,6 +98,10 @@ class Words:
         return [{"text": text, "box": box, "score": score, **extras.get(at, {})} for at, (text, box, score) in found]
 
 
+# Words never change, so the lines without any share these.
+NO_WORDS = Words()
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class Line(Node):
     """A line of text. Before recognition its text is empty and its score is the detector's."""
@@ -84,16 +109,27 @@ class Line(Node):
     text: str
     score: Number
     box: Quad
-    words: Annotated[Words, stored_as(list[Word], Words, Words.plain, typed=False)] = field(default_factory=Words)
+    words: Annotated[Words, stored_as(list[Word], Words, Words.plain, typed=False)] = field(
+        default_factory=lambda: NO_WORDS
+    )
     origin: Literal["ocr", "pdf"] = "ocr"
 
     def moved(self, move: Callable[[Quad], Quad]) -> "Line":
         """Apply a function to its box and to those of its words."""
         return replace(self, box=move(self.box), words=Words(replace(w, box=move(w.box)) for w in self.words))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The parent of a GPU's feeders unpickles every line, and the default way takes three times as long.
+        box = self.box.shape, self.box.dtype.char, bytearray(self.box.tobytes())
+        return _unpickled_line, (self.text, self.score, box, self.words, self.origin, self.extra)
+
     @classmethod
     def upgraded(cls, content: dict[str, Any]) -> dict[str, Any]:
         return content | {"words": [{"score": content["score"]} | word for word in content["words"]]}
+
+
+def _unpickled_line(text: str, score: float, box: Any, words: Words, origin: Any, extra: Any) -> Line:
+    return Line(text, score, np.ndarray(*box), words, origin, extra=extra)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -1,9 +1,8 @@
 """Quadrilaterals, and the pixels inside them."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
+from typing import Any
 
 import cv2
 import numpy as np
@@ -17,8 +16,10 @@ MAX_WARPED_SIDE = 32766
 # Grey levels between ink and paper, and the share of a border from which it is unclear which is which.
 INK_CONTRAST = 80
 MIN_INK_SHARE = 0.3
-# Along each side of the grid on which boxes find their neighbours.
-MAX_SQUARES = 256
+# Boxes that look for their neighbours together.
+BAND_BOXES = 256
+# For each corner of a box, those at the start and at the end of its long side.
+SIDE_ENDS = np.array([[0, 0, 3, 3], [1, 1, 2, 2]])
 CLOCKWISE = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 Colour = list[float]
@@ -37,7 +38,8 @@ def sides(box: Quad) -> tuple[float, float]:
 
 def bounds(points: ArrayLike) -> list[int]:
     """Return left, top, right and bottom."""
-    return [round(float(value)) for value in (*np.min(points, axis=0), *np.max(points, axis=0))]
+    xs, ys = np.transpose(points).tolist()
+    return [round(min(xs)), round(min(ys)), round(max(xs)), round(max(ys))]
 
 
 def thickness(box: Quad) -> float:
@@ -46,7 +48,7 @@ def thickness(box: Quad) -> float:
 
 def turned(box: Quad, quarters: int = 1) -> Quad:
     """Return the same area for text that is turned clockwise: by one quarter, it runs downwards."""
-    return box[[(corner + quarters) % 4 for corner in range(4)]]
+    return box.take([(corner + quarters) % 4 for corner in range(4)], axis=0)
 
 
 def rotated(image: Pixels, degrees: int) -> Pixels:
@@ -68,31 +70,36 @@ def covered(boxes: Sequence[Quad], others: Sequence[Quad]) -> NDArray[np.float64
 
 
 def overlaps(boxes: Sequence[Quad], others: Sequence[Quad]) -> dict[tuple[int, int], float]:
-    """Return the share of a box that another lies on, by their two indices. Only neighbours on a grid are compared."""
+    """Return the share of a box that another lies on, by their two indices. Only neighbours are compared."""
     if not len(boxes) or not len(others):
         return {}
-    corners = np.array([*boxes, *others], np.float32)
-    starts, ends = corners.min(axis=1), corners.max(axis=1)
-    square = np.maximum((ends - starts).mean(axis=0), np.ptp(corners, axis=(0, 1)) / MAX_SQUARES).clip(min=1)
-    spans = np.hstack([starts // square, ends // square + 1]).astype(int).tolist()
-    squares = [list(product(range(left, right), range(top, bottom))) for left, top, right, bottom in spans]
-    grid = defaultdict(list)
-    for other in range(len(boxes), len(corners)):
-        for place in squares[other]:
-            grid[place].append(other)
-    near = {(index, other) for index in range(len(boxes)) for place in squares[index] for other in grid.get(place, ())}
-    pairs = np.array(sorted(near), int).reshape(-1, 2)
+    corners, count = np.array([*boxes, *others], np.float32), len(boxes)
+    (lefts, tops), (rights, bottoms) = (ends.T for ends in extents(corners))
+    downwards, pairs = tops[:count].argsort(), list[tuple[int, int]]()
+    for band in (downwards[start : start + BAND_BOXES, None] for start in range(0, count, BAND_BOXES)):
+        near = count + ((bottoms[count:] > tops[band[0]]) & (tops[count:] < bottoms[band].max())).nonzero()[0]
+        beside = (lefts[band] < rights[near]) & (rights[band] > lefts[near])
+        own, other = (beside & (tops[band] < bottoms[near]) & (bottoms[band] > tops[near])).nonzero()
+        pairs += zip(band[own, 0].tolist(), near[other].tolist(), strict=True)
+    has_area = ((lefts < rights) & (tops < bottoms)).tolist()
     return {
-        (index, other - len(boxes)): area / max(cv2.contourArea(corners[index]), 1)
-        for index, other in pairs[(starts[pairs].max(axis=1) < ends[pairs].min(axis=1)).all(axis=1)].tolist()
+        (index, other - count): area / max(cv2.contourArea(corners[index]), 1)
+        for index, other in sorted(pairs)
+        if has_area[index] and has_area[other]
         if (area := cv2.intersectConvexConvex(corners[index], corners[other])[0]) > 0
     }
+
+
+def extents(boxes: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the least and the greatest x and y of [N, 4, 2] boxes. NumPy reduces a short axis slowly."""
+    corners = np.ascontiguousarray(boxes.swapaxes(0, 1))
+    return corners.min(axis=0), corners.max(axis=0)
 
 
 def parts(box: Quad, spans: Sequence[tuple[float, float]]) -> NDArray[np.float32]:
     """Return the stretches of a box between pairs of fractions of its length."""
     shares = np.array([(start, end, end, start) for start, end in spans], np.float32)[..., None]
-    starts, ends = box[[0, 0, 3, 3]], box[[1, 1, 2, 2]]
+    starts, ends = box.take(SIDE_ENDS, axis=0)
     return np.asarray(starts + shares * (ends - starts), np.float32)
 
 

@@ -7,4 +7,4 @@ class Detect(Stage):
     name = "det"
 
     def run(self, work: PageWork, context: Context) -> None:
-        work.update(lines=context.detector.detect(work.image, context.spread, alone=context.alone, spots=work.spots))
+        work.update(lines=context.detector.detect(work.shades, context.spread, alone=context.alone, spots=work.spots))

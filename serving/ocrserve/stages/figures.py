@@ -3,9 +3,6 @@
 import re
 from functools import partial
 
-import cv2
-import numpy as np
-
 from ocrserve.document.tree import Line, Notice
 from ocrserve.ocr.figures.blobs import Ink
 from ocrserve.ocr.figures.combs import find_combs, in_place_of_rest, read_comb
@@ -23,11 +20,10 @@ class CheckFigures(Stage):
     name = "figures"
 
     def run(self, work: PageWork, context: Context) -> None:
-        recogniser, spread = context.recogniser, context.spread_lines
-        combs = find_combs(work.image, [line for line in work.page.lines if line.origin == "ocr"])
+        recogniser, spread, grey = context.recogniser, context.spread_lines, work.shades.grey
+        combs = find_combs(grey, [line for line in work.page.lines if line.origin == "ocr"])
         fields = zip(combs, spread(partial(read_comb, recogniser, work.image), combs), strict=True)
         fields_read, page = in_place_of_rest(work.page, [(comb, line) for comb, line in fields if line], work.image)
-        grey = np.asarray(cv2.cvtColor(work.image, cv2.COLOR_RGB2GRAY), np.uint8)
         lines = [*spread(partial(_checked, recogniser, grey), page.lines), *fields_read]
         doubts = [Notice("doubtful_number", DOUBTFUL, word.box) for line in lines for word in doubtful_numbers(line)]
         work.update(lines=lines, warnings=[*page.warnings, *doubts])

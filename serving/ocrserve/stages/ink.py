@@ -33,14 +33,15 @@ class AccountForInk(Stage):
 
     def run(self, work: PageWork, context: Context) -> None:
         found = work.page.lines if context.options.keep_unsure else without_strays(work.page.lines)
-        image, lines = work.image, [line for line in found if line.text]
+        (rgb, grey, image), lines = work.shades, [line for line in found if line.text]
         typed = [] if work.page.rotation else work.typed_lines
-        ink = Ink.of(image, [*lines, *typed])
+        ink = Ink.of(grey, [*lines, *typed])
         blank = [line.box for line in found if not line.text and looks_written(image, line.box)]
         closer = Closer(context.detector, context.recogniser, context.spread, context.spread_lines)
-        looks = Looks(image, ink, closer, context.check, max(SURE, self.min_score), lines, blank)
+        looks = Looks(rgb, ink, closer, context.check, max(SURE, self.min_score), lines, blank)
 
-        looks.at(*views.stamped(image, ink))
+        if image is rgb:
+            looks.at(*views.stamped(rgb, ink))
         looks.at(*views.dotted(ink, looks.lines))
         lines = with_marks(ink, looks.lines, typed)
         # A box that is not long may join the cells of a column.
@@ -55,7 +56,7 @@ class AccountForInk(Stage):
             if looks.lines != before:
                 lines = with_marks(ink, looks.lines, typed)
                 short = account(image, ink, lines).short
-        for digit in context.spread_lines(lambda box: closer.digit(image, box), lone_digits(ink, lines)):
+        for digit in context.spread_lines(lambda box: closer.digit(rgb, box), lone_digits(ink, lines)):
             if digit.text and digit.score >= self.min_score:
                 lines.append(digit)
         unread = [*short, *uncovered(ink, looks.blank, lines)]

@@ -42,16 +42,17 @@ def find_boxes(probability: NDArray[np.float32], width: int, height: int, settin
     # Noise can give tens of thousands of regions; the largest are the likeliest to be text.
     cores = sorted(cores, key=lambda core: core[1][0] * core[1][1], reverse=True)[: settings.max_candidates]
     to_page = np.array([width / probability.shape[1], height / probability.shape[0]], np.float32)
-    lines = []
+    scores, grown = [], []
     for centre, (length, across), angle in cores:
-        score = _mean_inside(probability, np.asarray(cv2.boxPoints((centre, (length, across), angle)), np.float32))
+        score = _mean_inside(probability, np.asarray(cv2.boxPoints((centre, (length, across), angle))))
         if score < settings.box_thresh:
             continue
         growth = settings.unclip_ratio * length * across / (length + across)
         growth = max(growth, MIN_GROWTH)
-        corners = np.asarray(cv2.boxPoints((centre, (length + growth, across + growth), angle)), np.float32)
-        lines.append(Line("", score, (_from_top_left(corners) + 0.5) * to_page))
-    return [line for line in lines if thickness(line.box) >= MIN_LEGIBLE]
+        scores.append(score)
+        grown.append(_from_top_left(np.asarray(cv2.boxPoints((centre, (length + growth, across + growth), angle)))))
+    boxes = (np.array(grown, np.float32).reshape(-1, 4, 2) + 0.5) * to_page
+    return [Line("", score, box) for score, box in zip(scores, boxes, strict=True) if thickness(box) >= MIN_LEGIBLE]
 
 
 def _core(contour: cv2.typing.MatLike) -> cv2.typing.RotatedRect:

@@ -1,13 +1,17 @@
 """The cells in a picture of a table's column, from its ink alone."""
 
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.ocr.components import components
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.ranks import median, percentile, percentiles
+from ocrserve.ocr.shades import grey_of
 
 # Grey levels. Anything fainter is the grain of the paper.
 MIN_CONTRAST = 24
@@ -41,45 +45,52 @@ class Column(NamedTuple):
 
 def find_cells(picture: Pixels, thickness: float) -> Column | None:
     """Its rows are level, and a line's box is about `thickness` pixels high."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(_ink(picture, thickness))
-    widths, heights, areas = stats[1:, 2:].T
-    if not (letters := heights >= max(MIN_LETTER, thickness / 5)).any():
+    labels, stats = components(_ink(picture, thickness))
+    widths, heights, areas = stats[:, 2:].T
+    if not len(letters := heights[heights >= max(MIN_LETTER, thickness / 5)]):
         return None
-    height = float(np.percentile(heights[letters], 70))
-    ink = np.append(False, areas > (SPECK * height) ** 2)[labels]
-    found = np.array(
-        [cell for row in _rows(ink.sum(axis=1), height, thickness) for cell in _cells_of(ink, *row, height)], float
-    )
-    left, top, right, bottom = found.reshape(-1, 4).T
-    whole = (left > height / 2) & (top > 0) & (right < ink.shape[1] - height / 2) & (bottom < ink.shape[0])
-    fits = whole & (bottom - top > ROW_HEIGHTS[0] * height) & (bottom - top < ROW_HEIGHTS[1] * height)
-    if not fits.any():
+    height = percentile(letters, 70)
+    is_speck = areas <= (SPECK * height) ** 2
+    ink = (~is_speck).take(labels) if is_speck[1:].any() else labels > 0
+    profile = cv2.reduce(ink.view(np.uint8), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
+    cells: list[tuple[int, int, int, int]] = []
+    blots: list[tuple[int, int, int, int]] = []
+    found = (cell for row in _rows(profile, height, thickness) for cell in _cells_of(ink, *row, height))
+    for left, top, right, bottom in found:
+        whole = left > height / 2 and top > 0 and right < ink.shape[1] - height / 2 and bottom < ink.shape[0]
+        fits = whole and ROW_HEIGHTS[0] * height < bottom - top < ROW_HEIGHTS[1] * height
+        (cells if fits else blots).append((left, top, right, bottom))
+    if not cells:
         return None
-    narrow_heights = np.append(0, np.where(widths < UPRIGHT_SHAPE * heights, heights, 0))
-    blobs = (labels[y1:y2, x1:x2] for x1, y1, x2, y2 in found[fits].astype(int).tolist())
-    upright = [2 * np.count_nonzero(narrow_heights[cell] > 0.7 * len(cell)) > np.count_nonzero(cell) for cell in blobs]
-    return Column(found[fits], found[~fits], height, np.array(upright))
+    narrow_heights = heights * (widths < UPRIGHT_SHAPE * heights)
+    blobs = (labels[top:bottom, left:right] for left, top, right, bottom in cells)
+    upright = [2 * np.count_nonzero(narrow_heights.take(b) > 0.7 * len(b)) > np.count_nonzero(b) for b in blobs]
+    return Column(np.array(cells, np.float64), np.array(blots, np.float64).reshape(-1, 4), height, np.array(upright))
 
 
 def _ink(picture: Pixels, thickness: float) -> Mask:
     """Return 1 on thin strokes, whatever the shade behind them, and 0 on rules."""
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    dark, usual, light = np.percentile(grey[::3, ::3], (1, 50, 99))
+    grey = grey_of(picture)
+    dark, usual, light = percentiles(grey[::3, ::3], 1, 50, 99)
     strokes = cv2.MORPH_BLACKHAT if usual - dark >= light - usual else cv2.MORPH_TOPHAT
     depth = cv2.morphologyEx(grey, strokes, np.ones((int(thickness / 4) * 2 + 1,) * 2, np.uint8))
     level = max(cv2.threshold(depth, 0, 1, cv2.THRESH_OTSU)[0], MIN_CONTRAST)
     # A thin rule is fainter than the letters, and would fall into dashes at their level.
     faint, length = (depth > 0.7 * level).view(np.uint8), int(RULE_LENGTH * thickness) | 1
-    rules = [cv2.morphologyEx(faint, cv2.MORPH_OPEN, np.ones(shape, np.uint8)) for shape in ((1, length), (length, 1))]
-    return np.asarray((depth > level) & (cv2.dilate(cv2.max(*rules), np.ones((3, 3), np.uint8)) == 0), np.uint8)
+    ink = (depth > level).view(np.uint8)
+    for along in (np.ones(shape, np.uint8) for shape in ((1, length), (length, 1))):
+        if cv2.countNonZero(middles := cv2.erode(faint, along)):
+            # This gives the rules their length back, and a pixel all round.
+            ink &= cv2.dilate(middles, np.ones((along.shape[0] + 2, along.shape[1] + 2), np.uint8)) == 0
+    return ink
 
 
-def _rows(profile: NDArray[np.int64], height: float, thickness: float) -> Iterator[tuple[int, int]]:
+def _rows(profile: NDArray[Any], height: float, thickness: float) -> Iterator[tuple[int, int]]:
     for top, bottom in _runs(profile > 0, 0):
         while bottom - top >= max(ROW_HEIGHTS[1] * height, thickness):
             first, last = top + round(0.8 * height), min(top + round(1.8 * height), bottom - 1)
             cut = first + int(profile[first:last].argmin())
-            if profile[cut] > VALLEY * np.median(profile[top:bottom]):
+            if profile[cut] > VALLEY * median(profile[top:bottom]):
                 break
             yield top, cut
             top = cut + 1
@@ -89,13 +100,10 @@ def _rows(profile: NDArray[np.int64], height: float, thickness: float) -> Iterat
 def _cells_of(ink: NDArray[np.bool_], top: int, bottom: int, height: float) -> Iterator[tuple[int, int, int, int]]:
     row = ink[top:bottom]
     for left, right in _runs(row.any(axis=0), CELL_GAP * height):
-        inked = np.flatnonzero(row[:, left:right].any(axis=1))
-        yield left, top + inked[0], right, top + inked[-1] + 1
+        inked = row[:, left:right].any(axis=1).tobytes()
+        yield left, top + inked.index(1), right, top + inked.rindex(1) + 1
 
 
 def _runs(marked: NDArray[np.bool_], gap: float) -> list[tuple[int, int]]:
     """Return the start and end of each, bridging gaps up to the given length."""
-    if not len(places := np.flatnonzero(marked)):
-        return []
-    breaks = np.flatnonzero(places[1:] - places[:-1] > gap + 1)
-    return list(zip([places[0], *places[breaks + 1]], [*places[breaks] + 1, places[-1] + 1], strict=True))
+    return [run.span() for run in re.finditer(b"\1+(?:\0{0,%d}\1+)*" % gap, marked.tobytes())]

@@ -6,6 +6,7 @@ import numpy as np
 from ocrserve.document.tree import Quad
 from ocrserve.ocr.geometry import resize
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 # Pixels of a line's thickness in the picture that is searched.
 THICKNESS = 14
@@ -22,7 +23,7 @@ def missed_digits(image: Pixels, boxes: list[Quad], thickness: float) -> list[Qu
     """Return a box around each blob of a digit's size that lies outside the boxes, in a column of others."""
     zoom = min(THICKNESS / thickness, 1)
     width, height = (max(round(side * zoom), 1) for side in image.shape[1::-1])
-    grey, size = cv2.cvtColor(resize(image, width, height), cv2.COLOR_RGB2GRAY), thickness * zoom
+    grey, size = grey_of(resize(image, width, height)), thickness * zoom
     ink = (cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)) > MIN_CONTRAST).view(np.uint8)
     for box in (np.array(boxes) * zoom).astype(np.int32):
         cv2.fillConvexPoly(ink, box, (0,))

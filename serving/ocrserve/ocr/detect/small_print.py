@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Quad
 from ocrserve.ocr.geometry import bounds
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 # Strokes are counted in cells of this many detector pixels a side.
 CELL = 8
@@ -55,10 +56,11 @@ class SmallPrint:
     def regions(self, boxes: Sequence[Quad]) -> list[list[int]]:
         """Return left, top, right and bottom of rectangles around the print. They cut no box, and do not overlap."""
         mask = np.asarray(cv2.dilate(self.wanted, np.ones((2 * SURROUNDINGS + 1,) * 2, np.uint8)), np.uint8)
+        windows = [self._under(mask, box) for box in boxes]
         while True:
             before = np.count_nonzero(mask)
-            for box in boxes:
-                if (under := self._under(mask, box)).any():
+            for under in windows:
+                if under.any():
                     under[:] = 1
             rectangles = cv2.connectedComponentsWithStats(mask)[2][1:, :4].astype(int)
             rectangles[:, 2:] += rectangles[:, :2]
@@ -79,8 +81,8 @@ def find_small_print(image: Pixels, scale: float, well_seen: Sequence[Quad]) -> 
     size = rows * step
     if min(image.shape[:2]) < size:
         return None
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
-    lying, standing = grey[::step], cv2.transpose(grey[:, ::step])
+    grey = grey_of(image)
+    lying, standing = grey[::step], cv2.transpose(grey)[::step]
     falls = [cv2.subtract(shades[:, :-2], shades[:, 2:]) for shades in (lying, standing)]
     edge = int(np.clip(falls[0].max() // 2, *EDGES))
     across, down = (_strokes(fall > edge, rows, size) for fall in falls)

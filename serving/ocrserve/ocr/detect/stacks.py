@@ -17,10 +17,11 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.detect.cells import Column, Rectangles, find_cells
 from ocrserve.ocr.detect.missed import missed_digits
-from ocrserve.ocr.geometry import covered, crop, overlaps, sides
+from ocrserve.ocr.geometry import covered, crop, extents, overlaps, sides
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order.frame import Frame
 from ocrserve.ocr.order.skew import Floats
+from ocrserve.ocr.ranks import median
 
 # Length over height: up to which a box may be a cell, and from which it is surely one level line.
 SHORT, LEVEL = 6, 2
@@ -98,10 +99,10 @@ class _Page:
     def of(cls, image: Pixels, scale: float, frame: Frame, lines: Sequence[Line], weak: Sequence[Line]) -> Self:
         every = [*lines, *weak]
         corners = np.array(boxes_of(every), np.float64) @ frame.axes.T
-        places = np.hstack([corners.min(axis=1), corners.max(axis=1)])
+        places = np.hstack(extents(corners))
         sizes, is_weak = np.array([sides(line.box) for line in every]), np.arange(len(every)) >= len(lines)
         rows = np.flatnonzero((sizes[:, 0] > LEVEL * sizes[:, 1]) & ~is_weak)
-        thickness = float(np.median(sizes[rows, 1] if len(rows) else sizes.min(axis=1)))
+        thickness = median(sizes[rows, 1] if len(rows) else sizes.min(axis=1))
         return cls(
             image, scale, frame, every, is_weak, places, sizes, rows[np.argsort(_middles(places[rows]))], thickness
         )
@@ -130,7 +131,9 @@ class _Page:
         if not (column := self._column(stack)):
             return [], []
         lines, height, middles = [self.lines[index] for index in stack], column.letter_height, _middles(column.cells)
-        inks, blots = ([self.frame.box(*place) for place in places] for places in (column.cells, column.blots))
+        if middles.max() - middles.min() <= height / 2:
+            return [], []
+        inks = self.frame.boxes(column.cells)
         shares = overlaps(inks, boxes_of(lines))
         held, holders = np.array([pair for pair, share in shares.items() if share > TOUCHED], int).reshape(-1, 2).T
         if not self._are_rows(column, np.unique(held)):
@@ -139,7 +142,7 @@ class _Page:
         for cell, line in (pair for pair, share in shares.items() if share > HELD):
             contents[line].append(middles[cell])
         joined = np.array([max(rows, default=0) - min(rows, default=0) > height / 2 for rows in contents])
-        on_cells, on_blots = (covered(boxes_of(lines), ink) for ink in (inks, blots))
+        on_cells, on_blots = (covered(boxes_of(lines), ink) for ink in (inks, self.frame.boxes(column.blots)))
         explained, steps = on_cells > 4 * on_blots, _steps(middles[held], height)
         tabular = len(steps) + 1 >= TABLE_ROWS and explained.mean() >= TABLE_SHARE
         tabular = tabular and _is_even(column.cells[held], steps)
@@ -150,21 +153,21 @@ class _Page:
         chosen = np.zeros(len(inks), bool)
         if tabular:
             # The other boxes of close rows are askew, or cut off a sign. But a line in pieces would read worse.
-            close = np.median(steps) < min(CLOSE * height, math.inf if joined.any() else COARSE / self.scale)
+            close = median(steps) < min(CLOSE * height, math.inf if joined.any() else COARSE / self.scale)
             single = np.array([len(rows) <= 1 for rows in contents]) & close
             dropped |= explained & (single | self.weak[stack])
-            left, _, right, _ = np.median(column.cells[held], axis=0)
+            left, right = median(column.cells[held, 0]), median(column.cells[held, 2])
             chosen = (column.cells[:, 0] < right) & (column.cells[:, 2] > left) & self._in_rows(middles, height)
         chosen[held[dropped[holders]]] = True
-        score = float(np.median([line.score for line in lines]))
-        boxes = (self._padded(cell, height) for cell in column.cells[chosen])
+        score = median([line.score for line in lines])
+        boxes = self.frame.boxes(_padded(column.cells[chosen], height))
         cells = [_Cell(ink, Line("", score, box)) for ink, box in zip(compress(inks, chosen), boxes, strict=True)]
         return list(compress(lines, dropped)), cells
 
     def _column(self, stack: Indices) -> Column | None:
         """Return its ink, in the frame."""
         level = self.sizes[stack, 0] > LEVEL * self.sizes[stack, 1]
-        thickness = float(np.median(self.sizes[stack[level], 1])) if level.sum() >= MIN_ROWS else self.thickness
+        thickness = median(self.sizes[stack[level], 1]) if level.sum() >= MIN_ROWS else self.thickness
         margins = thickness * np.array([MARGIN, MARGIN if level.any() else NARROW_MARGIN])
         start, end = self.places[stack, :2].min(axis=0) - margins, self.places[stack, 2:].max(axis=0) + margins
         zoom = min(PICTURE_THICKNESS / thickness, 1)
@@ -172,7 +175,7 @@ class _Page:
         picture = crop(self.image, self.frame.box(*start, *start + np.array([width, height]) / zoom), width, height)
         if not (found := find_cells(picture, thickness * zoom)):
             return None
-        cells, blots = (places / zoom + np.tile(start, 2) for places in (found.cells, found.blots))
+        cells, blots = (places / zoom + [*start, *start] for places in (found.cells, found.blots))
         return Column(cells, blots, found.letter_height / zoom, found.upright)
 
     def _are_rows(self, column: Column, own: Indices) -> bool:
@@ -181,9 +184,9 @@ class _Page:
         if not len(steps := _steps(middles := _middles(cells), column.letter_height)):
             return False
         widths, heights = (cells[:, 2:] - cells[:, :2]).T
-        if SQUARE[0] < np.median(widths / heights) < SQUARE[1] and not upright:
+        if SQUARE[0] < median(widths / heights) < SQUARE[1] and not upright:
             return False
-        gap = np.median(steps) / column.letter_height - 1
+        gap = median(steps) / column.letter_height - 1
         if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and upright:
             return True
         return bool(gap > ROW_GAP / 2 and self._in_rows(middles, column.letter_height).mean() >= MIN_ALIGNED)
@@ -193,10 +196,11 @@ class _Page:
         rows = _middles(self.places[self.rows[self.sizes[self.rows, 1] < 3 * height]])
         return np.searchsorted(rows, middles + ALIGNED * height) > np.searchsorted(rows, middles - ALIGNED * height)
 
-    def _padded(self, cell: Floats, height: float) -> Quad:
-        padding = height * np.array(PADDING)
-        padding[0] = max(padding[0], (MIN_WIDTH * height - (cell[2] - cell[0])) / 2)
-        return self.frame.box(*cell[:2] - padding, *cell[2:] + padding)
+
+def _padded(cells: Rectangles, height: float) -> Rectangles:
+    padding = np.full((len(cells), 2), height * PADDING[1])
+    padding[:, 0] = np.maximum(height * PADDING[0], (MIN_WIDTH * height - (cells[:, 2] - cells[:, 0])) / 2)
+    return np.hstack([cells[:, :2] - padding, cells[:, 2:] + padding])
 
 
 def _middles(places: Rectangles) -> Floats:
@@ -205,11 +209,12 @@ def _middles(places: Rectangles) -> Floats:
 
 def _steps(middles: Floats, height: float) -> Floats:
     """Return the distance from each row to the next."""
-    steps = np.diff(np.sort(middles))
+    ranked = np.sort(middles)
+    steps = ranked[1:] - ranked[:-1]
     return steps[steps > height / 2]
 
 
 def _is_even(cells: Rectangles, steps: Floats) -> bool:
     """Whether most rows are alike in height and in step, as the fields of a form and handwriting are not."""
     heights = cells[:, 3] - cells[:, 1]
-    return all((np.abs(sizes / np.median(sizes) - 1) < UNEVEN).mean() >= EVEN_SHARE for sizes in (heights, steps))
+    return all((np.abs(sizes / median(sizes) - 1) < UNEVEN).mean() >= EVEN_SHARE for sizes in (heights, steps))

@@ -13,6 +13,8 @@ from ocrserve.ocr.network import Pixels
 # Pixels of the straightened line: the box's height, and the margin above and below it.
 HEIGHT, MARGIN = 40, 4
 SPECK = 4
+# Outwards, at each corner of a box.
+ALONG, DOWN = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]], np.float32)[..., None]
 
 
 class Blob(NamedTuple):
@@ -57,7 +59,7 @@ class Ink:
         self.end = self.start + max(1, round(HEIGHT * length / max(across, 1)))
         self._box, self._along = box, (box[1] - box[0]) / (self.end - self.start)
         along, down = self._along * self.start, (box[3] - box[0]) * MARGIN / HEIGHT
-        wider = box + np.array([-along - down, along - down, along + down, down - along])
+        wider = box + (ALONG * along + DOWN * down)
         self.grey: Pixels = crop(grey, wider, self.end + self.start, HEIGHT + 2 * MARGIN)
         limit, inside = cv2.threshold(self.grey[MARGIN:-MARGIN, self.start : self.end], 0, 1, cv2.THRESH_OTSU)
         if 2 * cv2.countNonZero(inside) < inside.size:
@@ -81,15 +83,20 @@ class Ink:
 def _blobs(ink: Pixels) -> list[Blob]:
     outlines, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     blobs: list[Blob] = []
-    for left, top, width, height in sorted([tuple(cv2.boundingRect(outline)) for outline in outlines]):
-        blob = Blob(left, top, left + width, top + height)
+    for left, top, width, height in sorted(map(tuple, map(cv2.boundingRect, outlines))):
         # What reaches the upper or lower edge is a rule, or of the next line.
-        if top == 0 or blob.bottom == len(ink) or width * height < SPECK or (width > 2 * HEIGHT and height < 2):
+        if top == 0 or top + height == len(ink) or width * height < SPECK or (width > 2 * HEIGHT and height < 2):
             continue
-        if blobs and 2 * (blobs[-1].right - left) > min(width, blobs[-1].width) and not _is_tucked(blob, blobs[-1]):
-            blob = around([blobs.pop(), blob])
-        blobs.append(blob)
+        blob = Blob(left, top, left + width, top + height)
+        if blobs and (last := blobs[-1]).right > left and _is_above_or_below(blob, last):
+            blobs[-1] = Blob(last.left, min(top, last.top), max(blob.right, last.right), max(blob.bottom, last.bottom))
+        else:
+            blobs.append(blob)
     return blobs
+
+
+def _is_above_or_below(blob: Blob, before: Blob) -> bool:
+    return 2 * (before.right - blob.left) > min(blob.width, before.width) and not _is_tucked(blob, before)
 
 
 def _is_tucked(blob: Blob, before: Blob) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ocrserve.document.tree import Line, Page, Quad, Word, Words
 from ocrserve.ocr.figures.blobs import spanning
-from ocrserve.ocr.geometry import bounds, crop, parts, sides, whole
+from ocrserve.ocr.geometry import bounds, crop, parts, sides, turned, whole
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
@@ -46,11 +46,11 @@ class Comb(NamedTuple):
         return _box(self.cells)
 
 
-def find_combs(image: Pixels, lines: Sequence[Line]) -> list[Comb]:
+def find_combs(grey: Pixels, lines: Sequence[Line]) -> list[Comb]:
     """The whole page is searched only if some line stands in such boxes."""
-    if not any(_stands_in_cells(image, line) for line in lines):
+    if not any(_stands_in_cells(grey, line) for line in lines):
         return []
-    cells = sorted(_cells(image, MIN_CELL), key=lambda cell: cell.y)
+    cells = sorted(_cells(grey, MIN_CELL), key=lambda cell: cell.y)
     levels = [cell.y for cell in cells]
     centres = np.array([cell[:4] for cell in cells])
 
@@ -133,9 +133,10 @@ def in_place_of_rest(page: Page, read: Sequence[tuple[Comb, Line]], image: Pixel
     return [read[number - 1][1] for number in sorted(taken)], replace(page, lines=lines, warnings=warnings)
 
 
-def _stands_in_cells(image: Pixels, line: Line) -> bool:
+def _stands_in_cells(grey: Pixels, line: Line) -> bool:
     length, height = sides(line.box)
-    room = sum(2 if unicodedata.east_asian_width(sign) == "W" else 1 for sign in line.text if sign != " ")
+    wide = 0 if line.text.isascii() else sum(unicodedata.east_asian_width(sign) == "W" for sign in line.text)
+    room = len(line.text) - line.text.count(" ") + wide
     if room > 2 and length < SPREAD_OUT * height * room:
         return False
     left, top, right, bottom = bounds(line.box)
@@ -144,19 +145,18 @@ def _stands_in_cells(image: Pixels, line: Line) -> bool:
         slice(max(0, left - 4 * reach, right - 5 * reach), right + 4 * reach),
         (line.box[1, 1] + line.box[2, 1]) / 2,
     )
-    band = image[max(0, round(level - 0.4 * height)) : max(0, round(level + 0.4 * height)), columns]
+    band = grey[max(0, round(level - 0.4 * height)) : max(0, round(level + 0.4 * height)), columns]
     if not band.size:
         return False
     # The walls between boxes cross the whole line, and few letters do.
-    lightest = cv2.cvtColor(band, cv2.COLOR_RGB2GRAY).max(axis=0)
-    walls = lightest < lightest.mean() - 1.5 * FAINT
+    lightest = band.max(axis=0)
+    walls = lightest < int(lightest.sum()) / len(lightest) - 1.5 * FAINT
     if np.count_nonzero(walls[1:] > walls[:-1]) < 3:
         return False
-    return len(list(_cells(image[max(0, top - reach) : bottom + reach, columns], max(MIN_CELL, height / 2)))) >= 2
+    return len(list(_cells(grey[max(0, top - reach) : bottom + reach, columns], max(MIN_CELL, height / 2)))) >= 2
 
 
-def _cells(image: Pixels, least: float) -> Iterator[Cell]:
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+def _cells(grey: Pixels, least: float) -> Iterator[Cell]:
     ink = cv2.adaptiveThreshold(grey, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 21, FAINT)
     for outline in cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         # The outline of a hole runs the other way round.
@@ -164,7 +164,7 @@ def _cells(image: Pixels, least: float) -> Iterator[Cell]:
             continue
         hull = cv2.convexHull(outline)
         corners = cv2.boxPoints(cv2.minAreaRect(hull))
-        corners = np.roll(corners, -int(np.argmin(corners.sum(axis=1))), axis=0).astype(np.float32)
+        corners = turned(np.asarray(corners, np.float32), int((corners[:, 0] + corners[:, 1]).argmin()))
         width, height = sides(corners)
         square = cv2.contourArea(hull) > 0.92 * width * height and area > 0.7 * width * height
         if square and height >= least and NARROWEST < width / height < WIDEST:

@@ -48,4 +48,6 @@ def suspect(word: Word) -> Word:
 
 
 def doubtful_numbers(line: Line) -> list[Word]:
+    if min(line.words.scores, default=SURE) >= SURE:
+        return []
     return [word for word in line.words if word.score < SURE and is_number(word.text)]

@@ -18,6 +18,7 @@ from ocrserve.ocr.figures.blobs import HEIGHT, MARGIN, Blob, Ink, around, joined
 from ocrserve.ocr.figures.doubts import suspect
 from ocrserve.ocr.geometry import parts, sides, whole
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.ranks import percentile
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
 MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$")
@@ -179,7 +180,7 @@ def _capital(blobs: Sequence[Blob]) -> float:
 def _space(blobs: Sequence[Blob]) -> float:
     """Return the least gap that is a space."""
     gaps = [b.left - a.right for a, b in pairwise(blobs) if a.width < 1.5 * a.height and b.width < 1.5 * b.height]
-    return min(float(np.percentile(gaps or [0], 65)), HEIGHT / 3) + SPACE * _capital(blobs)
+    return min(percentile(gaps or [0], 65), HEIGHT / 3) + SPACE * _capital(blobs)
 
 
 def _count(ink: Ink, run: Blob) -> int:
@@ -219,7 +220,7 @@ def _is_dash(blob: Blob) -> bool:
 def _read(recogniser: Recogniser, ink: Ink, place: Blob, rows: slice) -> Line:
     """Read a stretch alone, on clean paper."""
     part = ink.grey[rows, max(0, place.left - 1) : place.right + 1]
-    margin, paper = len(part) // 4, int(np.percentile(part, 80))
+    margin, paper = len(part) // 4, int(percentile(part, 80))
     pixels = np.dstack([np.pad(part, ((0, 0), (margin, margin)), constant_values=paper)] * 3)
     left = place.left - 1 - margin
     return recogniser.read(pixels, whole(pixels)).moved(lambda box: ink.box(left + box[0, 0], left + box[1, 0]))

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,9 +11,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import Line, Quad, boxes_of
+from ocrserve.document.tree import NO_WORDS, Line, Quad, boxes_of
+from ocrserve.ocr.components import components
 from ocrserve.ocr.geometry import resize, thickness
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.ranks import median
+from ocrserve.ocr.shades import grey_of
 
 # A page is shrunk by a whole factor while its lines stay this many pixels thick, and so their dots apart.
 # One with more pixels than an A4 page at 200 DPI may go down to half of that.
@@ -28,6 +31,7 @@ FILL, LETTER = (0.15, 0.85), (0.27, 0.95)
 GRID = np.stack(np.meshgrid(np.linspace(0.04, 0.96, 16), [0.3, 0.5, 0.7]), axis=-1).reshape(-1, 2)
 
 Mask = NDArray[np.uint8]
+Map = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Ink:
     sizes: NDArray[np.int32]
     """[N, 2]: width and height."""
     areas: NDArray[np.int32]
+    _last: dict[tuple[Line, ...], tuple[Map, Map]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, image: Pixels, lines: Sequence[Line]) -> Self:
@@ -56,10 +61,9 @@ class Ink:
         rows, columns = (side // step for side in image.shape[:2])
         grey = resize(grey_of(image[: rows * step, : columns * step]), columns, rows)
         contrast = contrast_of(grey, size / step)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(inked(contrast))
-        stats = np.asarray(stats, np.int32) * step
-        stats[0] = 0
-        return cls(size, step, contrast, np.asarray(labels, np.int32), stats[:, :2], stats[:, 2:4], stats[:, 4] * step)
+        labels, stats = components(inked(contrast))
+        stats *= step
+        return cls(size, step, contrast, labels, stats[:, :2], stats[:, 2:4], stats[:, 4] * step)
 
     @cached_property
     def centres(self) -> NDArray[np.float64]:
@@ -73,21 +77,36 @@ class Ink:
     def box(self, blob: int) -> Quad:
         return rectangle(*self.corners[blob], *(self.corners[blob] + self.sizes[blob]))
 
-    def map_of(self, boxes: Sequence[Quad]) -> NDArray[np.int32]:
+    def map_of(self, boxes: Sequence[Quad]) -> Map:
         """Return the place of the last box that lies on each spot, or -1."""
-        places = np.full(np.ceil(np.array(self.labels.shape) * self.step / self.cell).astype(int), -1, np.int32)
-        for place, box in enumerate((np.array(boxes) / self.cell).astype(np.int32)):
+        shape = [math.ceil(side * self.step / self.cell) for side in self.labels.shape]
+        return self._drawn(np.full(shape, -1, np.int32), np.array(boxes), 0)
+
+    def map_of_lines(self, lines: Sequence[Line]) -> Map:
+        return self._maps(lines)[0]
+
+    def map_of_words(self, lines: Sequence[Line]) -> tuple[Map, NDArray[np.int64]]:
+        """Return a map of the lines with their words on top, and the line of each place on it, or -1."""
+        line_of = [*range(len(lines)), *(place for place, line in enumerate(lines) for _ in line.words.texts), -1]
+        return self._maps(lines)[1], np.array(line_of)
+
+    def _maps(self, lines: Sequence[Line]) -> tuple[Map, Map]:
+        """Most checks leave the lines as they were, so the last maps are kept."""
+        if (key := tuple(lines)) not in self._last:
+            self._last.clear()
+            places = self.map_of(boxes_of(lines))
+            words = np.concatenate([NO_WORDS.boxes, *(line.words.boxes for line in lines)])
+            self._last[key] = places, self._drawn(places.copy(), words, len(lines))
+        return self._last[key]
+
+    def _drawn(self, places: Map, boxes: NDArray[Any], first: int) -> Map:
+        for place, box in enumerate((boxes / self.cell).astype(np.int32), first):
             cv2.fillConvexPoly(places, box, (place,))
         return places
 
-    def map_of_words(self, lines: Sequence[Line]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-        """Return a map of the lines with their words on top, and the line of each place on it, or -1."""
-        line_of = [*range(len(lines)), *(place for place, line in enumerate(lines) for _ in range(len(line.words))), -1]
-        return self.map_of([*boxes_of(lines), *(word.box for line in lines for word in line.words)]), np.array(line_of)
-
     def at(self, page_map: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
-        x, y = np.clip(points / self.cell, 0, np.array(page_map.shape[::-1]) - 1).astype(int).T
-        return np.asarray(page_map[y, x])
+        x, y = (points / self.cell).astype(np.intp).T
+        return np.asarray(page_map.take(np.ravel_multi_index((y, x), page_map.shape, mode="clip")))
 
     def window(self, box: Quad, unit: float, margin_x: float = 0, margin_y: float = 0) -> tuple[slice, slice]:
         """Return the part of a map under a box, and that far beyond. `unit` is its page pixels for one."""
@@ -102,14 +121,10 @@ class Ink:
         return self.labels[self.window(box, self.step, margin_x, margin_y)]
 
 
-def grey_of(image: Pixels) -> Mask:
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), np.uint8)
-
-
 def contrast_of(grey: Mask, line_size: float) -> Mask:
     """Shading and shadows are wider than a line is thick, and so count as paper."""
     kernel = np.ones((int(line_size) | 1,) * 2, np.uint8)
-    is_dark = np.median(grey[::8, ::8]) < 100
+    is_dark = median(grey[::8, ::8]) < 100
     return np.asarray(cv2.morphologyEx(grey, cv2.MORPH_TOPHAT if is_dark else cv2.MORPH_BLACKHAT, kernel), np.uint8)
 
 

@@ -15,6 +15,7 @@ from ocrserve.ocr.geometry import parts, sides, thickness
 from ocrserve.ocr.ink.blobs import LETTER, Ink, rectangle, within
 from ocrserve.ocr.ink.strays import is_wide
 from ocrserve.ocr.order.skew import direction_of
+from ocrserve.ocr.ranks import median, percentile
 
 EMPTY, TICKED = "\N{BALLOT BOX}", "\N{BALLOT BOX WITH CHECK}"
 # What the recogniser makes of a tick box, and of the tick alone.
@@ -39,7 +40,7 @@ class Layout:
 
     @cached_property
     def places(self) -> NDArray[np.int32]:
-        return self.ink.map_of(boxes_of(self.lines))
+        return self.ink.map_of_lines(self.lines)
 
     @cached_property
     def holders(self) -> NDArray[np.int32]:
@@ -71,7 +72,7 @@ class Layout:
         heights = self.ink.sizes[np.unique(self.ink.under(self.lines[place].box)), 1]
         size = thickness(self.lines[place].box)
         letters = heights[(heights > 0.3 * size) & (heights < size)]
-        return float(np.percentile(letters, 70)) if len(letters) else 0.6 * size
+        return percentile(letters, 70) if len(letters) else 0.6 * size
 
     def _next(self, start: NDArray[np.float32], way: NDArray[np.float64], reach: float) -> list[tuple[float, int]]:
         distances, found = np.arange(0, reach, self.ink.line_size / 6), []
@@ -143,21 +144,24 @@ def _is_on_a_faint_rule(ink: Ink, box: Quad) -> bool:
     shades = ink.contrast[rows].max(axis=0).astype(int)
     reach = max(round(ink.line_size / ink.step / 3), 2)
     beside = np.append(shades[max(columns.start - reach, 0) : columns.start], shades[columns.stop :][:reach])
-    return bool(beside.size and np.median(beside) > 0.45 * shades[columns].max())
+    return bool(beside.size and median(beside) > 0.45 * shades[columns].max())
 
 
 def _tick_boxes(layout: Layout) -> Iterator[tuple[str, Quad, tuple[float, int]]]:
     ink, size = layout.ink, layout.ink.line_size
-    short, long = ink.sizes.min(axis=1), ink.sizes.max(axis=1)
+    short, long = np.minimum(*ink.sizes.T), np.maximum(*ink.sizes.T)
     square = (short >= max(BOX_SIDE[0] * size, 8)) & (long <= BOX_SIDE[1] * size) & (long < 1.5 * short)
-    words = [word for line in layout.lines for word in line.words]
-    word_of = ink.at(ink.map_of([word.box for word in words]), ink.centres)
-    least = np.array([*map(_least_side, words), 0])[word_of]
-    for blob in np.flatnonzero(square & (short >= least)).tolist():
+    blobs = np.flatnonzero(square)
+    word_of = ink.at(ink.map_of_words(layout.lines)[0], ink.centres[blobs]) - len(layout.lines)
+    texts = [text for line in layout.lines for text in line.words.texts]
+    boxes = [box for line in layout.lines for box in line.words.boxes]
+    for blob, word in zip(blobs.tolist(), word_of.tolist(), strict=True):
+        if short[blob] < (least := _least_side(texts[word], boxes[word]) if word >= 0 else 0):
+            continue
         box, holder = ink.box(blob), int(layout.holders[blob])
         if not (text := _box_sign(ink.under(box), blob)):
             continue
-        if least[blob] and (holder < 0 or short[blob] < 1.15 * layout.digit_height(holder)):
+        if least and (holder < 0 or short[blob] < 1.15 * layout.digit_height(holder)):
             continue
         # Boxes in a tight row are for one character each.
         near = np.unique(ink.under(box, 0.5 * long[blob]))
@@ -170,18 +174,18 @@ def _tick_boxes(layout: Layout) -> Iterator[tuple[str, Quad, tuple[float, int]]]
             yield text, box, (0, holder)
 
 
-def _least_side(word: Word) -> float:
+def _least_side(word: str, box: Quad) -> float:
     """In a word that has no sign for it, a box differs from a square letter only by its size."""
-    if BOX_SIGN.search(word.text):
+    if BOX_SIGN.search(word):
         return 0
-    if not any(map(str.isalpha, word.text)) and any(map(str.isdigit, word.text)):
+    if not any(map(str.isalpha, word)) and any(map(str.isdigit, word)):
         return np.inf
-    return max(0.6 * sides(word.box)[1], 12) if len(word.text) > 2 or LIKE_A_BOX.search(word.text) else np.inf
+    return max(0.6 * sides(box)[1], 12) if len(word) > 2 or LIKE_A_BOX.search(word) else np.inf
 
 
 def _box_sign(labels: NDArray[np.int32], blob: int) -> str | None:
     """Look for a square with thin walls. A tick may reach past them."""
-    labels = np.pad(labels, 1)
+    labels = np.asarray(cv2.copyMakeBorder(labels, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=(0,)), np.int32)
     outlines, _ = cv2.findContours((labels == blob).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     filled = cv2.drawContours(np.zeros(labels.shape, np.uint8), outlines, -1, (1,), cv2.FILLED)
     body = cv2.morphologyEx(

@@ -36,9 +36,9 @@ def _is_sign(text: str) -> bool:
 
 def _signs(line: Line) -> list[list[tuple[str, float]]]:
     runs: list[list[tuple[str, float]]] = [[]]
-    for word in line.words:
-        if _is_sign(word.text):
-            runs[-1].append((word.text, word.score))
+    for text, score in zip(line.words.texts, line.words.scores, strict=True):
+        if _is_sign(text):
+            runs[-1].append((text, score))
         else:
             runs.append([])
     return runs

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.geometry import crop, quarters_of, sides, thickness, turned
-from ocrserve.ocr.ink.blobs import FILL, LETTER, Ink, grey_of, grid, rectangle, within
+from ocrserve.ocr.ink.blobs import FILL, LETTER, Ink, grid, rectangle, within
 from ocrserve.ocr.ink.strays import is_wide
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 # The height of a letter outside all lines, in the thickness of the page's usual one.
 LOOSE_LETTER = (0.27, 2.5)
@@ -58,11 +59,11 @@ def account(image: Pixels, ink: Ink, lines: Sequence[Line], tried: Sequence[Quad
     # Outside the words, a wide blob is several letters that touch.
     counts = np.where((holders < len(lines)) & (fill > 0.3), np.clip(widths // np.maximum(heights, 1), 1, 4), 1)
     found = np.bincount(holders[letters], counts[letters], len(line_of) - 1)
-    read = [*[0] * len(lines), *(_most_blobs(word.text) for line in lines for word in line.words)]
+    read = [*[0] * len(lines), *(_most_blobs(text) for line in lines for text in line.words.texts)]
     lacks = np.maximum(found - read, 0)
     if _is_accented("".join(line.text for line in lines)):
         accents = np.bincount(holders[(holders >= 0) & within(rise, ACCENT) & (widths < 3 * heights)], None, len(read))
-        accents[len(lines) :] -= np.array([_most_accents(word.text) for line in lines for word in line.words], int)
+        accents[len(lines) :] -= np.array([_most_accents(text) for line in lines for text in line.words.texts], int)
         lacks[len(lines) :] += np.maximum(accents[len(lines) :], 0)
     missing = np.bincount(line_of[:-1], lacks, len(lines))
     short = [

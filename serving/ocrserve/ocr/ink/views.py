@@ -7,10 +7,13 @@ from functools import partial
 import cv2
 import numpy as np
 
-from ocrserve.document.tree import Line, Quad, boxes_of
+from ocrserve.document.tree import Line, Quad
+from ocrserve.ocr.components import components
 from ocrserve.ocr.geometry import thickness
-from ocrserve.ocr.ink.blobs import FILL, LETTER, Ink, Mask, contrast_of, grey_of, inked, rectangle, within
+from ocrserve.ocr.ink.blobs import FILL, LETTER, Ink, Mask, contrast_of, inked, rectangle, within
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.ranks import median
+from ocrserve.ocr.shades import grey_of
 
 # Levels between a pixel's strongest and weakest channel from which it is coloured.
 COLOURED = 50
@@ -55,7 +58,7 @@ def _mixed(image: Pixels, ink: Ink) -> dict[int, float]:
         return {}
     stride = 2 * ink.step
     labels = ink.labels[::2, ::2]
-    rows, columns = np.nonzero(labels)
+    rows, columns = np.divmod(np.flatnonzero(labels > 0), labels.shape[1])
     blobs = labels[rows, columns]
     strongest, colour = _channels(image[rows * stride, columns * stride])
     coloured = colour > COLOURED
@@ -105,34 +108,38 @@ def _stretched(shades: Mask, black: float, white: float) -> Mask:
 
 def dotted(ink: Ink, lines: Sequence[Line]) -> tuple[list[Quad], View]:
     """Find the cells that are full of separate dots."""
-    short, long = ink.sizes.min(axis=1), ink.sizes.max(axis=1)
+    short, long = np.minimum(*ink.sizes.T), np.maximum(*ink.sizes.T)
     # Dots may run together one way, and not the other.
     dots = (short >= 2) & (long <= 10 * short) & (long < ink.line_size) & (ink.areas >= 0.55 * short * long)
     if dots.sum() >= 3 * MIN_DOTS:
         # The dots in a line of solid letters are shading or noise.
-        holders = ink.at(ink.map_of(boxes_of(lines)), ink.centres) + 1
+        holders = ink.at(ink.map_of_lines(lines), ink.centres) + 1
         sizes = np.array([np.inf, *(max(thickness(line.box), ink.line_size) for line in lines)])
         solid = np.bincount(holders, ~dots & within(ink.sizes[:, 1] / sizes[holders], LETTER), len(sizes))
         dots &= (solid < [np.inf, *(len(line.text) / 2 for line in lines)])[holders]
     if dots.sum() < 3 * MIN_DOTS:
         return [], plain(ink)
-    size, centres = float(np.median(short[dots])), ink.centres[dots]
+    size, centres = median(short[dots]), ink.centres[dots]
     cell = DOT_CELL * size
-    cells, cell_of, counts = np.unique(centres // cell, axis=0, return_inverse=True, return_counts=True)
+    # As complex numbers, pairs sort many times faster.
+    cells, cell_of, counts = np.unique((centres // cell) @ [1, 1j], return_inverse=True, return_counts=True)
     full = counts >= MIN_DOTS
-    sample = centres[full[cell_of.ravel()]][:PITCH_SAMPLE]
+    sample = centres[full[cell_of]][:PITCH_SAMPLE]
     if len(sample) < 3 * MIN_DOTS:
         return [], plain(ink)
-    offsets = sample[:, None] - sample
-    distances = np.linalg.norm(offsets, axis=2)
-    pitch = float(np.median(np.sort(distances)[:, 1]))
+    aside, down = (axis[:, None] - axis for axis in sample.T.copy())
+    distances = np.sqrt(aside * aside + down * down)
+    np.fill_diagonal(distances, np.inf)
+    if (pitch := median(distances.min(axis=1))) > MAX_PITCH * size:
+        return [], plain(ink)
     neighbours = within(distances / pitch, (0.8, 1.2))
     # A dotted rule has no dot above another.
-    stacked = neighbours & (abs(offsets[..., 0]) < pitch / 2)
-    if pitch > MAX_PITCH * size or neighbours.any(axis=1).mean() < ON_GRID or stacked.any(axis=1).mean() < ON_GRID / 2:
+    stacked = neighbours & (abs(aside) < pitch / 2)
+    if neighbours.any(axis=1).mean() < ON_GRID or stacked.any(axis=1).mean() < ON_GRID / 2:
         return [], plain(ink)
     view = View(partial(_melted, pitch=pitch), 24 * pitch, WINS_TIES, letters=(4 * pitch, 20 * pitch))
-    return [rectangle(x - cell, y, x + 2 * cell, y + cell) for x, y in cells[counts >= MIN_DOTS / 2] * cell], view
+    corners = cells[counts >= MIN_DOTS / 2].view(float).reshape(-1, 2) * cell
+    return [rectangle(x - cell, y, x + 2 * cell, y + cell) for x, y in corners], view
 
 
 def _melted(image: Pixels, pitch: float) -> list[Mask]:
@@ -142,7 +149,7 @@ def _melted(image: Pixels, pitch: float) -> list[Mask]:
 
 def letter_height(view: Mask, line_size: float) -> float:
     """Return the usual one, to which specks count less than letters, and rules not at all. Without any, it is 0."""
-    widths, heights, areas = cv2.connectedComponentsWithStats(inked(contrast_of(view, line_size)))[2][1:, 2:].T
+    widths, heights, areas = components(inked(contrast_of(view, line_size)))[1][1:, 2:].T
     letters = np.sort(heights[(heights >= 5) & (widths < 8 * heights) & (areas > FILL[0] * widths * heights)])
     weights = np.cumsum(np.minimum(letters, line_size / 2))
     return float(letters[np.searchsorted(weights, weights[-1] / 2)]) if len(letters) else 0.0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Line, Quad
 from ocrserve.ocr.geometry import sides
 from ocrserve.ocr.order.fan import Fan, fan_of
-from ocrserve.ocr.order.skew import direction_of
+from ocrserve.ocr.order.skew import Floats, direction_of
 
 
 @dataclass(eq=False, slots=True)
@@ -54,6 +54,10 @@ class Frame:
         if self.fan:
             top, bottom = self.fan.slanted(left, top), self.fan.slanted(left, bottom)
         return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32) @ self.axes
+
+    def boxes(self, places: Floats) -> list[Quad]:
+        """Take [N, 4]: left, top, right and bottom."""
+        return [self.box(*place) for place in places.tolist()]
 
 
 def _are_typed(lines: Sequence[Line]) -> bool:

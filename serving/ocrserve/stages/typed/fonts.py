@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Hamming, Levenshtein
 
 from ocrserve.document.tree import Line
-from ocrserve.inputs.decode import as_rgb
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.geometry import crop, sides, whole
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import as_rgb
 from ocrserve.stages.base import Context
 from ocrserve.stages.typed.lines import Setting, quads
 

@@ -7,10 +7,10 @@ from itertools import groupby
 
 import numpy as np
 
-from ocrserve.inputs.decode import as_rgb
 from ocrserve.ocr.geometry import quarters_of
 from ocrserve.ocr.ink.doubles import not_among
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import as_rgb
 from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.stages.order import turn
 from ocrserve.stages.typed.fonts import can_read, misleading
