@@ -2,9 +2,11 @@
 
 import io
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from threading import current_thread
 
 import numpy as np
@@ -16,18 +18,20 @@ import pytest
 from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.devices.samples import canary, statement
 from ocrserve.document.options import ReadOptions
-from ocrserve.engines.base import Facts
+from ocrserve.document.tree import boxes_of
+from ocrserve.engines.base import Facts, require_finite
 from ocrserve.engines.cuda import sessions
 from ocrserve.engines.cuda.engine import CudaEngine
-from ocrserve.engines.cuda.half import MAX_HALF, in_half_precision
-from ocrserve.errors import InferenceError, OcrServeError
+from ocrserve.engines.cuda.half import FULL, HALF, MAX_HALF, in_half_precision
+from ocrserve.engines.reference import ReferenceEngine
+from ocrserve.errors import InferenceError, NotANumberError, OcrServeError
 from ocrserve.graphs.graph import parse_graph, reopen_graph
 from ocrserve.limits import Limits
 from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser
 from ocrserve.ocr.recognise import buckets
 from ocrserve.repository.loading.loader import Loader
 from tests.release.surface import STORED
-from tests.support.commands import ocrserve
+from tests.support.commands import eventually, ocrserve
 from tests.support.editing import edit
 from tests.support.pictures import encoded, line, page, pdf
 from tests.support.pretend_cards import on_the_cpu
@@ -63,6 +67,12 @@ def feeders():
         with suppress(psutil.NoSuchProcess):
             found += [child] * ("ocrserve.dataplane.feeder" in child.cmdline())
     return found
+
+
+def resident_shared_pixels(*processes):
+    """Return how many bytes of each shared page a process has touched."""
+    maps = (found for process in processes for found in process.memory_maps(grouped=False))
+    return [found.rss for found in maps if "ocrserve-array" in found.path]
 
 
 def kill_feeders():
@@ -133,6 +143,57 @@ def test_pages_of_several_requests_share_batches_through_processes(loaded, slim,
     assert max(size for _, size in loaded[1].attempts["rec", 1].outcome.batches) == 4
     alone = read(loaded, files[0]).pages[0]
     np.testing.assert_array_equal(alone.lines[1].box, documents[0].pages[0].lines[1].box)
+
+
+def test_the_map_leaves_the_card_in_fp16_and_gives_the_same_boxes(loaded, weights):
+    detector_graph = edited_detector(parse_graph(weights.det.read_bytes()), HALVES, HALVES)
+    image, detector = (
+        np.asarray(page("Sheet 20", "Total 20.50", size=(320, 160))),
+        loaded[1].model("sys").pipeline.detector,
+    )
+    assert detector.network.run(image[None])[0].dtype == np.float16
+    wide, narrow = (
+        replace(detector, network=ReferenceEngine(1).load(in_half_precision(detector_graph, outputs), [])).detect(image)
+        for outputs in (FULL, HALF)
+    )
+    assert len(narrow) == 2
+    np.testing.assert_array_equal(boxes_of(narrow), boxes_of(wide))
+    assert [found.score for found in narrow] == pytest.approx([found.score for found in wide], abs=1e-3)
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf])
+def test_an_overflow_shows_in_a_map_in_fp16(value):
+    probability = np.ones((1, 320, 320), np.float16)
+    require_finite([probability, -probability])
+    probability[0, 7, 9] = value
+    with pytest.raises(NotANumberError):
+        require_finite([probability])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere pixels travel in the socket")
+@pytest.mark.parametrize("kind", ["grey", "colour", "PDF"])
+def test_a_page_goes_from_its_decoder_to_a_feeder_without_a_copy_in_the_parent(loaded, kind):
+    scheduler, snapshot = loaded
+    picture = page("Total 20.50", size=(320, 160)).convert("L" if kind == "grey" else "RGB")
+    file, held = io.BytesIO(pdf(picture) if kind == "PDF" else encoded(picture)), []
+
+    def watched(decode):
+        held.append(decode())
+        return held[-1]
+
+    # With a second file open, the page is not alone.
+    with (
+        scheduler.open(file, ReadOptions(), Limits()) as (source,),
+        scheduler.open(io.BytesIO(encoded(picture)), ReadOptions(), Limits()),
+    ):
+        source = replace(
+            source,
+            **{key: partial(watched, getattr(source, key)) for key in ("decode", "examine") if getattr(source, key)},
+        )
+        assert scheduler.read_pages(snapshot.model("sys"), [source]).pages[0].text == "Total 20.50"
+    assert resident_shared_pixels(psutil.Process()) == [0]
+    held.clear()
+    eventually(lambda: not resident_shared_pixels(psutil.Process(), *psutil.Process().children()))
 
 
 def test_a_failure_reaches_its_caller_and_a_dead_process_is_replaced(loaded, monkeypatch):

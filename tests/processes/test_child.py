@@ -1,15 +1,20 @@
 import os
+import resource
 import sys
 import tempfile
 
 import numpy as np
+import psutil
 import pytest
 
-from ocrserve.errors import InputError
+from ocrserve.errors import InputError, OcrServeError
 from ocrserve.processes.channel import FaultError, HungUpError, OvertimeError
 from ocrserve.processes.child import Child
 from ocrserve.processes.parent import ask
+from ocrserve.processes.shared import descriptor_of, shared
 from tests.support import faults
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has memory that is in no file system")
 
 
 @pytest.fixture
@@ -65,10 +70,10 @@ def test_modules_come_from_the_parents_path_and_never_from_the_working_folder(tm
 
 @pytest.mark.parametrize("length", [10, 1 << 14, 1 << 20], ids=["in the pickle", "on the board", "too large for it"])
 def test_arrays_outlast_the_later_messages_on_a_board(length):
-    child, sent, shared = Child("os", board_bytes=1 << 20), np.arange(length + 1), []
+    child, sent, lent = Child("os", board_bytes=1 << 20), np.arange(length + 1), []
 
     def answer(question):
-        shared.append(np.shares_memory(question[0], np.frombuffer(child._board or b"", np.uint8)))
+        lent.append(np.shares_memory(question[0], np.frombuffer(child._board or b"", np.uint8)))
         return [array * 2 for array in question]
 
     try:
@@ -77,4 +82,37 @@ def test_arrays_outlast_the_later_messages_on_a_board(length):
     finally:
         child.stop()
     assert [array.tolist() for array in first] == [(sent * 2).tolist(), (sent.astype(np.uint16) * 2).tolist()]
-    assert (first[0].flags.writeable, shared) == (True, [length == 1 << 14 and sys.platform == "linux"])
+    assert (first[0].flags.writeable, lent) == (True, [length == 1 << 14 and sys.platform == "linux"])
+
+
+@on_linux
+def test_a_shared_array_passes_through_a_process_as_the_same_memory_and_leaves_no_file_open(child):
+    sent, files = np.arange(1 << 16).reshape(256, 256), psutil.Process().num_fds()
+    first = child.call(shared, sent)
+    # Parts of it, and a second one, are copied.
+    again, half, second = child.call(tuple, [first, first[128:], shared(-sent)])
+    assert os.path.sameopenfile(descriptor_of(first.data), descriptor_of(again.data))
+    assert [array.tolist() for array in (again, half, second)] == [sent.tolist(), sent[128:].tolist(), (-sent).tolist()]
+    assert not again.flags.writeable
+    del first, again
+    assert psutil.Process().num_fds() == files
+
+
+@on_linux
+def test_a_system_that_gives_no_shared_memory_says_so(child):
+    child.call(resource.setrlimit, resource.RLIMIT_FSIZE, (1000, 1000))
+    with pytest.raises(OcrServeError, match=r"no shared memory.*ulimit"):
+        child.call(shared, np.arange(1 << 16))
+
+
+@on_linux
+@pytest.mark.parametrize("spare", [0, 1])
+def test_a_shared_array_that_finds_no_free_descriptor_says_so(child, spare):
+    limits, free = resource.getrlimit(resource.RLIMIT_NOFILE), os.dup(0)
+    os.close(free)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (free + spare, limits[1]))
+    try:
+        with pytest.raises(OcrServeError, match=r"no shared memory.*many open files"):
+            child.call(shared, np.arange(1 << 16))
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)

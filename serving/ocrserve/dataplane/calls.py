@@ -15,7 +15,6 @@ from ocrserve.document.tree import Document
 from ocrserve.errors import InputError, blamed_on
 from ocrserve.inputs.decode import is_document, open_pages
 from ocrserve.inputs.pages import SourcePage
-from ocrserve.limits import Limits
 from ocrserve.repository.loading.snapshot import Model
 
 URL = re.compile(rb"\s{0,9}[a-z][a-z0-9+.-]{1,19}://", re.IGNORECASE)
@@ -54,14 +53,14 @@ class Call:
     def read_one_page_each(self, files: Iterable[tuple[str, bytes]], options: ReadOptions) -> Document:
         """Each file has the name that errors call it by."""
         with ExitStack() as opened:
-            pages = (_only_page(opened, content, name, options, self.scheduler.limits) for name, content in files)
+            pages = (_only_page(opened, content, name, options, self.scheduler) for name, content in files)
             return self.read_pages(pages, options)
 
 
-def _only_page(opened: ExitStack, element: bytes, label: str, options: ReadOptions, limits: Limits) -> SourcePage:
+def _only_page(opened: ExitStack, element: bytes, label: str, options: ReadOptions, scheduler: Scheduler) -> SourcePage:
     file = opened.enter_context(io.BytesIO(_file_bytes(element, label)))
     with blamed_on(label):
-        pages = opened.enter_context(open_pages(file, options, limits))
+        pages = opened.enter_context(scheduler.open(file, options, scheduler.limits))
         if len(pages) > 1:
             raise InputError(
                 f"it has {len(pages)} pages, and this model reads one. Choose it with the parameter pages, or use sys."

@@ -13,7 +13,7 @@ from ocrserve.processes.channel import ChildError
 from ocrserve.processes.child import Child
 from ocrserve.stages.base import PageWork, Pipeline, Stage
 
-# An A4 page at 300 DPI, or the lines that a feeder sends together. Only what is used takes memory.
+# An A4 page at 300 DPI without its typed text, or the lines that a feeder sends together. Only used parts count.
 BOARD_BYTES = 32 << 20
 
 

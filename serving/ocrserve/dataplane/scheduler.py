@@ -24,6 +24,7 @@ from ocrserve.inputs.decode import open_pages
 from ocrserve.inputs.pages import Sheet, SourcePage
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Item, Mapper, Result
+from ocrserve.ocr.shades import as_rgb
 from ocrserve.outputs.pictures import picture_of
 from ocrserve.repository.loading.snapshot import Model
 from ocrserve.stages.base import Context, PageWork, Pipeline, Verdicts, run_stages
@@ -74,10 +75,21 @@ class Scheduler:
         self._memory = PixelBudget(PIXELS_PER_CORE * (engine.threads + 1))
         self._feeders = Feeders(self._lines) if engine.outruns_threads else None
         self._unfinished: set[Future[Finished]] = set()
+        self._open_files: list[BinaryIO] = []
 
     @property
     def busy(self) -> bool:
         return bool(self._unfinished)
+
+    @contextmanager
+    def open(self, file: BinaryIO, options: ReadOptions, limits: Limits) -> Iterator[list[SourcePage]]:
+        """Open a file for `read_pages`."""
+        self._open_files.append(file)
+        try:
+            with open_pages(file, options, limits, "shared" if self._feeders else "plain") as pages:
+                yield pages
+        finally:
+            self._open_files.remove(file)
 
     def read(
         self,
@@ -90,7 +102,7 @@ class Scheduler:
     ) -> Document:
         """Read a whole file. Errors name it by `source`."""
         started = time.perf_counter()
-        with blamed_on(source), open_pages(file, options, self.limits) as selected:
+        with blamed_on(source), self.open(file, options, self.limits) as selected:
             if progress:
                 progress.opened(len(selected))
             document = self.read_pages(model, selected, options, ticket, progress)
@@ -173,7 +185,7 @@ class Scheduler:
             height, width = sheet.pixels.shape[:2]
             work = PageWork(sheet.pixels, Page(source.number, width, height), typed=sheet.typed)
             work.seconds["decode"] = time.perf_counter() - began
-            picture = picture_of(sheet.pixels) if options.pictures else None
+            picture = picture_of(sheet.pixels if sheet.typed else as_rgb(sheet.pixels)) if options.pictures else None
             damage = [Notice("damaged_page", DAMAGED, _quad(*box)) for box in sheet.damaged]
             del sheet
             self._run(pipeline, work, options, ticket, verdicts)
@@ -189,8 +201,11 @@ class Scheduler:
         context = Context(networks, options, cores, lines, ticket.check, alone, verdicts)
         run_stages(pipeline.opening, work, context)
         stages = pipeline.stages[len(pipeline.opening) :]
-        if self._feeders and pipeline.detector and not alone and not work.skip_to:
+        # A lone page is faster here, on many threads. But it would hold up the pages of a file that is being opened.
+        if self._feeders and pipeline.detector and not work.skip_to and (not alone or len(self._open_files) > 1):
             stages = self._feeders.run(pipeline, work, options, ticket.check)
+        else:
+            work.make_rgb()
         run_stages(stages, work, context)
 
 

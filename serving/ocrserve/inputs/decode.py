@@ -1,21 +1,26 @@
 """One decoder for paths and uploads. The content decides the format, never the name."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
 from ocrserve.inputs.isolation import IsolatedFile
-from ocrserve.inputs.pages import PagePlan, SourcePage
+from ocrserve.inputs.pages import PagePlan, Sheet, SourcePage
 from ocrserve.inputs.signatures import HEAD_BYTES, kind_of
 from ocrserve.limits import Limits
 from ocrserve.ocr.network import Pixels
+from ocrserve.processes.shared import shared
 
-__all__ = ["HEAD_BYTES", "KINDS", "as_rgb", "is_document", "is_pdf", "open_pages"]
+__all__ = ["HEAD_BYTES", "KINDS", "is_document", "is_pdf", "open_pages"]
 
 KINDS = "PNG, JPEG, TIFF, WebP, BMP, GIF, JPEG 2000, PNM, HEIC, AVIF or PDF"
+
+Form = Literal["rgb", "plain", "shared"]
+"""How pixels come. Plain ones may be grey [height, width]. So may shared ones, which are for another process."""
 
 
 def is_document(head: bytes) -> bool:
@@ -27,7 +32,7 @@ def is_pdf(head: bytes) -> bool:
 
 
 @contextmanager
-def open_pages(file: BinaryIO, options: ReadOptions, limits: Limits) -> Iterator[list[SourcePage]]:
+def open_pages(file: BinaryIO, options: ReadOptions, limits: Limits, form: Form = "rgb") -> Iterator[list[SourcePage]]:
     """Yield the chosen pages of a seekable file; they can be decoded, from any thread, until the block ends."""
     head = file.read(HEAD_BYTES)
     if not head:
@@ -36,25 +41,31 @@ def open_pages(file: BinaryIO, options: ReadOptions, limits: Limits) -> Iterator
         raise InputError(f"this is not a {KINDS} file. Convert it to one of those.")
     with closing(IsolatedFile(file, partial(_open, kind, options), limits)) as isolated:
         plans = isolated.call(plan_pages, kind, options, limits)
-        yield [_source(isolated, plan) for plan in plans]
+        yield [_source(isolated, plan, form) for plan in plans]
 
 
-def _source(isolated: IsolatedFile, plan: PagePlan) -> SourcePage:
-    examine = partial(isolated.call, plan.examine) if plan.examine else None
-    return SourcePage(
-        plan.number, plan.pixel_count, lambda: as_rgb(isolated.call(plan.draw)), plan.pages_in_file, examine
-    )
+def _source(isolated: IsolatedFile, plan: PagePlan, form: Form) -> SourcePage:
+    def decode() -> Pixels:
+        from ocrserve.ocr.shades import as_rgb
+
+        pixels = isolated.call(_draw, plan.draw, form)
+        return as_rgb(pixels) if form == "rgb" else pixels
+
+    examine = partial(isolated.call, _examine, plan.examine, form) if plan.examine else None
+    return SourcePage(plan.number, plan.pixel_count, decode, plan.pages_in_file, examine)
 
 
-def as_rgb(pixels: Pixels) -> Pixels:
-    if pixels.ndim == 3:
-        return pixels
-    import cv2
-
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB).astype(pixels.dtype, copy=False)
+# These run in a decoder process, which loads only the libraries that its files need.
 
 
-# These two run in a decoder process, which loads only the libraries that its files need.
+def _draw(opened: Any, draw: Callable[[Any], Pixels], form: Form) -> Pixels:
+    return shared(draw(opened)) if form == "shared" else draw(opened)
+
+
+def _examine(opened: Any, examine: Callable[[Any], Sheet], form: Form) -> Sheet:
+    sheet = examine(opened)
+    # It is the parent that takes typed text off a page.
+    return replace(sheet, pixels=shared(sheet.pixels)) if form == "shared" and not sheet.typed else sheet
 
 
 def _open(kind: str, options: ReadOptions, file: BinaryIO) -> AbstractContextManager[Any]:

@@ -13,7 +13,6 @@ from ocrserve.dataplane.scheduler import Progress, Scheduler
 from ocrserve.document.codec import json_bytes
 from ocrserve.document.tree import Page
 from ocrserve.errors import NotFoundError, UnavailableError, blamed_on
-from ocrserve.inputs.decode import open_pages
 from ocrserve.jobs.job import Job
 from ocrserve.jobs.readers import about, reader_for
 from ocrserve.logs import fields
@@ -74,6 +73,6 @@ def read_rest(job: Job, store: "Store", model: Model, original: Original, schedu
         store.add_page(job, next(places), json_bytes(page), head({}))
         scheduler.statistics.read_for_job(model, len(page.lines))
 
-    with blamed_on(job.source), open_pages(original.open(), options, original.limits) as pages:
+    with blamed_on(job.source), scheduler.open(original.open(), options, original.limits) as pages:
         rest = scheduler.read_pages(model, pages[job.pages_done :], options, ticket, Progress(lambda _: None, finished))
     return replace(job, head=head(dict(rest.time_profile)))

@@ -12,12 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.processes.shared import SharedMemory, descriptor_of, mapped, refused
+
 SIZES = struct.Struct("QQQ")
 # Where a message's arrays are. Those of a question are lent: they last until it is answered.
 IN_SOCKET, ON_BOARD, LENT_ON_BOARD = range(3)
 # A smaller array costs less inside the pickle than with a system call of its own.
 MIN_BYTES_BESIDE = 1 << 15
 ALIGNMENT = 64
+# The length that is given for an array in shared memory, and how many of them a message has. Any others are copied.
+SHARED, MAX_SHARED = 0, 1
+DESCRIPTOR_BYTES, MSG_CTRUNC = socket.CMSG_LEN(MAX_SHARED * struct.calcsize("i")), int(socket.MSG_CTRUNC)
 
 
 class Question(NamedTuple):
@@ -45,7 +50,7 @@ class OverMemoryError(ChildError):
 
 
 class Channel:
-    """Pickles over a socket. Large arrays travel beside the pickle, or on a board if they fit."""
+    """Pickles over a socket. Large arrays travel beside the pickle, or on a board if they fit, unless shared."""
 
     def __init__(
         self, connection: socket.socket, check: Callable[[], None] = lambda: None, board: mmap.mmap | None = None
@@ -59,30 +64,56 @@ class Channel:
 
     def send(self, message: object) -> None:
         views: list[memoryview] = []
+        lengths: list[int] = []
+        descriptors: list[int] = []
 
         def stays_inside(array: pickle.PickleBuffer) -> bool:
-            if not (small := len(view := array.raw()) < MIN_BYTES_BESIDE):
+            if len(view := array.raw()) < MIN_BYTES_BESIDE:
+                return True
+            if len(descriptors) < MAX_SHARED and (descriptor := descriptor_of(view)) is not None:
+                descriptors.append(descriptor)
+                lengths.append(SHARED)
+            else:
                 views.append(view)
-            return small
+                lengths.append(len(view))
+            return False
 
-        body, lengths = pickle.dumps(message, 5, buffer_callback=stays_inside), list(map(len, views))
-        way, sizes = IN_SOCKET, struct.pack(f"{len(views)}Q", *lengths)
-        if views and (places := self._places(lengths)):
+        def send_start(view: memoryview) -> int:
+            count = socket.send_fds(self._connection, [view], descriptors)
+            descriptors.clear()
+            return count
+
+        body = pickle.dumps(message, 5, buffer_callback=stays_inside)
+        way, sizes = IN_SOCKET, struct.pack(f"{len(lengths)}Q", *lengths)
+        if views and (places := self._places(list(map(len, views)))):
             for place, view in zip(places, views, strict=True):
                 place[:] = np.frombuffer(view, np.uint8)
             way, views[:] = LENT_ON_BOARD if isinstance(message, Question) else ON_BOARD, []
-        for view in (memoryview(SIZES.pack(len(sizes), len(body), way) + sizes + body), *views):
+        start = memoryview(SIZES.pack(len(sizes), len(body), way) + sizes + body)
+        self._transfer(lambda rest: send_start(rest) if descriptors else self._connection.send(rest), start)
+        for view in views:
             self._transfer(self._connection.send, view)
 
     def receive(self) -> Any:
-        start, length, way = SIZES.unpack(self._take(SIZES.size))
+        memories: list[SharedMemory] = []
+
+        def receive_start(view: memoryview) -> int:
+            count, extras, flags, _ = self._connection.recvmsg_into([view], DESCRIPTOR_BYTES)
+            memories.extend(mapped(descriptor) for *_, data in extras for descriptor in memoryview(data).cast("i"))
+            if flags & MSG_CTRUNC:
+                raise refused("too many open files")
+            return count
+
+        self._transfer(receive_start, memoryview(header := bytearray(SIZES.size)))
+        start, length, way = SIZES.unpack(header)
         rest = self._take(start + length)
         lengths = rest[:start].cast("Q").tolist()
+        copied = [length for length in lengths if length != SHARED]
         if way == IN_SOCKET:
-            arrays = list(map(self._take, lengths))
+            arrays = list(map(self._take, copied))
         else:
-            arrays = [(place if way == LENT_ON_BOARD else place.copy()).data for place in self._places(lengths)]
-        return pickle.loads(rest[start:], buffers=arrays)
+            arrays = [(place if way == LENT_ON_BOARD else place.copy()).data for place in self._places(copied)]
+        return pickle.loads(rest[start:], buffers=[(memories if n == SHARED else arrays).pop(0) for n in lengths])
 
     def _places(self, lengths: list[int]) -> list[NDArray[np.uint8]]:
         """Return none unless all fit."""
