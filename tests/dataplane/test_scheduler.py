@@ -13,6 +13,8 @@ from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError, TimedOutError, UnavailableError
 from ocrserve.inputs.pages import SourcePage
 from ocrserve.limits import Limits
+from ocrserve.ocr.detect.detector import Detector
+from tests.support.commands import eventually
 from tests.support.pictures import page, pdf
 
 
@@ -26,6 +28,17 @@ def test_the_pages_of_a_long_document_stay_in_order(scheduler, models):
     wanted = [f"Sheet {number}" for number in range(20, 32)]
     document = scheduler.read(models.model("sys"), io.BytesIO(pdf(*map(page, wanted))), "long.pdf", ReadOptions())
     assert [read.text for read in document.pages] == wanted
+
+
+def test_a_page_is_not_alone_while_another_file_is_open(scheduler, models, monkeypatch):
+    told, detect = [], Detector.detect
+    monkeypatch.setattr(Detector, "detect", lambda *given, **named: told.append(named["alone"]) or detect(*given))
+    content = pdf(page("Harbour"))
+    with scheduler.open(io.BytesIO(content), ReadOptions(), Limits()):
+        scheduler.read(models.model("det"), io.BytesIO(content), "first.pdf", ReadOptions())
+    eventually(lambda: not scheduler.busy)
+    scheduler.read(models.model("det"), io.BytesIO(content), "second.pdf", ReadOptions())
+    assert told == [False, True]
 
 
 def test_a_bad_page_stops_the_rest_of_its_document(scheduler, models):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from ocrserve.engines.compiled_cache import CompiledCache
 from ocrserve.engines.starting import start_engine
 from ocrserve.errors import ModelError
+from ocrserve.graphs import graph
 from ocrserve.graphs.graph import parse_graph
 from ocrserve.networks import assembly, editing, prepared
 from ocrserve.schema.manifest import DetManifest, StoredFile
@@ -53,9 +56,16 @@ def test_a_processor_limited_to_avx2_reads_the_same_beside_a_warm_cache(pristine
     assert "warning" not in limited.stderr
 
 
+def test_a_start_from_the_cache_does_without_onnx(folder, slim):
+    code = "import sys, ocrserve; ocrserve.Reader(sys.argv[1], 'cpu')._runtime.model('sys'); print(*sys.modules)"
+    cold, warm = (subprocess.check_output([sys.executable, "-c", code, slim], text=True).split() for _ in range(2))
+    assert "onnx" in cold
+    assert "onnx" not in warm
+
+
 def test_an_edited_graph_is_reused_only_for_its_weights_manifest_and_code(folder, weights, monkeypatch):
     parsed = []
-    monkeypatch.setattr(assembly, "parse_graph", lambda content: parsed.append(content) or parse_graph(content))
+    monkeypatch.setattr(graph, "parse_graph", lambda content: parsed.append(content) or parse_graph(content))
     engine, content = start_engine("cpu"), weights.det.read_bytes()
 
     def detector(content, **keys):

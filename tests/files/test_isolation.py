@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 
 from ocrserve.document.options import ReadOptions
 from ocrserve.errors import InputError
-from ocrserve.inputs import isolation
+from ocrserve.inputs import isolation, workers
 from ocrserve.inputs.decode import open_pages
 from ocrserve.inputs.isolation import decoders, run_isolated
 from ocrserve.limits import Limits
@@ -94,6 +95,22 @@ def test_long_jobs_keep_no_image_from_a_decoder(tmp_path):
         finally:
             for mark in begun:
                 mark.unlink(missing_ok=True)
+
+
+def test_a_second_process_is_started_only_if_the_first_keeps_a_job_waiting(monkeypatch):
+    pool = workers.Pool(2)
+
+    def borrow(seconds):
+        with pool.lend(object(), fresh=False, long=False) as worker:
+            time.sleep(seconds)
+            return worker
+
+    with pool.held(), ThreadPoolExecutor(2) as threads:
+        monkeypatch.setattr(workers, "PATIENCE_SECONDS", 60)
+        assert len(set(threads.map(borrow, [0.05] * 4))) == 1
+        monkeypatch.setattr(workers, "PATIENCE_SECONDS", 0.05)
+        with pool.lend(object(), fresh=False, long=False) as busy:
+            assert threads.submit(borrow, 0).result(60) is not busy
 
 
 def test_a_process_that_takes_too_much_memory_is_killed(monkeypatch):

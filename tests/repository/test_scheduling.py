@@ -10,7 +10,7 @@ import pytest
 
 from ocrserve.dataplane.scheduler import Scheduler
 from ocrserve.document.options import ReadOptions
-from ocrserve.engines.openvino.engine import OpenVinoNetwork
+from ocrserve.engines.openvino.networks import OpenVinoNetwork
 from ocrserve.limits import Limits
 from ocrserve.repository.loading.loader import Loader
 from tests.support.editing import edit

@@ -194,15 +194,16 @@ class Scheduler:
     def _run(
         self, pipeline: Pipeline, work: PageWork, options: ReadOptions, ticket: Ticket, verdicts: Verdicts
     ) -> None:
-        alone, networks = len(self._unfinished) <= 1, pipeline.networks
+        # The pages of a file that is being opened are about to want the cores too.
+        alone, networks = len(self._unfinished) <= 1 and len(self._open_files) <= 1, pipeline.networks
         cores, lines = _spread(self._cores, ticket), _spread(self._lines, ticket)
         if self._feeders and pipeline.detector and (recogniser := pipeline.recogniser):
             networks = {**networks, "rec": replace(recogniser, run_all=partial(lines, recogniser.network.run))}
         context = Context(networks, options, cores, lines, ticket.check, alone, verdicts)
         run_stages(pipeline.opening, work, context)
         stages = pipeline.stages[len(pipeline.opening) :]
-        # A lone page is faster here, on many threads. But it would hold up the pages of a file that is being opened.
-        if self._feeders and pipeline.detector and not work.skip_to and (not alone or len(self._open_files) > 1):
+        # A lone page is faster here, on many threads.
+        if self._feeders and pipeline.detector and not work.skip_to and not alone:
             stages = self._feeders.run(pipeline, work, options, ticket.check)
         else:
             work.make_rgb()

@@ -3,7 +3,7 @@
 import ctypes
 
 # From glibc's malloc.h.
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 LARGE_BLOCK_BYTES = 4 << 20
 
 
@@ -12,6 +12,12 @@ def return_large_blocks_at_once() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES)
         mallopt(M_TRIM_THRESHOLD, 4 * LARGE_BLOCK_BYTES)
+
+
+def share_heaps(threads: int) -> None:
+    """By default glibc has up to 8 heaps for each core, and each keeps the room of the largest page it has served."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_ARENA_MAX, max(threads // 2, 1))
 
 
 def release_freed_memory() -> None:

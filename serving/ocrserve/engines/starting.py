@@ -49,4 +49,5 @@ def start_engine(device: str, threads: int | None = None) -> Engine:
         return ReferenceEngine(threads)
     from ocrserve.engines.openvino.engine import OpenVinoEngine
 
+    memory.share_heaps(threads)
     return OpenVinoEngine(threads, bf16=not detail)

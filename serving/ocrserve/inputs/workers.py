@@ -15,6 +15,8 @@ from ocrserve.processes.child import ONE_THREAD, Child
 START_SECONDS = 60
 # An ordinary page takes a tenth of this.
 OVERDUE_SECONDS = 2
+# About as long as a start takes. One process keeps up with a few cores, and a second costs 50 MiB.
+PATIENCE_SECONDS = 0.4
 ENVIRONMENT = ONE_THREAD | {
     "OMP_NUM_THREADS": "1",
     # glibc then returns the memory of a large image at once.
@@ -90,13 +92,16 @@ class Places:
 
 
 class Pool:
-    """A process is started when none is idle. Jobs that are known to be long have `size` places of their own."""
+    """A process is started when none is idle, but the second only if the first keeps a job waiting.
+
+    Jobs that are known to be long have `size` places of their own.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._places, self._long_places = Places(size), threading.Semaphore(size)
         # The garbage collector may close a file or a holder on a thread that has the lock.
-        self._lock = threading.RLock()
+        self._lock = threading.Condition(threading.RLock())
         self._idle: list[Worker] = []
         self._lent: set[Worker] = set()
         self._holders = 0
@@ -105,6 +110,7 @@ class Pool:
     def lend(self, file: object, *, fresh: bool, long: bool) -> Iterator[Worker]:
         with self._long_places if long else self._places.taken():
             with self._lock:
+                self._lock.wait_for(lambda: fresh or self._idle or len(self._lent) != 1, PATIENCE_SECONDS)
                 self._idle.sort(key=lambda worker: (worker.holds is not file, worker.holds is not None))
                 # To a forked copy of this program none is alive, so it starts its own.
                 if self._idle and (fresh := fresh or not self._idle[0].alive):
@@ -120,6 +126,7 @@ class Pool:
                         self._idle.insert(0, worker)
                     else:
                         worker.stop()
+                    self._lock.notify_all()
 
     def start_early(self) -> None:
         # The first file meets the same failure, and reports it.

@@ -8,7 +8,6 @@ from ocrserve.engines.base import Engine
 from ocrserve.engines.batching import Schedule, ScheduledNetwork
 from ocrserve.errors import ConfigError
 from ocrserve.networks.assembly import Assembled
-from ocrserve.networks.editing import line_shape
 from ocrserve.ocr.network import Shape
 from ocrserve.ocr.recognise.strip_recogniser import StripRecogniser
 from ocrserve.repository.folders import CONFIG_FILE, ModelFolder
@@ -26,9 +25,13 @@ def scheduled(
     detector, recogniser = loaded.named.get("det"), loaded.named.get("rec")
     if isinstance(recogniser, StripRecogniser):
         return {"rec": _in_strips(engine, recogniser, loaded, folder)}
-    height = loaded.networks[0].shapes[0][0] if recogniser else 0
     sources: dict[Shape | None, list[ModelFolder]] = {None: [folder]} if detector else {}
-    sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
+    if recogniser:
+        # It imports onnx, which a start from the cache otherwise does without.
+        from ocrserve.networks.editing import line_shape
+
+        height = loaded.networks[0].shapes[0][0]
+        sources |= {line_shape(height, bucket.width): [bucket, folder] for bucket in buckets if bucket.width}
     schedules = {
         shape: _schedule(engine, folders, full)
         for shape, folders in sources.items()
