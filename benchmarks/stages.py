@@ -125,7 +125,8 @@ def matrix_rate(engine: Engine, *, in_int8: bool) -> float:
         tensor = graph.add("Relu", graph.add("Conv", tensor, weights))
     graph.outputs = [graph.reduce("ReduceMax", tensor, 1)]
     wide = (weights for weights in graph.constants.values() if weights.shape[1] == PEAK_CHANNELS)
-    int8.quantise(graph, {tensor_hash(weights): (0, 255) for weights in wide if in_int8})
+    measured = np.outer([0, 255, 128], np.ones(PEAK_CHANNELS))
+    int8.quantise(graph, {tensor_hash(weights): measured for weights in wide if in_int8})
     network = engine.load(model := graph.serialise(), [PEAK_SHAPE])
     batch, times = random.integers(0, 255, (1, *PEAK_SHAPE, 3), np.uint8), []
     for _ in range(30):

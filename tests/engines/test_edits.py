@@ -2,6 +2,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
+from ocrserve.devices.samples import statement
 from ocrserve.errors import ModelError
 from ocrserve.graphs import int8, pruning, recogniser_head
 from ocrserve.graphs.graph import parse_graph
@@ -63,16 +64,33 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
     tuning, note = choose_tuning(cpu, graph, {})
     assert note.startswith("PP-OCRv6 small")
     recogniser_head.give_best_class(graph)
-    int8.quantise(graph, tuning.int8_ranges)
-    assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (27 if cpu.gains_from_int8 else 0)
+    int8.quantise(graph, tuning.calibration)
+    assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (31 if cpu.gains_from_int8 else 0)
 
 
 def test_every_calibrated_layer_of_the_detector_is_found_in_either_export(export, cpu, monkeypatch):
     monkeypatch.setattr(cpu, "gains_from_int8", True)
     graph = parse_graph(export.det.read_bytes())
-    ranges = DetectorProfile.of(cpu, graph).int8_ranges()
-    editing.prepare_detector(cpu, graph, MEAN, STD, ranges)
-    assert sum(node.op_type == "QuantizeLinear" for node in graph.needed_nodes()) == len(ranges) > 0
+    calibration = DetectorProfile.of(cpu, graph).calibration()
+    editing.prepare_detector(cpu, graph, MEAN, STD, calibration)
+    assert sum(node.op_type == "QuantizeLinear" for node in graph.needed_nodes()) == len(calibration) > 0
+
+
+def test_the_int8_detector_marks_nearly_the_same_pixels(export, cpu, monkeypatch):
+    monkeypatch.setattr(cpu, "gains_from_int8", True)
+    pixels, graph = statement(0)[None, 64:384, 64:704], parse_graph(export.det.read_bytes())
+    calibration = DetectorProfile.of(cpu, graph).calibration()
+    (edited,) = cpu.load(*editing.prepare_detector(cpu, graph, editing.HALVES, editing.HALVES, calibration)).run(pixels)
+    marked = unedited(export.det, pixels, 0.5, 0.5)[:, 0] > 0.3
+    assert np.count_nonzero((edited > 0.3) != marked) < 0.08 * np.count_nonzero(marked)
+
+
+def test_int8_layers_cannot_overflow_sixteen_bits(weights, cpu, monkeypatch):
+    monkeypatch.setattr(cpu, "gains_from_int8", True)
+    graph = parse_graph(weights.rec.read_bytes())
+    int8.quantise(graph, choose_tuning(cpu, graph, {})[0].calibration)
+    layers = [layer.astype(int) for layer in graph.constants.values() if layer.dtype == np.int8]
+    assert 127 <= max(np.abs(layer[:, ::2] + layer[:, 1::2]).max() for layer in layers) <= 32767 // 255
 
 
 def test_retrained_weights_get_no_borrowed_tuning(weights, cpu):

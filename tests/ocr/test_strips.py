@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
 from ocrserve.ocr.recognise.buckets import OVERLAP
-from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character
-from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
+from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character, Steps, decode
+from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches, looks_at_page
 from ocrserve.ocr.recognise.strips import GAP, PLACES, pack, used
 from ocrserve.stages.detect import Detect
 from ocrserve.stages.order import Order
@@ -34,7 +34,8 @@ def test_every_column_of_every_line_gets_a_place_of_its_own(lengths, width):
 
 
 def spelled(text, doubtful="", left=0):
-    return [Character(sign, 0.5 if sign in doubtful else 0.99, left + 16 * i + 8) for i, sign in enumerate(text)]
+    chances = [0.5 if sign in doubtful else 0.99 for sign in text]
+    return [Character(text[i], chance, left + 16 * i + 8, certainty=chance) for i, chance in enumerate(chances)]
 
 
 def test_only_doubtful_words_are_looked_at_again():
@@ -42,6 +43,18 @@ def test_only_doubtful_words_are_looked_at_again():
     assert doubtful_stretches(spelled("pay tbe dealer", "b"), 0.7) == [Stretch(56, 120)]
     assert doubtful_stretches(spelled("qay it bearer", "qb"), 0.7) == [Stretch(0, math.inf)]
     assert doubtful_stretches([], 0.7) == [Stretch(0, math.inf)]
+
+
+@pytest.mark.parametrize(("text", "blank", "doubted"), [("15", 0.99, False), ("15", 0.8, True), ("no", 0.8, False)])
+def test_a_number_with_room_for_a_lost_digit_gets_a_second_look(text, blank, doubted):
+    steps = Steps(np.array([1, 0, 2]), np.array([1, blank, 1]), np.zeros(3))
+    assert bool(doubtful_stretches(decode(steps, ["", *text]), 0.8)) == doubted
+
+
+def test_a_page_that_is_mostly_doubtful_is_read_whole():
+    clean, spoilt = spelled("pay the dealer"), spelled("qay tbe dealer", "qb")
+    assert looks_at_page([clean, spoilt], [224, 224], 0.7) == [(1, Stretch(0, 120))]
+    assert looks_at_page([spoilt, spoilt], [224, 224], 0.7) == [(0, Stretch(0, math.inf)), (1, Stretch(0, math.inf))]
 
 
 def test_a_second_reading_replaces_its_word_and_not_the_context():
@@ -77,8 +90,8 @@ def test_short_lines_and_figures_do_not_need_the_higher_score(models):
 
 
 @pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])
-def test_thin_neighbours_get_a_second_look_however_sure(word, doubted):
-    characters = [Character(sign, 1, 8 * place) for place, sign in enumerate(word)]
+def test_thin_neighbours_get_a_second_look_at_a_slight_doubt(word, doubted):
+    characters = [Character(sign, 0.85, 8 * place) for place, sign in enumerate(word)]
     assert bool(doubtful_stretches(characters, 0.7)) == doubted
 
 

@@ -97,7 +97,7 @@ def test_a_folder_adds_a_bucket_on_the_devices_that_it_names(root, load):
 
 
 def test_a_manifest_can_lower_the_lines(repository, cpu):
-    edit(repository / "rec" / "1" / "model.yaml", tuning={"line_height": 32})
+    edit(repository / "rec" / "1" / "model.yaml", tuning={"line_height": 32, "draft_height": 0})
     model = Loader(repository, cpu, None).snapshot(["rec"]).model("rec")
     assert {height for height, _ in model.pipeline.recogniser.network.shapes} == {32}
 

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Graph:
     metadata: Mapping[str, str]
     _prefix: str = "ocrserve"
     _names_made: int = 0
+    _stock_keys: dict[str, str] = field(default_factory=dict)
 
     @property
     def input_dims(self) -> list[int | None]:
@@ -48,8 +49,17 @@ class Graph:
         """Return the nodes of those operators whose second input is a constant."""
         return [node for node in self.nodes if node.op_type in operators and node.input[1] in self.constants]
 
+    def key_of(self, layer: onnx.NodeProto) -> str:
+        """Name a layer by its stock weights. Those of `reweigh` may differ in the last bit between machines."""
+        return self._stock_keys.get(layer.input[1]) or tensor_hash(self.constants[layer.input[1]])
+
+    def reweigh(self, layer: onnx.NodeProto, weights: ArrayLike) -> None:
+        key, layer.input[1] = self.key_of(layer), self.constant(weights)
+        self._stock_keys[layer.input[1]] = key
+
     def copy(self) -> "Graph":
-        return replace(self, nodes=[copy.deepcopy(node) for node in self.nodes], constants=dict(self.constants))
+        nodes = [copy.deepcopy(node) for node in self.nodes]
+        return replace(self, nodes=nodes, constants=dict(self.constants), _stock_keys=dict(self._stock_keys))
 
     def producer(self, tensor: str) -> onnx.NodeProto | None:
         return next((node for node in self.nodes if tensor in node.output), None)

@@ -15,7 +15,7 @@ CHANNEL_STEP = 32
 
 def drop_unused_channels(graph: Graph) -> None:
     """Narrow each pair of 1 x 1 convolutions that has only GELU between them."""
-    _fold_biases(graph)
+    fold_biases(graph)
     for second in filter(lambda node: _is_pointwise(graph, node), graph.weighted("Conv")):
         outgoing = graph.constants[second.input[1]]
         strength = np.abs(outgoing).max(axis=(0, 2, 3))
@@ -26,12 +26,12 @@ def drop_unused_channels(graph: Graph) -> None:
             first.input[1:] = [graph.constant(graph.constants[name][kept]) for name in first.input[1:]]
 
 
-def _fold_biases(graph: Graph) -> None:
+def fold_biases(graph: Graph) -> None:
     """Some exporters add a convolution's bias in a node of its own."""
     for add in [node for node in graph.nodes if node.op_type == "Add"]:
         product, name = sorted(add.input, key=lambda name: name in graph.constants)
         bias = graph.constants.get(name)
-        if bias is None or bias.ndim != 4 or not (layer := graph.producer(product)) or not _is_pointwise(graph, layer):
+        if bias is None or bias.ndim != 4 or not (layer := graph.producer(product)) or layer.op_type != "Conv":
             continue
         channels = len(graph.constants[layer.input[1]])
         if len(layer.input) == 2 and bias.shape == (1, channels, 1, 1) and graph.users(product) == [add]:

@@ -1,14 +1,15 @@
 """Graph edits that let a recogniser read many lines side by side, as if each were alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import NodeProto, TensorProto, helper
 
 from ocrserve.errors import ModelError
-from ocrserve.graphs.graph import Graph
+from ocrserve.graphs.graph import Graph, attributes
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH
+from ocrserve.ocr.recognise.strips import BACKBONE_STRIDE
 
-# Columns of the input for each of the backbone's.
-BACKBONE_STRIDE = 4
 UNSEEN = -1e4
 
 
@@ -30,26 +31,50 @@ def keep_lines_apart(graph: Graph, height: int, places: int) -> None:
         return graph.add("Cast", same, to=TensorProto.FLOAT)
 
     fine, coarse = members(BACKBONE_STRIDE), members(STEP_WIDTH)
-    _convolve_by_line(graph, *(_slice(graph, lines, {0: (0, places - 1, 1)}) for lines in (fine, coarse)))
-    _excite_by_line(graph, fine)
+    _excite_by_line(graph, fine, height)
+    _convolve_by_line(graph, fine, coarse, places - 1)
     _attend_by_line(graph, coarse)
 
 
-def _convolve_by_line(graph: Graph, *lines: str) -> None:
-    """Clear the columns between lines, which is the padding that a line has when it is alone."""
-    as_row = graph.constant([1, 1, 1, -1], np.int64)
-    mask, after_pooling = (graph.add("Reshape", graph.reduce("ReduceSum", members, 0), as_row) for members in lines)
-    depthwise = [node for node in graph.weighted("Conv") if graph.constants[node.input[1]].shape[1] == 1]
-    for node in list(graph.nodes):
-        if node.op_type == "AveragePool":
-            mask = after_pooling
-        elif node in depthwise:
-            node.input[0] = graph.add("Mul", node.input[0], mask)
+def _convolve_by_line(graph: Graph, fine: str, coarse: str, lines: int) -> None:
+    """Clear the column between two lines, which is the padding that each has when it is alone."""
+
+    def mask(members: str, first: int, step: int) -> str:
+        row = graph.reduce("ReduceSum", _slice(graph, members, {0: (first, lines, step)}), 0)
+        return graph.add("Reshape", row, graph.constant([1, 1, 1, -1], np.int64))
+
+    backbone, pool, neck = _sections(graph)
+    own = mask(fine, 0, 1)
+    for node in [*_depthwise(graph, backbone), pool]:
+        node.input[0] = graph.add("Mul", node.input[0], own)
+    # A line's last step has one column of its own, not two.
+    share = graph.add("Max", graph.add("AveragePool", own, kernel_shape=[1, 2], strides=[1, 2]), graph.constant(0.5))
+    users = graph.users(pool.output[0])
+    graph.reroute(pool.output[0], graph.add("Div", pool.output[0], share), users)
+    # The neck sees three steps to each side. So every other line takes its turn, with those between them cleared.
+    for node in _depthwise(graph, neck):
+        turns = [mask(coarse, first, 2) for first in (0, 1)]
+        alone = [graph.add("Mul", node.input[0], turn) for turn in turns]
+        seen = [graph.add("Conv", tensor, *node.input[1:], **attributes(node)) for tensor in alone]
+        joined = graph.add("Add", *(graph.add("Mul", *pair) for pair in zip(seen, turns, strict=True)))
+        graph.reroute(node.output[0], joined, graph.users(node.output[0]))
 
 
-def _excite_by_line(graph: Graph, members: str) -> None:
+def _sections(graph: Graph) -> tuple[list[NodeProto], NodeProto, list[NodeProto]]:
+    """Return the backbone, the pooling of its rows and columns into steps, and the rest."""
+    nodes = graph.needed_nodes()
+    place = max(place for place, node in enumerate(nodes) if node.op_type == "AveragePool")
+    return nodes[:place], nodes[place], nodes[place + 1 :]
+
+
+def _depthwise(graph: Graph, nodes: Sequence[NodeProto]) -> list[NodeProto]:
+    return [node for node in nodes if node.op_type == "Conv" and attributes(node).get("group", 1) > 1]
+
+
+def _excite_by_line(graph: Graph, members: str, height: int) -> None:
     shares = graph.add("Div", members, graph.add("Max", graph.reduce("ReduceSum", members, 1), graph.constant(1)))
-    gates = [node for node in graph.nodes if node.op_type == "HardSigmoid"]
+    backbone = _sections(graph)[0]
+    gates = [node for node in backbone if node.op_type == "HardSigmoid"]
     means = [node for node in graph.nodes if node.op_type == "ReduceMean" and graph.axes(node) == [2, 3]]
     if not gates or len(gates) != len(means):
         raise ModelError("its squeeze-excitation cannot be kept to each line. Remove tuning.draft_height.")
@@ -59,9 +84,14 @@ def _excite_by_line(graph: Graph, members: str) -> None:
         product = graph.add("MatMul", matrix, graph.add("Transpose", tensor, perm=[0, 2, 3, 1]))
         return graph.add("Transpose", product, perm=[0, 3, 1, 2])
 
-    for mean in means:
-        by_line = mixed(shares, graph.reduce("ReduceMean", mean.input[0], 2))
-        graph.reroute(mean.output[0], by_line, graph.users(mean.output[0]))
+    rows = height
+    for node in backbone:
+        if node.op_type == "Conv" and (layer := attributes(node))["strides"][0] > 1:
+            rows = (rows + 2 * layer["pads"][0] - layer["kernel_shape"][0]) // layer["strides"][0] + 1
+        elif node in means:
+            # Several times faster than ReduceMean over the rows.
+            by_line = mixed(shares, graph.add("AveragePool", node.input[0], kernel_shape=[rows, 1]))
+            graph.reroute(node.output[0], by_line, graph.users(node.output[0]))
     columns = graph.add("Transpose", members, perm=[1, 0])
     for gate in gates:
         users = graph.users(gate.output[0])

@@ -9,11 +9,7 @@ from typing import Any, NamedTuple
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.engines.batching import BatchCounts
 from ocrserve.errors import ConfigError, ModelError, blamed_on
-from ocrserve.graphs.graph import parse_graph
-from ocrserve.graphs.recogniser_head import find_head
-from ocrserve.networks import editing
 from ocrserve.networks.prepared import Prepared, keep, key_for, recall
-from ocrserve.networks.tuning import DetectorProfile, choose_tuning
 from ocrserve.ocr.detect.boxes import BoxSettings
 from ocrserve.ocr.detect.detector import Detector
 from ocrserve.ocr.recognise.ctc import alphabet_of
@@ -47,6 +43,9 @@ def assemble(manifest: NetworkManifest, ingredients: Ingredients) -> Assembled:
     key = key_for(engine, repr([type(manifest), manifest.model_dump(exclude_unset=True), widths]), contents.values())
     if prepared := recall(engine, key):
         return _loaded(engine, manifest, prepared, home)
+    # Here and below, so that a start from the cache does without onnx.
+    from ocrserve.networks import editing
+
     dictionary = None
     if "dictionary" in contents:
         with blamed_on(labels["dictionary"]):
@@ -78,22 +77,31 @@ def _loaded(engine: Engine, manifest: NetworkManifest, prepared: Prepared, home:
 
 
 def _detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Prepared:
+    from ocrserve.graphs.graph import parse_graph
+    from ocrserve.networks import editing
+    from ocrserve.networks.tuning import DetectorProfile
+
     graph = parse_graph(weights)
     tuned = manifest.tuning == "auto"
     profile = DetectorProfile.of(engine, graph) if tuned else DetectorProfile(engine, {})
     manifest = manifest.with_defaults(profile.defaults)
-    # The ranges were measured with the profile's normalisation.
+    # The calibration was made with the profile's normalisation.
     as_measured = all(list(getattr(manifest, key)) == profile.defaults.get(key) for key in NORMALISATION)
-    ranges = profile.int8_ranges() if tuned and manifest.int8 and (as_measured or not profile.content) else {}
-    edited = editing.prepare_detector(engine, graph, manifest.mean, manifest.std, ranges)
+    measured = profile.calibration() if tuned and manifest.int8 and (as_measured or not profile.content) else {}
+    edited = editing.prepare_detector(engine, graph, manifest.mean, manifest.std, measured)
     boxes = manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates
-    note = f"{profile.name}: long side {manifest.long_side}, {'INT8' if ranges else 'no INT8'}"
+    note = f"{profile.name}: long side {manifest.long_side}, {'INT8' if measured else 'no INT8'}"
     return Prepared([edited], {"long_side": manifest.long_side, "boxes": boxes, "note": note})
 
 
 def _recogniser(
     engine: Engine, manifest: RecManifest, weights: bytes, dictionary: Sequence[str] | None, widths: Sequence[int]
 ) -> Prepared:
+    from ocrserve.graphs.graph import parse_graph
+    from ocrserve.graphs.recogniser_head import find_head
+    from ocrserve.networks import editing
+    from ocrserve.networks.tuning import choose_tuning
+
     graph = parse_graph(weights)
     choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
     tuning, note = choose_tuning(engine, graph, choice)

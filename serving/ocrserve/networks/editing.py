@@ -1,12 +1,13 @@
 """A PP-OCR graph, edited for the pipeline, and tried once it is loaded."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.errors import ModelError
-from ocrserve.graphs import detector_head, edits, int8, pruning, recogniser_head, strips
+from ocrserve.graphs import detector_head, distilled, edits, int8, pruning, quick_gelu, recogniser_head, strips
 from ocrserve.graphs.graph import Graph
 from ocrserve.networks.prepared import Edited
 from ocrserve.networks.tuning import Tuning
@@ -23,21 +24,21 @@ DRAFT_WIDTHS = (1536,)
 
 
 def prepare_detector(
-    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], ranges: int8.InputRanges
+    engine: Engine, graph: Graph, mean: Sequence[float], std: Sequence[float], calibration: int8.Calibration
 ) -> Edited:
     if engine.tuned:
         streamline_detector(graph)
-    int8.quantise(graph, ranges)
+    int8.quantise(graph, calibration)
     return Edited(edited_detector(graph, mean, std))
 
 
 def prepare_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str], widths: Sequence[int]) -> list[Edited]:
     """Return the network, then the quick one if there is one. `widths` are those of lines at the trained height."""
-    _edit_recogniser(graph, tuning, alphabet)
-    height = tuning.line_height
-    if tuning.draft_height:
-        return [_for_strips(graph.copy(), height, STRIP_WIDTHS), _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)]
+    height, drafts = tuning.line_height, [_draft(graph.copy(), tuning, alphabet)] if tuning.draft_height else []
     edits.take_height(graph, height)
+    _edit_recogniser(graph, tuning, alphabet)
+    if drafts:
+        return [_for_strips(graph, height, STRIP_WIDTHS), *drafts]
     return [Edited(graph.serialise(), sorted({line_shape(height, width) for width in widths}))]
 
 
@@ -49,8 +50,20 @@ def try_recogniser(network: LoadedNetwork) -> None:
     _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
 
 
+def _draft(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> Edited:
+    if tuning.pupil:
+        distilled.lower(graph)
+        distilled.correct(graph, tuning.pupil)
+        tuning = replace(tuning, calibration=tuning.calibration and tuning.pupil)
+    else:
+        edits.take_height(graph, tuning.draft_height)
+    # Only here, where what is doubtful gets a second look.
+    quick_gelu.approximate(graph, tuning.calibration)
+    _edit_recogniser(graph, tuning, alphabet)
+    return _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)
+
+
 def _for_strips(graph: Graph, height: int, widths: Sequence[int]) -> Edited:
-    edits.take_height(graph, height)
     strips.keep_lines_apart(graph, height, PLACES + 1)
     return Edited(graph.serialise(), [(height + 1, width) for width in widths])
 
@@ -77,7 +90,7 @@ def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> N
         recogniser_head.give_best_class_by_shortlist(graph, alphabet, tuning.shortlist)
     else:
         recogniser_head.give_best_class(graph)
-    int8.quantise(graph, tuning.int8_ranges)
+    int8.quantise(graph, tuning.calibration)
     edits.take_pixels(graph, HALVES, HALVES)
 
 

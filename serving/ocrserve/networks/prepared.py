@@ -4,10 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import onnx
 
 from ocrserve.engines.base import Engine
 from ocrserve.ocr.network import Shape
@@ -53,5 +52,5 @@ def keep(engine: Engine, key: str, prepared: Prepared) -> None:
 @cache
 def _code() -> str:
     files = (path for folder in SOURCES for path in (PACKAGE / folder).rglob("*"))
-    sources = sorted(path for path in files if path.suffix in (".py", ".yaml"))
-    return hashlib.sha256(b"".join([onnx.__version__.encode(), *map(Path.read_bytes, sources)])).hexdigest()
+    sources = sorted(path for path in files if path.suffix in (".py", ".yaml", ".npz"))
+    return hashlib.sha256(b"".join([version("onnx").encode(), *map(Path.read_bytes, sources)])).hexdigest()

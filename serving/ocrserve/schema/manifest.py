@@ -96,7 +96,7 @@ class TuningChoice(Section):
     squeeze: Annotated[float, Field(ge=0.5, le=1)] | None = None
     int8: bool | None = None
     space_thresh: Annotated[float, Field(gt=0, le=1)] | None = None
-    draft_height: Literal[0, 24, 28, 32] | None = None
+    draft_height: Literal[0, 24, 28, 32, 36, 40] | None = None
     draft_sure: Share | None = None
     shortlist: Share | None = None
 

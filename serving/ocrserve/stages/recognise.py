@@ -52,7 +52,8 @@ class Recognise(Stage):
         return [line if keep_unsure or self._is_text(line) else Line("", line.score, line.box) for line in lines]
 
     def _is_text(self, line: Line) -> bool:
-        may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text)
+        """The dots of a leader score low too, as they cannot be counted."""
+        may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text) and "..." not in line.text
         return line.score >= max(self.min_score, self.min_long_score if may_be_scrawl else 0)
 
 

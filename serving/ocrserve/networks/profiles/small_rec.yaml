@@ -1,32 +1,7 @@
 name: PP-OCRv6 small
-tuning: {line_height: 48, squeeze: 0.6, int8: true, space_thresh: 0.15, draft_height: 32, shortlist: 0.43}
-# From here on, the output of tools/calibrate.py.
+tuning: {line_height: 48, squeeze: 0.6, int8: true, space_thresh: 0.15, draft_height: 28, shortlist: 0.43}
+# From tools/distil.
+pupil: small_rec_pupil.npz
+# These two are from tools/calibrate.py.
+calibration: small_rec.npz
 fingerprint: 712f6ae7dc2db39b24bbb53a03de17f78d1cafd38d403f9174b8174a075d94d9
-int8_ranges:
-  8527329b19be2bee: [-1.323, 1.593]
-  3efad5312b59c97a: [-0.17, 4.031]
-  e7acd7c4808b249f: [-1.963, 2.208]
-  6455935185f2c309: [-0.17, 4.088]
-  d47df91d984bb5e6: [-1.669, 1.954]
-  4d1e20bf8eebc34a: [-0.17, 2.39]
-  9066bfe627c238ba: [-4.794, 3.311]
-  58e28a1147fce049: [-0.17, 3.619]
-  9a074f2bea838eb7: [-0.72, 0.933]
-  24fd763defb2c052: [-0.17, 1.619]
-  f94137719ca74bc2: [-1.513, 1.504]
-  6130a3b01dad38ca: [-0.17, 0.984]
-  56bc89ec65cca395: [-1.357, 0.845]
-  432b9590b5293698: [-0.17, 1.937]
-  386b07484d417f84: [-1.402, 1.126]
-  303af60ac379b0f5: [-0.17, 1.119]
-  c871d9f4331200e5: [-0.706, 0.865]
-  1dc9a5345e516f91: [-0.17, 2.21]
-  05f99116550936c8: [-1.415, 1.337]
-  7b4566c019bdde2b: [-0.17, 1.528]
-  632317e2699a9735: [-2.563, 2.675]
-  63c73439f2f7e296: [-0.17, 3.784]
-  086aefe12301e557: [-0.903, 0.921]
-  9975ac5b775dc2cf: [-0.17, 3.266]
-  342384e214547224: [-5.206, 4.97]
-  7eba4ca53911077c: [-0.17, 2.647]
-  e0a7a5fc1d8bf359: [-30.07, 107.404]

@@ -1,6 +1,7 @@
 """CTC decoding: from a class at every step to characters with positions."""
 
 import math
+import operator
 import re
 import statistics
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ BLANK = 0
 STEP_WIDTH = 8
 THIN_PAIR = re.compile("[fit]l|l[fit]")
 DOUBLED_THIN = frozenset("lft")
+# A word whose characters are all this probable has lost no letter.
+CLEAN = 0.9
 
 
 class Steps(NamedTuple):
@@ -36,6 +39,8 @@ class Character(NamedTuple):
     """For how many steps in a row it was the best class."""
     certainty: float = 1.0
     """The best of its steps' probabilities. `probability` is the first, which is often weak on the cleanest print."""
+    clearance: float = 1.0
+    """The probability that the most doubtful blank step beside it holds no character."""
 
 
 def alphabet_of(dictionary: Sequence[str]) -> tuple[str, ...]:
@@ -48,18 +53,21 @@ def decode(steps: Steps, alphabet: Sequence[str]) -> list[Character]:
     # A line has too few steps for NumPy to pay.
     classes, probabilities, spaces = (values.tolist() for values in steps)
     characters: list[Character] = []
-    start, no_space = 0, 1.0
+    start, no_space, clearance = 0, 1.0, 1.0
     for end, index in enumerate(classes, 1):
         if end < len(classes) and classes[end] == index:
             continue
         if index == BLANK:
             no_space *= math.prod([1 - space for space in spaces[start:end]])
+            clearance = min(map(operator.add, probabilities[start:end], spaces[start:end]))
+            if characters and clearance < characters[-1].clearance:
+                characters[-1] = characters[-1]._replace(clearance=clearance)
         else:
             space_before = 1 - no_space * (1 - spaces[start]) if characters else 0.0
             centre = (start + end) * STEP_WIDTH / 2
             own = probabilities[start:end]
-            characters.append(Character(alphabet[index], own[0], centre, space_before, len(own), max(own)))
-            no_space = 1.0
+            characters.append(Character(alphabet[index], own[0], centre, space_before, len(own), max(own), clearance))
+            no_space = clearance = 1.0
         start = end
     inked = [place for place, character in enumerate(characters) if not character.text.isspace()]
     if len(inked) == 1:
@@ -77,11 +85,12 @@ def may_hide_a_character(characters: Sequence[Character]) -> bool:
     """Equal characters need a blank step between them, so in a narrowed line 000000 can come out as 00000.
 
     The sign of it is a digit that takes two steps, or a run of one digit that takes three. The score stays high.
-    Thin letters are narrower than a step, so "will" can come out as "wil" with no sign but their being neighbours.
+    Thin letters are narrower than a step, so "will" can come out as "wil" with only a slight doubt.
     """
-    if THIN_PAIR.search("".join([character.text for character in characters])):
-        return True
-    if any(character.steps >= 2 and character.text in DOUBLED_THIN for character in characters):
+    if min([character.probability for character in characters], default=1) < CLEAN and (
+        THIN_PAIR.search("".join([character.text for character in characters]))
+        or any(character.steps >= 2 and character.text in DOUBLED_THIN for character in characters)
+    ):
         return True
     runs = groupby(characters, key=lambda character: character.text)
     digit_steps = ([character.steps for character in run] for text, run in runs if text.isdigit())

@@ -33,7 +33,7 @@ class Reading:
     """A line of wide letters may be narrowed to this share of its width to fit a smaller bucket."""
     space_thresh: float = 1.0
     """Two Latin letters or digits get a space between them if it is more probable than this."""
-    draft_sure: float = 0.7
+    draft_sure: float = 0.85
     """A word of a quick reading is read again if one of its characters is less probable than this."""
 
 

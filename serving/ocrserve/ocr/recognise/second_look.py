@@ -13,16 +13,20 @@ from ocrserve.ocr.recognise.words import word_groups
 # In columns of the quick reading. The second sees this much to each side of a stretch.
 CONTEXT = 24
 # Stretches that are closer are read as one.
-NEAR = 64
-NO_SPACE, SURE_SPACE = 0.1, 0.9
+NEAR = 56
+# A page that is doubtful over more than this share is read whole, as its other words and its spaces are no safer.
+MOSTLY = 0.55
+NO_SPACE, SURE_SPACE = 0.1, 0.98
 # The quick reading can be sure of "O.00".
 LETTER_FOR_DIGIT = re.compile(r"[OoIl][.,]?\d|\d[.,]?[OoIl]")
 AS_DIGITS, AS_PLAIN = str.maketrans("OoIl", "0011"), str.maketrans("\N{FULLWIDTH COLON}", ":")
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-# A number is read again sooner than a word: this power makes 0.7 into 0.9.
-NUMBER_CARE = 0.3
+DIGIT, NUMBER = re.compile(r"\d"), re.compile(r"\d+(?:[.,]\d+)*")
+# Where no spelling helps, less doubt is enough. These powers make 0.85 into 0.97 for a digit, and into 0.92 for the
+# blank beside one or a sign outside ASCII.
+NUMBER_CARE, CARE = 0.19, 0.5
 # Where two readings of a number disagree, the doubt in the second counts this many times: 0.98 becomes 0.85.
 DISPUTE = 8
+CLEAR_LEAD = 0.25
 
 
 class Stretch(NamedTuple):
@@ -30,6 +34,15 @@ class Stretch(NamedTuple):
 
     left: float
     right: float
+
+
+def looks_at_page(
+    drafts: Sequence[Sequence[Character]], columns: Sequence[int], sure: float
+) -> list[tuple[int, Stretch]]:
+    """Return what to read again, each with the place of its line."""
+    looks = [(line, stretch) for line, draft in enumerate(drafts) for stretch in doubtful_stretches(draft, sure)]
+    seen = sum(right - left for left, right in (with_context(stretch, columns[line]) for line, stretch in looks))
+    return [(line, Stretch(0, math.inf)) for line in range(len(drafts))] if seen > MOSTLY * sum(columns) else looks
 
 
 def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Stretch]:
@@ -41,13 +54,20 @@ def doubtful_stretches(characters: Sequence[Character], sure: float) -> list[Str
     stretches: list[Stretch] = []
     beside_gaps = _digits_at_doubtful_gaps(characters)
     for word, (left, right) in zip(words, pairwise(borders), strict=True):
-        text = "".join([character.text for character in word])
-        weak = min([character.probability for character in word]) < (sure**NUMBER_CARE if NUMBER.search(text) else sure)
-        mixed = LETTER_FOR_DIGIT.search(text)
-        if weak or mixed or ctc.may_hide_a_character(word) or beside_gaps.intersection(word):
+        if _is_doubtful(word, sure) or beside_gaps.intersection(word):
             joins = stretches and left - stretches[-1].right < NEAR
             stretches.append(Stretch(stretches.pop().left if joins else left, right))
     return stretches
+
+
+def _is_doubtful(word: Sequence[Character], sure: float) -> bool:
+    text = "".join([character.text for character in word])
+    least = min([character.certainty for character in word])
+    if NUMBER.search(text):
+        weak = least < sure**NUMBER_CARE or min([character.clearance for character in word]) < sure**CARE
+    else:
+        weak = least < (sure if text.isascii() else sure**CARE)
+    return bool(weak or LETTER_FOR_DIGIT.search(text) or ctc.may_hide_a_character(word))
 
 
 def _digits_at_doubtful_gaps(characters: Sequence[Character]) -> set[Character]:
@@ -56,7 +76,7 @@ def _digits_at_doubtful_gaps(characters: Sequence[Character]) -> set[Character]:
     digits: set[Character] = set()
     for (place, before), (next_place, after) in pairwise(inked):
         space = after.space_before if next_place == place + 1 else characters[place + 1].probability
-        if before.text.isdigit() and after.text.isdigit() and NO_SPACE < space < SURE_SPACE:
+        if (before.text.isdigit() or before.text in ".,") and after.text.isdigit() and NO_SPACE < space < SURE_SPACE:
             digits |= {before, after}
     return digits
 
@@ -80,10 +100,16 @@ def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Ch
     # Out of its line, a word more often gets a letter for a digit, or a Chinese colon.
     if text != before and text.translate(AS_DIGITS if LETTER_FOR_DIGIT.search(text) else AS_PLAIN) == before:
         return list(first)
-    # With nothing hidden or mixed up, the surer reading of a number is more often the right one.
-    alike = len(text) == len(before) and NUMBER.search(before) and not LETTER_FOR_DIGIT.search(before)
-    if alike and min([c.certainty for c in first]) > min([c.certainty for c in second]):
+    # Where they differ only in digits, the one that is far surer of those is more often right.
+    alike = DIGIT.sub("0", text) == DIGIT.sub("0", before) and NUMBER.search(before)
+    leads = (a.certainty - b.certainty for a, b in zip(first, second, strict=True) if a.text != b.text)
+    if alike and sum(leads) > CLEAR_LEAD:
         before, text, second = text, before, first
+    if text == before:
+        # A point is often faint to one of them. Two that agree on it are enough.
+        return [
+            max(a, b, key=lambda c: c.certainty) if b.text in ".," else b for a, b in zip(first, second, strict=True)
+        ]
     known, weighed = NUMBER.findall(before), list(second)
     for number in NUMBER.finditer(text):
         if number[0] not in known:

@@ -18,7 +18,7 @@ from ocrserve.ocr.recognise.strokes import squeeze_for
 SLACK = 1.1
 MIN_COLUMNS = 3 * STEP_WIDTH
 # A quick strip that is emptier costs more than its lines do at full size.
-MIN_FILL = 0.55
+MIN_FILL = 0.3
 # A page that scores lower in the quick reading is probably upside down.
 UPRIGHT = 0.85
 
@@ -38,12 +38,12 @@ class StripRecogniser(Recogniser):
     def read_each(self, image: Pixels, boxes: Sequence[Quad], spread: Mapper) -> list[Line | None]:
         if not self.draft:
             return [None] * len(boxes)
-        patches = [None if juts_out(box, image) else self._squeezed(image, box) for box in boxes]
+        patches = [None if juts_out(box, image) else self.squeezed(image, box) for box in boxes]
         lines = iter(self._read_patches(image, list(filter(None, patches)), spread))
         return [patch and next(lines) for patch in patches]
 
     def _read_on(self, image: Pixels, box: Quad, paper: Colour | None) -> Line:
-        patch = self._squeezed(image, box, paper)
+        patch = self.squeezed(image, box, paper)
         (characters,) = self._characters(image, [patch], map)
         if (wide := self._patch(box, 1, paper)).columns > patch.columns and ctc.may_hide_a_character(characters):
             patch, (characters,) = wide, self._characters(image, [wide], map)
@@ -58,11 +58,8 @@ class StripRecogniser(Recogniser):
         if drafts and ctc.score_of([character for characters in drafts.values() for character in characters]) < UPRIGHT:
             # Read one by one, the first few lines tell how the page is turned, and the rest are spared.
             return [None] * len(patches)
-        looks = [
-            (index, stretch)
-            for index in range(len(patches))
-            for stretch in second_look.doubtful_stretches(drafts.get(index, []), self.reading.draft_sure)
-        ]
+        firsts = [drafts.get(index, []) for index in range(len(patches))]
+        looks = second_look.looks_at_page(firsts, [patch.columns for patch in patches], self.reading.draft_sure)
         seen = [second_look.with_context(stretch, patches[index].columns) for index, stretch in looks]
         close = [self._part(patches[index], stretch) for (index, _), stretch in zip(looks, seen, strict=True)]
         readings = self._characters(image, close, spread)
@@ -87,7 +84,7 @@ class StripRecogniser(Recogniser):
         steps = read_strips(self.network, strips, _cropper(image, patches, self.network), spread)
         return (ctc.decode(steps[index], self.alphabet) for index in range(len(patches)))
 
-    def _squeezed(self, image: Pixels, box: Quad, paper: Colour | None = None) -> Patch:
+    def squeezed(self, image: Pixels, box: Quad, paper: Colour | None = None) -> Patch:
         pixels = _pixels(image, self._patch(box, 1, paper), _height(self.network))
         return self._patch(box, min(1, SLACK * squeeze_for(pixels, self.reading.squeeze)), paper)
 

@@ -10,8 +10,10 @@ from ocrserve.ocr.recognise import ctc
 from ocrserve.ocr.recognise.buckets import OVERLAP, PADDING_GREY
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH
 
-# Grey columns after each line. The first step of them is its own, as its last character may come late.
-GAP = 3 * STEP_WIDTH
+# Columns of the input for each of the backbone's.
+BACKBONE_STRIDE = 4
+# Grey columns after each line. Half are its own, as its last character may come late. The rest part it from the next.
+GAP = STEP_WIDTH
 # Lines in a strip. One more place holds the columns of none.
 PLACES = 31
 # A line that is cut pays for the overlap, so it leaves less room than this empty.
@@ -67,7 +69,7 @@ def read_strips(
         canvas[-1] = PLACES
         for place, (line, start, columns, left) in enumerate(strip):
             canvas[:-1, left : left + columns] = pixels_of(line)[:, start : start + columns]
-            canvas[-1, left : left + columns + STEP_WIDTH] = place
+            canvas[-1, left : left + columns + BACKBONE_STRIDE] = place
         outputs = [output[0] for output in network.run(canvas[None])]
         steps = [slice(slot.left // STEP_WIDTH, (slot.left + slot.columns) // STEP_WIDTH + 1) for slot in strip]
         return [(slot, ctc.Steps(*(o[part] for o in outputs))) for slot, part in zip(strip, steps, strict=True)]
