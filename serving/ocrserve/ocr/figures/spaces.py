@@ -54,4 +54,4 @@ def _step(text: str, place: int, blobs: list[Blob]) -> float | None:
     if text[place] in ".,":
         return step / max(steps[place], 1)
     usual = [other for at, other in enumerate(steps) if at != place - 1 and text[at : at + 2].isdecimal()]
-    return step / max(statistics.median(usual), 1) if len(usual) >= 2 else None
+    return step / max(statistics.median(usual), 1) if usual else None

@@ -70,8 +70,9 @@ class Layout:
 
     def digit_height(self, place: int) -> float:
         heights = self.ink.sizes[np.unique(self.ink.under(self.lines[place].box)), 1]
-        size = thickness(self.lines[place].box)
-        letters = heights[(heights > 0.3 * size) & (heights < size)]
+        size = sides(self.lines[place].box)[1]
+        # The box of a lone digit can be lower than the digit.
+        letters = heights[(heights > 0.3 * size) & (heights < 1.3 * size)]
         return percentile(letters, 70) if len(letters) else 0.6 * size
 
     def _next(self, start: NDArray[np.float32], way: NDArray[np.float64], reach: float) -> list[tuple[float, int]]:
