@@ -9,8 +9,8 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.contenders import Figures, Ocrserve, Peer, faster_paddle, images_in, rapid_ocr
+from ocrserve.document.scoring import characters, f1, numbers, words
 from ocrserve.engines.cores import usable_cores
-from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from tools.weights import repository
 
 LATENCY_PAGES = 5
@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--pages", type=int, help="pages a run; a smaller folder is repeated (default: the folder)")
     parser.add_argument("--preset", choices=["small", "tiny"], default="small", help="RapidOCR runs only small")
-    parser.add_argument("--batch-only", action="store_true", help="leave out the server, and so half of the time")
+    parser.add_argument("--no-latency", action="store_true", help="leave out the peers' runs of single pages")
     arguments = parser.parse_args()
     peers = [rapid_ocr(usable_cores())] if arguments.preset == "small" else []
     peers.append(faster_paddle(usable_cores(), arguments.preset))
@@ -40,7 +40,8 @@ def main() -> None:
             rounds: dict[str, list[Figures]] = defaultdict(list)
             for turn in range(arguments.rounds):
                 for contender in contenders[:: -1 if turn % 2 else 1]:
-                    rounds[contender.name].append(measure(contender, pages, served=not arguments.batch_only))
+                    served = isinstance(contender, Ocrserve) or not arguments.no_latency
+                    rounds[contender.name].append(measure(contender, pages, served=served))
             print(f"\n{folder.name}: {len(pages)} pages, {usable_cores()} cores, medians of {arguments.rounds} rounds")
             for peer in peers:
                 report(rounds[Ocrserve.name], rounds[peer.name], peer.name)

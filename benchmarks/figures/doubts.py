@@ -13,9 +13,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from benchmarks.contenders import images_in
+from ocrserve.document.scoring import numbers
 from ocrserve.document.tree import Page
 from ocrserve.engines.starting import start_engine
-from ocrserve.evaluation.scoring import numbers
 from ocrserve.ocr.network import Pixels
 from ocrserve.repository.loading.loader import Loader
 from tools.weights import repository

@@ -14,8 +14,8 @@ import numpy as np
 import ocrserve
 from benchmarks.contenders import images_in, rapid_ocr
 from benchmarks.figures.pages import write_pages
+from ocrserve.document.scoring import f1, numbers, words
 from ocrserve.engines.cores import usable_cores
-from ocrserve.evaluation.scoring import f1, numbers, words
 from ocrserve_client.results import Page
 from tools.weights import repository
 

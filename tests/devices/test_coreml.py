@@ -18,12 +18,12 @@ from ocrserve.devices.qualification.placement import misplacement
 from ocrserve.devices.qualification.quality import matched
 from ocrserve.devices.selection import NoDeviceError
 from ocrserve.devices.status import status_of
+from ocrserve.document.scoring import characters, f1
 from ocrserve.engines.coreml import packages, process, routes
 from ocrserve.engines.coreml.compiling import compiled
 from ocrserve.engines.coreml.mac import this_mac
 from ocrserve.engines.coreml.worker import CoreMl
 from ocrserve.errors import DeviceError, InferenceError, ModelError
-from ocrserve.evaluation.scoring import characters, f1
 from ocrserve.graphs.graph import parse_graph, reopen_graph
 from ocrserve.graphs.recogniser_head import GROUP
 from ocrserve.networks.editing import HALVES, edited_detector, stock_recogniser

@@ -6,25 +6,28 @@ import pytest
 import yaml
 
 from ocrserve.batch.pages import pages_in
+from ocrserve.devices.qualification import accuracy
 from ocrserve.devices.qualification.acceptance import BUILT_IN, Acceptance
 from ocrserve.devices.qualification.gates import MEASUREMENTS, qualify
 from ocrserve.devices.samples import statement
 from ocrserve.devices.selection import Start
 from ocrserve.devices.settings import mode_for
 from ocrserve.engines.cuda import engine, sessions
+from ocrserve.ocr.recognise.strip_recogniser import StripRecogniser
 from ocrserve.schema.yaml_files import read_yaml
 from tests.support.commands import ocrserve
 from tests.support.pictures import SAMPLE
 from tests.support.pretend_cards import card, install_runtime, plug_in
 
 RESULTS = {"character_similarity", "detection_recall", "mean_iou", "confidence_drift", "critical_lines_changed"}
+ACCURACY = {"word_f1_loss", "number_f1_loss", "sure_numbers_kept"}
 TENSORS = {"detector_max_error", "detector_mean_error", "recogniser_steps_changed"}
 
 
-def missed(root, names, pages):
+def missed(root, names, pages, device="cuda"):
     acceptance = read_yaml(BUILT_IN, Acceptance)
     chosen = acceptance.model_copy(update={"gates": {name: acceptance.gates[name] for name in names}})
-    report = qualify(Start(mode_for("cuda"), root), chosen, lambda: pages)
+    report = qualify(Start(mode_for(device), root), chosen, lambda: pages)
     assert report["passed"] == all(gate["passed"] for gate in report["gates"])
     return {gate["gate"]: gate["value"] for gate in report["gates"] if not gate["passed"]}
 
@@ -59,6 +62,18 @@ def test_a_damaged_engine_misses(cuda, slim, monkeypatch):
 
     monkeypatch.setattr(sessions.BoundSession, "run", damaged)
     assert missed(slim, RESULTS, [statement(0)[:400]]).keys() >= {"mean_iou", "confidence_drift"}
+
+
+def test_the_cpu_reads_as_well_as_the_reference_and_would_miss_if_it_misread_a_digit(slim, monkeypatch):
+    monkeypatch.setattr(accuracy, "RESOLUTIONS", [90])
+    assert missed(slim, ACCURACY, [statement(0)[:400]], "cpu") == {}
+    written = StripRecogniser._written
+
+    def sevens_as_ones(recogniser, characters, *place):
+        return written(recogniser, [c._replace(text=c.text.replace("7", "1")) for c in characters], *place)
+
+    monkeypatch.setattr(StripRecogniser, "_written", sevens_as_ones)
+    assert missed(slim, ACCURACY, [statement(0)[:400]], "cpu").keys() == ACCURACY
 
 
 def test_the_command_writes_both_reports_and_exits_with_1_on_a_miss(tiny, tmp_path):

@@ -28,9 +28,9 @@ def fax():
     return Image.fromarray(~black).resize((640, 520)), lines
 
 
-def receipt():
+def receipt(seed):
     """Faded print, out of focus, under uneven light, in a coarse JPEG."""
-    pick = random.Random(2)
+    pick = random.Random(seed)
     lines = [f"{pick.randint(1, 9)} x {name} {pick.uniform(1, 99):.2f}" for name in [*GOODS, *GOODS[:4]]]
     image = _skewed(sheet((320, 480), column(40, 30, lines, 30), 17), -3).filter(ImageFilter.GaussianBlur(1.1))
     light = np.linspace(0.55, 1, image.height)[:, None]

@@ -16,9 +16,9 @@ from ocrserve.batch.runners.side_by_side import side_by_side
 from ocrserve.devices.runtime import Runtime
 from ocrserve.devices.selection import Start, select
 from ocrserve.document.options import ReadOptions
+from ocrserve.document.scoring import characters, f1, numbers, words
 from ocrserve.document.tree import Document
 from ocrserve.errors import ConfigError, InputError, Lines, OcrServeError
-from ocrserve.evaluation.scoring import characters, f1, numbers, words
 from ocrserve.evaluation.truth import Compared, typed_truth, written_truth
 from ocrserve.inputs.decode import HEAD_BYTES, is_pdf
 from ocrserve.limits import Limits

@@ -1,14 +1,17 @@
-# What `ocrserve qualify` asks of a device. The method and the thresholds are those of the light-ocr project.
+# What `ocrserve qualify` asks of a device. But for the first three gates, they are the light-ocr project's.
 format: 1
-id: gates-1
+id: gates-2
 effort: {processes: 3, warm_ups: 5, runs: 30, growth_pages: 100, cold_starts: 3, dense_rows: 38}
 gates:
-  character_similarity: {min: 0.995}
-  detection_recall: {min: 0.995}
-  mean_iou: {min: 0.98}
-  confidence_drift: {max: 0.01}
+  word_f1_loss: {max: 0.5}
+  number_f1_loss: {max: 1}
+  sure_numbers_kept: {min: 0.98}
   critical_lines_changed: {max: 0}
-  # The CPU's tuning departs from the reference's arithmetic on purpose.
+  # The CPU's tuning departs from the reference's boxes and arithmetic on purpose.
+  character_similarity: {min: 0.995, devices: [cuda, coreml]}
+  detection_recall: {min: 0.995, devices: [cuda, coreml]}
+  mean_iou: {min: 0.98, devices: [cuda, coreml]}
+  confidence_drift: {max: 0.01, devices: [cuda, coreml]}
   detector_max_error: {max: 0.01, devices: [cuda, coreml]}
   detector_mean_error: {max: 0.001, devices: [cuda, coreml]}
   recogniser_steps_changed: {max: 0, devices: [cuda, coreml]}

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from ocrserve.devices.qualification import placement, quality, timing
+from ocrserve.devices.qualification import accuracy, placement, quality, timing
 from ocrserve.devices.qualification.acceptance import Acceptance
 from ocrserve.devices.qualification.trial import Contestant, Figures, Trial
 from ocrserve.devices.records import MODEL
@@ -33,6 +33,8 @@ MEASUREMENTS: dict[Callable[[Trial], Figures], tuple[str, ...]] = {
         "confidence_drift",
         "critical_lines_changed",
     ),
+    accuracy.against_the_truth: ("word_f1_loss", "number_f1_loss"),
+    accuracy.sure_numbers: ("sure_numbers_kept",),
     quality.tensors: ("detector_max_error", "detector_mean_error", "recogniser_steps_changed"),
     placement.placement: ("misplaced_routes",),
     placement.size: ("added_mib",),

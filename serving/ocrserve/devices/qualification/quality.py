@@ -23,8 +23,7 @@ NOISE_PAGE, NOISE_WIDTHS = (768, 960), 5
 def results(trial: Trial) -> Figures:
     edits = characters = boxes = pages = 0
     matches: list[tuple[float, float]] = []
-    for image in trial.pages():
-        ours, theirs = trial.candidate.read(image), trial.reference.read(image)
+    for ours, theirs in trial.readings:
         edits += Levenshtein.distance(_text(ours), _text(theirs))
         characters, boxes, pages = characters + len(_text(theirs)), boxes + len(theirs), pages + 1
         matches += matched(ours, theirs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -35,3 +36,8 @@ class Trial:
     pages: Callable[[], Iterable[Pixels]]
     details: dict[str, Any] = field(default_factory=dict)
     """What the report shows beside the gates."""
+
+    @cached_property
+    def readings(self) -> list[tuple[list[Line], list[Line]]]:
+        """Of each page, by the candidate and by the reference."""
+        return [(self.candidate.read(image), self.reference.read(image)) for image in self.pages()]
