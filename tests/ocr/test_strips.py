@@ -65,6 +65,11 @@ def test_a_second_reading_replaces_its_word_and_not_the_context():
     assert after([]) == "pay tbe dealer"
 
 
+def test_a_second_reading_cannot_pass_over_a_sure_number():
+    kept = corrected(spelled("7 boxes", "b"), Stretch(0, math.inf), spelled("boxes", left=32))
+    assert "".join(character.text for character in kept) == "7 boxes"
+
+
 def test_a_dense_page_reads_the_same_with_and_without_second_looks(models):
     wanted = [f"Item {row} of the ledger costs {1000 * row + 100}.00 in total" for row in range(1, 15)]
     image = Image.new("RGB", (700, 620), "white")

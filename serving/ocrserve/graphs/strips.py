@@ -45,19 +45,21 @@ def _convolve_by_line(graph: Graph, fine: str, coarse: str, lines: int) -> None:
 
     backbone, pool, neck = _sections(graph)
     own = mask(fine, 0, 1)
-    for node in [*_depthwise(graph, backbone), pool]:
-        node.input[0] = graph.add("Mul", node.input[0], own)
-    # A line's last step has one column of its own, not two.
-    share = graph.add("Max", graph.add("AveragePool", own, kernel_shape=[1, 2], strides=[1, 2]), graph.constant(0.5))
-    users = graph.users(pool.output[0])
-    graph.reroute(pool.output[0], graph.add("Div", pool.output[0], share), users)
-    # The neck sees three steps to each side. So every other line takes its turn, with those between them cleared.
-    for node in _depthwise(graph, neck):
-        turns = [mask(coarse, first, 2) for first in (0, 1)]
+    for members, node in [(m, n) for m, part in ((fine, backbone), (coarse, neck)) for n in _depthwise(graph, part)]:
+        if graph.constants[node.input[1]].shape[3] <= 3 and members == fine:
+            node.input[0] = graph.add("Mul", node.input[0], own)
+            continue
+        # It would see over that column. So every other line takes its turn, with those between them cleared.
+        turns = [mask(members, first, 2) for first in (0, 1)]
         alone = [graph.add("Mul", node.input[0], turn) for turn in turns]
         seen = [graph.add("Conv", tensor, *node.input[1:], **attributes(node)) for tensor in alone]
         joined = graph.add("Add", *(graph.add("Mul", *pair) for pair in zip(seen, turns, strict=True)))
         graph.reroute(node.output[0], joined, graph.users(node.output[0]))
+    # A line's last step has one column of its own, not two.
+    pool.input[0] = graph.add("Mul", pool.input[0], own)
+    share = graph.add("Max", graph.add("AveragePool", own, kernel_shape=[1, 2], strides=[1, 2]), graph.constant(0.5))
+    users = graph.users(pool.output[0])
+    graph.reroute(pool.output[0], graph.add("Div", pool.output[0], share), users)
 
 
 def _sections(graph: Graph) -> tuple[list[NodeProto], NodeProto, list[NodeProto]]:
@@ -86,8 +88,8 @@ def _excite_by_line(graph: Graph, members: str, height: int) -> None:
 
     rows = height
     for node in backbone:
-        if node.op_type == "Conv" and (layer := attributes(node))["strides"][0] > 1:
-            rows = (rows + 2 * layer["pads"][0] - layer["kernel_shape"][0]) // layer["strides"][0] + 1
+        if node.op_type == "Conv" and (layer := attributes(node)).get("strides", [1])[0] > 1:
+            rows = (rows + 2 * layer.get("pads", [0])[0] - layer["kernel_shape"][0]) // layer["strides"][0] + 1
         elif node in means:
             # Several times faster than ReduceMean over the rows.
             by_line = mixed(shares, graph.add("AveragePool", node.input[0], kernel_shape=[rows, 1]))

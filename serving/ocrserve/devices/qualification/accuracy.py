@@ -30,5 +30,5 @@ def sure_numbers(trial: Trial) -> Figures:
         sure = sum((numbers(word.text) for line in theirs for word in line.words if word.score >= SURE), Counter[str]())
         wanted += sure.total()
         kept += (sure & numbers("\n".join(line.text for line in ours))).total()
-    # Pages without numbers prove nothing, so they miss.
-    return {"sure_numbers_kept": kept / max(wanted, 1)}
+    trial.details["sure_numbers"] = wanted
+    return {"sure_numbers_kept": kept / wanted if wanted else 1}

@@ -32,7 +32,9 @@ def without_false_spaces(ink: Ink, line: Line) -> Line:
                 words[-1], word = suspect(before), suspect(word)
             elif step is not None and step < UNSPACED:
                 text += word.text
-                words[-1] = joined([before, word])
+                number = joined([before, word])
+                # Three digits have only one other step to go by.
+                words[-1] = suspect(number) if len(number.text) == 3 and number.text.isdecimal() else number
                 continue
         text += space + word.text
         words.append(word)

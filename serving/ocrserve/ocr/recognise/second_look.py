@@ -26,7 +26,7 @@ DIGIT, NUMBER = re.compile(r"\d"), re.compile(r"\d+(?:[.,]\d+)*")
 NUMBER_CARE, CARE = 0.19, 0.5
 # Where two readings of a number disagree, the doubt in the second counts this many times: 0.98 becomes 0.85.
 DISPUTE = 8
-CLEAR_LEAD = 0.25
+CLEAR_LEAD, SURE_DIGIT = 0.25, 0.97
 
 
 class Stretch(NamedTuple):
@@ -76,7 +76,7 @@ def _digits_at_doubtful_gaps(characters: Sequence[Character]) -> set[Character]:
     digits: set[Character] = set()
     for (place, before), (next_place, after) in pairwise(inked):
         space = after.space_before if next_place == place + 1 else characters[place + 1].probability
-        if (before.text.isdigit() or before.text in ".,") and after.text.isdigit() and NO_SPACE < space < SURE_SPACE:
+        if (before.text.isdigit() or before.text == ".") and after.text.isdigit() and NO_SPACE < space < SURE_SPACE:
             digits |= {before, after}
     return digits
 
@@ -97,6 +97,8 @@ def corrected(characters: Sequence[Character], stretch: Stretch, again: Sequence
 def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Character]:
     """Return the better reading, less certain of the numbers that the other did not give."""
     before, text = ("".join([character.text[:1] for character in reading]) for reading in (first, second))
+    if any(_is_passed_over(word, second) for word in word_groups(first)):
+        return list(first)
     # Out of its line, a word more often gets a letter for a digit, or a Chinese colon.
     if text != before and text.translate(AS_DIGITS if LETTER_FOR_DIGIT.search(text) else AS_PLAIN) == before:
         return list(first)
@@ -116,6 +118,12 @@ def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Ch
             part = slice(*number.span())
             weighed[part] = [c._replace(certainty=c.certainty**DISPUTE) for c in second[part]]
     return weighed
+
+
+def _is_passed_over(word: Sequence[Character], reading: Sequence[Character]) -> bool:
+    """Whether it is a sure number where that reading has nothing."""
+    place = Stretch(word[0].centre - CONTEXT / 2, word[-1].centre + CONTEXT / 2)
+    return any(c.text.isdigit() and c.certainty > SURE_DIGIT for c in word) and not _inked_within(reading, place)
 
 
 def _inked_within(characters: Sequence[Character], stretch: Stretch) -> list[int]:
