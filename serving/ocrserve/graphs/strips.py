@@ -45,7 +45,7 @@ def _convolve_by_line(graph: Graph, fine: str, coarse: str, lines: int) -> None:
 
     backbone, pool, neck = _sections(graph)
     own = mask(fine, 0, 1)
-    for members, node in [(m, n) for m, part in ((fine, backbone), (coarse, neck)) for n in _depthwise(graph, part)]:
+    for members, node in [(m, n) for m, part in ((fine, backbone), (coarse, neck)) for n in _depthwise(part)]:
         if graph.constants[node.input[1]].shape[3] <= 3 and members == fine:
             node.input[0] = graph.add("Mul", node.input[0], own)
             continue
@@ -69,7 +69,7 @@ def _sections(graph: Graph) -> tuple[list[NodeProto], NodeProto, list[NodeProto]
     return nodes[:place], nodes[place], nodes[place + 1 :]
 
 
-def _depthwise(graph: Graph, nodes: Sequence[NodeProto]) -> list[NodeProto]:
+def _depthwise(nodes: Sequence[NodeProto]) -> list[NodeProto]:
     return [node for node in nodes if node.op_type == "Conv" and attributes(node).get("group", 1) > 1]
 
 

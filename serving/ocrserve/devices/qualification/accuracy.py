@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+from ocrserve.devices.qualification.quality import text_of
 from ocrserve.devices.qualification.trial import Figures, Trial
 from ocrserve.devices.samples import scanned_statement
 from ocrserve.document.scoring import f1, numbers, words
 
-# Down to where the reference, too, begins to misread.
+# In DPI. Rounding shows first in the coarsest scans.
 RESOLUTIONS = (75, 75, 90, 90, 110, 150)
 # Of the least certain character. Below it, a difference is as likely the reference's mistake.
 SURE = 0.95
@@ -15,7 +16,7 @@ SURE = 0.95
 def against_the_truth(trial: Trial) -> Figures:
     scans = [scanned_statement(seed, dpi) for seed, dpi in enumerate(RESOLUTIONS)]
     ours, theirs = (
-        [(truth, "\n".join(line.text for line in reader.read(image))) for image, truth in scans]
+        [(truth, text_of(reader.read(image))) for image, truth in scans]
         for reader in (trial.candidate, trial.reference)
     )
     scores = {count.__name__: [f1(theirs, count), f1(ours, count)] for count in (words, numbers)}
@@ -29,6 +30,6 @@ def sure_numbers(trial: Trial) -> Figures:
     for ours, theirs in trial.readings:
         sure = sum((numbers(word.text) for line in theirs for word in line.words if word.score >= SURE), Counter[str]())
         wanted += sure.total()
-        kept += (sure & numbers("\n".join(line.text for line in ours))).total()
+        kept += (sure & numbers(text_of(ours))).total()
     trial.details["sure_numbers"] = wanted
     return {"sure_numbers_kept": kept / wanted if wanted else 1}

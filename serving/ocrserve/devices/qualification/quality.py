@@ -24,8 +24,8 @@ def results(trial: Trial) -> Figures:
     edits = characters = boxes = pages = 0
     matches: list[tuple[float, float]] = []
     for ours, theirs in trial.readings:
-        edits += Levenshtein.distance(_text(ours), _text(theirs))
-        characters, boxes, pages = characters + len(_text(theirs)), boxes + len(theirs), pages + 1
+        edits += Levenshtein.distance(text_of(ours), text_of(theirs))
+        characters, boxes, pages = characters + len(text_of(theirs)), boxes + len(theirs), pages + 1
         matches += matched(ours, theirs)
     trial.details["compared"] = {"pages": pages, "lines": boxes, "characters": characters}
     critical = [canary(), *(typeset((640, 120), [(40, 36, text)], 36) for text in CRITICAL)]
@@ -36,7 +36,7 @@ def results(trial: Trial) -> Figures:
         "mean_iou": statistics.fmean([iou for iou, _ in matches] or [0]),
         "confidence_drift": statistics.fmean([drift for _, drift in matches] or [1]),
         "critical_lines_changed": sum(
-            _text(trial.candidate.read(image)) != _text(trial.reference.read(image)) for image in critical
+            text_of(trial.candidate.read(image)) != text_of(trial.reference.read(image)) for image in critical
         ),
     }
 
@@ -73,7 +73,7 @@ def tensors(trial: Trial) -> Figures:
     }
 
 
-def _text(lines: Sequence[Line]) -> str:
+def text_of(lines: Sequence[Line]) -> str:
     return "\n".join(line.text for line in lines)
 
 
