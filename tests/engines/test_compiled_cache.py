@@ -8,9 +8,8 @@ import pytest
 from ocrserve.engines.compiled_cache import CompiledCache
 from ocrserve.engines.starting import start_engine
 from ocrserve.errors import ModelError
-from ocrserve.graphs import graph
 from ocrserve.graphs.graph import parse_graph
-from ocrserve.networks import assembly, editing, prepared
+from ocrserve.networks import assembly, editing, prepared, preparing
 from ocrserve.schema.manifest import DetManifest, StoredFile
 from tests.support import pictures
 from tests.support.commands import ocrserve
@@ -65,7 +64,7 @@ def test_a_start_from_the_cache_does_without_onnx(folder, slim):
 
 def test_an_edited_graph_is_reused_only_for_its_weights_manifest_and_code(folder, weights, monkeypatch):
     parsed = []
-    monkeypatch.setattr(graph, "parse_graph", lambda content: parsed.append(content) or parse_graph(content))
+    monkeypatch.setattr(preparing, "parse_graph", lambda content: parsed.append(content) or parse_graph(content))
     engine, content = start_engine("cpu"), weights.det.read_bytes()
 
     def detector(content, **keys):

@@ -68,6 +68,14 @@ def test_tuning_follows_the_weights_into_either_export(export, cpu):
     assert sum(node.op_type == "QuantizeLinear" for node in graph.nodes) == (31 if cpu.gains_from_int8 else 0)
 
 
+@pytest.mark.parametrize(
+    ("choice", "distilled"), [({}, True), ({"line_height": 32}, False), ({"draft_height": 32}, False)]
+)
+def test_the_distilled_copy_reads_only_at_the_sizes_that_it_was_taught(weights, cpu, choice, distilled):
+    tuning, _ = choose_tuning(cpu, parse_graph(weights.rec.read_bytes()), choice)
+    assert bool(tuning.pupil) == distilled
+
+
 def test_every_calibrated_layer_of_the_detector_is_found_in_either_export(export, cpu, monkeypatch):
     monkeypatch.setattr(cpu, "gains_from_int8", True)
     graph = parse_graph(export.det.read_bytes())

@@ -90,6 +90,15 @@ def test_a_missed_digit_is_found_under_one_whose_box_is_tight():
     assert bounds(found)[1] > 140
 
 
+@pytest.mark.parametrize(("beside", "found"), [("18.90", 1), ("Paper", 0)])
+def test_a_missed_digit_may_have_the_size_of_its_row_and_not_of_its_column(beside, found):
+    page = sheet((600, 300), [(40, 150, "7"), (200, 150, beside)])
+    ImageDraw.Draw(page).text((40, 60), "5", "black", font_size=16)
+    boxes = rectangle(34, 58, 56, 84), rectangle(195, 150, 280, 180)
+    lines = [Line(text, 1, box, Words([Word(text, box, 1)])) for text, box in zip(["5", beside], boxes, strict=True)]
+    assert len(lone_digits(Ink.of(np.asarray(page.convert("L")), lines), lines)) == found
+
+
 def ticked_form(gap):
     image = sheet((900, 700), column(64 + gap, 48, ITEMS, 50))
     draw = ImageDraw.Draw(image)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
+from ocrserve.document.tree import Line
 from ocrserve.ocr.recognise.buckets import OVERLAP
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character, Steps, decode
 from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches, looks_at_page
@@ -92,6 +93,11 @@ def test_short_lines_and_figures_do_not_need_the_higher_score(models):
     assert usual.min_long_score > usual.min_score
     strict = replace(pipeline, stages=(Detect(), replace(usual, min_long_score=1), Order()))
     assert strict.read(pixels).text.splitlines() == kept
+
+
+@pytest.mark.parametrize(("text", "kept"), [("Postage......", True), ("Postage", False)])
+def test_a_leader_does_not_need_the_higher_score(text, kept):
+    assert Recognise(0.5, 0.8)._is_text(Line(text, 0.7, np.zeros((4, 2)))) == kept
 
 
 @pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])

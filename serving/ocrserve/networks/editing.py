@@ -1,12 +1,9 @@
-"""A PP-OCR graph, edited for the pipeline, and tried once it is loaded."""
+"""A PP-OCR graph, edited for the pipeline."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from ocrserve.engines.base import Engine, LoadedNetwork
-from ocrserve.errors import ModelError
+from ocrserve.engines.base import Engine
 from ocrserve.graphs import detector_head, distilled, edits, int8, pruning, quick_gelu, recogniser_head, strips
 from ocrserve.graphs.graph import Graph
 from ocrserve.networks.prepared import Edited
@@ -15,7 +12,6 @@ from ocrserve.ocr.network import Shape
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH
 from ocrserve.ocr.recognise.strips import PLACES
 
-DETECTOR_TRIAL = (64, 96)
 # Maps a line's bytes to -1..1.
 HALVES = (0.5, 0.5, 0.5)
 # Each costs start-up time and memory. A quick strip is long, so that little is lost at its end.
@@ -42,14 +38,6 @@ def prepare_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str], wi
     return [Edited(graph.serialise(), sorted({line_shape(height, width) for width in widths}))]
 
 
-def try_detector(network: LoadedNetwork) -> None:
-    _try(network, DETECTOR_TRIAL, (1, *DETECTOR_TRIAL), "detector")
-
-
-def try_recogniser(network: LoadedNetwork) -> None:
-    _try(network, network.shapes[0], (1, network.shapes[0][1] // STEP_WIDTH), "recogniser")
-
-
 def _draft(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> Edited:
     if tuning.pupil:
         distilled.lower(graph)
@@ -57,8 +45,6 @@ def _draft(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> Edited:
         tuning = replace(tuning, calibration=tuning.calibration and tuning.pupil)
     else:
         edits.take_height(graph, tuning.draft_height)
-    # Only here, where what is doubtful gets a second look.
-    quick_gelu.approximate(graph, tuning.calibration)
     _edit_recogniser(graph, tuning, alphabet)
     return _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)
 
@@ -86,6 +72,7 @@ def stock_recogniser(graph: Graph) -> bytes:
 
 
 def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> None:
+    quick_gelu.approximate(graph, tuning.calibration)
     if tuning.shortlist:
         recogniser_head.give_best_class_by_shortlist(graph, alphabet, tuning.shortlist)
     else:
@@ -96,14 +83,3 @@ def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> N
 
 def line_shape(height: int, bucket_width: int) -> Shape:
     return height, round(bucket_width * height / edits.TRAINED_HEIGHT / STEP_WIDTH) * STEP_WIDTH
-
-
-def _try(network: LoadedNetwork, shape: Shape, expected: tuple[int, ...], kind: str) -> None:
-    for output in network.run(np.full((1, *shape, 3), 255, np.uint8)):
-        if output.shape != expected:
-            raise ModelError(
-                f"it is not a PP-OCR {kind}: for {shape[0]} x {shape[1]} pixels it gives the shape {output.shape}, "
-                f"not {expected}. Check that it is the right file."
-            )
-        if not np.isfinite(output).all():
-            raise ModelError("its output is not a number, so its weights are damaged. Copy or export it again.")

@@ -19,6 +19,7 @@ from ocrserve.ocr.recognise.recogniser import Reading
 
 PROFILES = Path(__file__).parent / "profiles"
 STOCK = "stock arithmetic"
+DISTILLED_AT = distilled.HEIGHT, TRAINED_HEIGHT
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def choose_tuning(engine: Engine, graph: Graph, choice: Mapping[str, Any] | None
         Reading(**{key.name: settings[key.name] for key in fields(Reading) if key.name in settings}),
         draft_height if draft_height < height else 0,
         settings.get("shortlist", 0.0),
-        _arrays(profile["pupil"]) if "pupil" in profile and draft_height == distilled.HEIGHT < height else {},
+        _arrays(profile["pupil"]) if "pupil" in profile and (draft_height, height) == DISTILLED_AT else {},
     )
     arithmetic = "INT8" if tuning.calibration else "no INT8"
     heights = f"{tuning.draft_height}, then {tuning.line_height}" if tuning.draft_height else tuning.line_height

@@ -105,9 +105,11 @@ def lone_digits(ink: Ink, lines: Sequence[Line]) -> list[Quad]:
     for blob in np.flatnonzero(upright & (layout.holders < 0)).tolist():
         box, height = ink.box(blob), int(heights[blob])
         near = np.unique(ink.under(box, 0.7 * height))
-        if np.count_nonzero(within(heights[near] / height, (0.5, 2))) > 1 or not layout.beside(box, 0.25):
+        if np.count_nonzero(within(heights[near] / height, (0.5, 2))) > 1 or not (row := layout.beside(box, 0.25)):
             continue
-        if any(abs(height / layout.digit_height(place) - 1) < 0.2 for place in layout.figures_in_column(box)):
+        column = layout.figures_in_column(box)
+        alike = [*column, *(place for _, place in row if layout.is_figure(place))]
+        if column and any(abs(height / layout.digit_height(place) - 1) < 0.2 for place in alike):
             boxes.append(rectangle(*(box[0] - 0.35 * height), *(box[2] + 0.35 * height)))
     return boxes
 

@@ -23,7 +23,7 @@ VERTICAL_DOUBT = 0.97
 # The scores that the other way round needs: in a trial, to count, and above that of the first reading.
 PROMISING, SURE, MIN_LEAD = 0.85, 0.93, 0.03
 # In line heights: how much of a doubtful line is tried the other way round.
-TRIAL_LENGTH = 4
+TRIAL_LENGTH = 3
 # These read just as well upside down or on their side, as themselves or as one another.
 TWO_FACED = frozenset("01689bdlnopqsuxzHIMNOSWXZ一二三十口日田中工王回目")
 # Telling characters by which a direction must lead before the rest of the page is not waited for.
@@ -67,7 +67,7 @@ def _either_way_round(recogniser: Recogniser, image: Pixels, line: Line, doubtfu
     if line.score >= doubtful or length < MAYBE_VERTICAL * across:
         return line
     flipped = turned(line.box, 2)
-    if length > 2 * TRIAL_LENGTH * across:
+    if length > (TRIAL_LENGTH + 1) * across:
         trial = recogniser.read(image, parts(flipped, [(0, TRIAL_LENGTH * across / length)])[0])
         if trial.score < PROMISING:
             return line
