@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -29,7 +30,12 @@ def _core() -> Any:
     # The first array builds tables of NumPy's types under a C++ lock, and lets go of the GIL meanwhile. A second
     # thread would then wait for that lock with the GIL in hand, for ever.
     ov.Tensor(np.zeros(1, ov.Type.u8.to_dtype()), shared_memory=True)
-    return ov.Core()
+    core = ov.Core()
+    # These fused kernels save 2% of a line's time, but cost each stream of each shape 8 MiB and 50 ms at the start.
+    # The property is not a documented one, and nothing depends on it.
+    with suppress(RuntimeError):
+        core.set_property("CPU", {"SNIPPETS_MODE": "DISABLE"})
+    return core
 
 
 def instruction_limits() -> list[str]:

@@ -19,8 +19,8 @@ from ocrserve.ocr.network import Pixels, Shape
 
 # Large enough for every layer, for a model that takes any size.
 WARM_UP_SHAPE = (64, 64)
-# A square page at the default long side. Ordinary pages must not wait for room, as moving it costs half a run.
-PAGE_PIXELS = 960 * 960
+# Letter paper at the default long side. Ordinary pages must not wait for room, as moving it costs half a run.
+PAGE_PIXELS = 960 * 768
 
 
 class Variant:
@@ -97,7 +97,7 @@ class AnySizeNetwork(OpenVinoNetwork):
 
     def __init__(self, on_one_core: Sequence[Variant], on_all_cores: Variant) -> None:
         self._on_one_core, self._on_all_cores = on_one_core, on_all_cores
-        # On two cores, that is two ordinary pages or one large tile.
+        # On two cores, that is two ordinary pages. A larger image runs when nothing else does.
         self._budget = 2 * PAGE_PIXELS + max(len(on_one_core) - 2, 0) * MAX_TILE_PIXELS
         self._held = dict.fromkeys([*on_one_core, on_all_cores], 0)
         """The pixels that each has working memory for."""
