@@ -159,3 +159,10 @@ def test_the_surer_of_two_readings_of_a_number_stays_and_is_doubted():
     kept = corrected(spelled("18.50", 0.88), Stretch(0, 100), spelled("13.50", 0.6))
     assert "".join(character.text for character in kept) == "18.50"
     assert min(character.certainty for character in kept) < SURE
+
+
+@pytest.mark.parametrize(("first", "second"), [("1,482.60", "1.482.60"), ("1.482.60", "1,482.60")])
+def test_of_two_readings_the_well_formed_amount_stays_and_is_doubted(first, second):
+    kept = corrected(spelled(first, 0.9), Stretch(0, 200), spelled(second, 0.9))
+    assert "".join(character.text for character in kept) == "1,482.60"
+    assert min(character.certainty for character in kept) < SURE

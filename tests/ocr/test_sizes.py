@@ -9,9 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ImageFilter, ImageOps
 
-from ocrserve.ocr.detect.blanks import map_without_blanks
 from ocrserve.ocr.detect.detector import MAX_SEEN_PIXELS, Detector, seen_shape
-from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, tiles_of
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, text_map_around, tiles_of
 from tests.support.typesetting import column, sheet, tight
 
 
@@ -28,16 +27,14 @@ def test_the_tiles_of_any_page_are_bounded_and_keep_each_place_once(height, widt
     assert (kept == 1).all()
 
 
-@pytest.mark.parametrize("ink", [255, 12])
-@pytest.mark.parametrize("given", [False, True])
-def test_blank_paper_is_left_out_of_the_detectors_picture_and_no_ink_is(ink, given):
+def test_only_the_surroundings_of_spots_are_mapped_and_none_is_cut():
     seen = []
-    network = SimpleNamespace(run=lambda batch, alone: seen.append(batch.shape[1:3]) or [batch[..., 0] / 255])
-    page, spots = np.zeros((960, 736, 3), np.uint8), np.array([[200, 0, 270, 20], [400, 700, 420, 900]])
+    network = SimpleNamespace(run=lambda batch, alone: seen.append(batch[..., 0].size) or [batch[..., 0] / 255])
+    page, spots = np.zeros((960, 736, 3), np.uint8), np.array([[0, 0, 70, 20], [600, 930, 736, 960]])
     for left, top, right, bottom in spots:
-        page[top:bottom, left:right] = ink
-    assert np.allclose(map_without_blanks(network, page, spots if given else None, map), page[..., 0] / 255)
-    assert seen == [(288 if given else 96, 256)]
+        page[top:bottom, left:right] = 255
+    assert np.array_equal(text_map_around(network, page, spots, map), page[..., 0] / 255)
+    assert sum(seen) < 960 * 736 / 20
 
 
 def test_a_long_screenshot_loses_cuts_and_doubles_no_line(texts):

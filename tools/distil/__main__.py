@@ -1,17 +1,14 @@
 """Teach a recogniser's quick copy to read as the recogniser does: python -m tools.distil FILE.onnx ROUNDS OUT.npz
 
-FILE is an official export with a profile, and its dictionary as metadata or beside it. A round is 3,000 generated
-lines. If OUT exists, it goes on from that, with new lines. It needs PyTorch, the `reference` extra, and these packages
-of Debian: fonts-3270, -arphic-ukai, -arphic-uming, -breip, -cantarell, -cmu, -comic-neue, -crosextra-caladea,
--crosextra-carlito, -dejavu, -dkg-handwriting, -dotgothic16, -ecolier-court, -freefont-ttf, -hack,
--inconsolata, -ipafont, -lato, -liberation, -linuxlibertine, -ocr-a, -ocr-b, -open-sans, -oxygen, -paratype,
--roboto-unhinted, -terminus, -urw-base35, -vlgothic, -wqy-microhei and -wqy-zenhei; wamerican, wfrench, wngerman,
-wpolish, wportuguese and wspanish.
+FILE is an official export with a profile, and its dictionary as metadata or beside it. A round is 3,000 lines. It
+needs PyTorch, the `reference` extra, and these packages of Debian: fonts-3270, -arphic-ukai, -arphic-uming, -breip,
+-cmu, -comic-neue, -crosextra-caladea, -crosextra-carlito, -dejavu, -dkg-handwriting, -dotgothic16, -droid-fallback,
+-ecolier-court, -freefont-ttf, -inconsolata, -ipafont, -liberation, -ocr-a, -ocr-b, -open-sans, -roboto-unhinted,
+-urw-base35, -wqy-microhei and -wqy-zenhei; wamerican, wfrench, wngerman, wpolish, wportuguese and wspanish.
 """
 
 import random
 import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -73,15 +70,11 @@ def main(file: Path, rounds: int, out: str) -> None:
     torch.set_flush_denormal(True)
     graph = parse_graph(file.read_bytes())
     head, pupil = [torch.tensor(part) for part in find_head(graph)[1:]], Pupil(graph.copy())
-    seed = 0
-    if Path(out).exists():
-        pupil.start_from(np.load(out))
-        seed = zlib.crc32(Path(out).read_bytes())
     optimiser, steps = torch.optim.Adam(pupil.parameters, RATE, betas=(0.9, 0.98), fused=True), 0
     with ProcessPoolExecutor(1, get_context("spawn")) as teacher:
-        coming = teacher.submit(lessons, file, seed)
+        coming = teacher.submit(lessons, file, 0)
         for turn in range(rounds):
-            todo, coming, seen = batches(coming.result()), teacher.submit(lessons, file, seed + turn + 1), []
+            todo, coming, seen = batches(coming.result()), teacher.submit(lessons, file, turn + 1), []
             for place, batch in enumerate(todo):
                 steps, left = steps + 1, 1 - (turn + place / len(todo)) / rounds
                 optimiser.param_groups[0]["lr"] = RATE * min(steps / WARM_UP_STEPS, left)

@@ -84,12 +84,6 @@ class Pupil:
                 self._parts[node.input[2]] = key, BIAS_SCALE, [torch.zeros(rows, requires_grad=True)]
         self.parameters = [part for *_, parts in self._parts.values() for part in parts if part.requires_grad]
 
-    def start_from(self, correction: distilled.Correction) -> None:
-        for key, scale, (first, *rest) in self._parts.values():
-            first.data = torch.tensor(correction[f"{key}.left" if rest else f"{key}.bias"]).float() / scale
-            for right in rest:
-                right.data = torch.tensor(correction[f"{key}.right"]).float()
-
     def features(self, lines: Sequence[Pixels]) -> Tensor:
         """Return [steps, features] for lines of one length, each as it lies in a strip."""
         bgr = torch.from_numpy(np.stack(lines)[..., ::-1].copy()) / 127.5 - 1

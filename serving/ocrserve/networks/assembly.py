@@ -66,11 +66,7 @@ def _loaded(engine: Engine, manifest: NetworkManifest, prepared: Prepared, home:
     network, *drafts = (engine.load(model, shapes, home) for model, shapes in prepared.graphs)
     if isinstance(manifest, DetManifest):
         detector = Detector(
-            network,
-            settings["long_side"],
-            BoxSettings(*settings["boxes"]),
-            few_sizes=engine.plans_each_shape,
-            skips_blanks=settings["skips_blanks"],
+            network, settings["long_side"], BoxSettings(*settings["boxes"]), few_sizes=engine.plans_each_shape
         )
         return Assembled({"det": detector}, (network,), settings["note"])
     reading = network, settings["alphabet"], Reading(**settings["reading"])

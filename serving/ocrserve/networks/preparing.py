@@ -31,8 +31,7 @@ def detector(engine: Engine, manifest: DetManifest, weights: bytes) -> Prepared:
     edited = editing.prepare_detector(engine, graph, manifest.mean, manifest.std, measured)
     boxes = manifest.thresh, manifest.box_thresh, manifest.unclip_ratio, manifest.max_candidates
     note = f"{profile.name}: long side {manifest.long_side}, {'INT8' if measured else 'no INT8'}"
-    settings = {"long_side": manifest.long_side, "boxes": boxes, "skips_blanks": bool(profile.content), "note": note}
-    return Prepared([edited], settings)
+    return Prepared([edited], {"long_side": manifest.long_side, "boxes": boxes, "note": note})
 
 
 def recogniser(

@@ -11,8 +11,8 @@ from typing import Any, ClassVar
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Line, Page
 from ocrserve.inputs.pages import TypedText
-from ocrserve.ocr.detect.blanks import Spots
 from ocrserve.ocr.detect.detector import Detector
+from ocrserve.ocr.detect.tiles import Spots
 from ocrserve.ocr.geometry import rotated
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser

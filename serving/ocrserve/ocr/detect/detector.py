@@ -10,11 +10,10 @@ import cv2
 import numpy as np
 
 from ocrserve.document.tree import Line, boxes_of
-from ocrserve.ocr.detect.blanks import Spots, map_without_blanks
 from ocrserve.ocr.detect.boxes import BoxSettings, find_boxes
 from ocrserve.ocr.detect.small_print import find_small_print
 from ocrserve.ocr.detect.stacks import with_stacks_mended
-from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, text_map, tiles_of
+from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, Spots, text_map, text_map_around, tiles_of
 from ocrserve.ocr.geometry import Colour, covered, overlaps, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
 from ocrserve.ocr.shades import Shades, as_rgb
@@ -70,7 +69,6 @@ class Detector:
     """Takes the place of `long_side`, and of any second look."""
     few_sizes: bool = False
     """Whether a second look is padded to one of a few sizes, for a network that is slow at each new one."""
-    skips_blanks: bool = False
 
     def changed(self, side_limit: SideLimit | None = None, **boxes: Any) -> "Detector":
         """Return it with one request's settings."""
@@ -162,9 +160,9 @@ class Detector:
             frames = (_framed(seen, paper, margin, size) for paper in papers_of(seen)[: None if margin else 1])
             maps = (text_map(self.network, frame, spread, alone=alone) for frame in frames)
             probability = max((found[margin : margin + rows, margin : margin + columns] for found in maps), key=np.sum)
-        elif (self.skips_blanks or spots is not None) and not self.few_sizes:
-            spots = None if spots is None else spots * np.tile([columns / width, rows / height], 2)
-            probability = map_without_blanks(self.network, seen, spots, spread, alone=alone)
+        elif spots is not None and not self.few_sizes:
+            to_seen = np.tile([columns / width, rows / height], 2)
+            probability = text_map_around(self.network, seen, spots * to_seen, spread)
         else:
             probability = text_map(self.network, seen, spread, alone=alone)
         candidates = self.boxes.max_candidates * math.ceil(rows * columns / MAX_TILE_PIXELS)

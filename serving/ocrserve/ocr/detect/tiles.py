@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +21,11 @@ MAX_TILE_SIDE = 2560
 CONTEXT = 96
 # Grey levels. A tile with less is bare paper.
 MIN_CONTRAST = 8
+# What one more run of the network costs, in the pixels that it could see meanwhile.
+RUN_PIXELS = 40_000
+
+Spots = NDArray[Any]
+"""[N, 4]: left, top, right and bottom."""
 
 
 class Span(NamedTuple):
@@ -58,6 +64,22 @@ def _widened(probability: NDArray[Any]) -> NDArray[np.float32]:
     bits <<= 13
     bits += (127 - 15) << 23
     return bits.view(np.float32)
+
+
+def text_map_around(network: Network, image: Pixels, spots: Spots, spread: Mapper) -> NDArray[np.float32]:
+    """The map is left empty far from the spots, if that saves time."""
+    wanted = np.zeros(np.array(image.shape[:2]) // SIDE_STEP, np.uint8)
+    for left, top, right, bottom in (spots // SIDE_STEP + [-1, -1, 2, 2]).clip(min=0).astype(int).tolist():
+        wanted[top:bottom, left:right] = 1
+    windows = SIDE_STEP * cv2.connectedComponentsWithStats(wanted)[2][1:, :4].astype(int)
+    if (windows[:, 2] * windows[:, 3] + RUN_PIXELS).sum() > image.shape[0] * image.shape[1]:
+        return text_map(network, image, spread)
+    probability = np.zeros(image.shape[:2], np.float32)
+    # The largest comes last, as it may hold others.
+    for left, top, width, height in sorted(windows.tolist(), key=lambda window: window[2] * window[3]):
+        part = np.s_[top : top + height, left : left + width]
+        probability[part] = text_map(network, np.ascontiguousarray(image[part]), spread)
+    return probability
 
 
 def tiles_of(height: int, width: int) -> list[tuple[Span, Span]]:
