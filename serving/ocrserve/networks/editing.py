@@ -45,6 +45,8 @@ def _draft(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> Edited:
         tuning = replace(tuning, calibration=tuning.calibration and tuning.pupil)
     else:
         edits.take_height(graph, tuning.draft_height)
+    # Only here, where what is doubtful gets a second look.
+    quick_gelu.approximate(graph, tuning.calibration)
     _edit_recogniser(graph, tuning, alphabet)
     return _for_strips(graph, tuning.draft_height, DRAFT_WIDTHS)
 
@@ -72,7 +74,6 @@ def stock_recogniser(graph: Graph) -> bytes:
 
 
 def _edit_recogniser(graph: Graph, tuning: Tuning, alphabet: Sequence[str]) -> None:
-    quick_gelu.approximate(graph, tuning.calibration)
     if tuning.shortlist:
         recogniser_head.give_best_class_by_shortlist(graph, alphabet, tuning.shortlist)
     else:
