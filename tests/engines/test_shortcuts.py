@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import onnx.parser
 import pytest
 from PIL import Image
 
-from ocrserve.graphs import distilled, recogniser_head
+from ocrserve.graphs import distilled
 from ocrserve.graphs.graph import parse_graph
 from ocrserve.networks import editing
 from ocrserve.networks.tuning import Tuning, choose_tuning
@@ -86,18 +85,3 @@ def test_the_shortlist_gives_the_classes_of_the_whole_dictionary(load, weights, 
             read += text_of(got, alphabet)
     assert sure
     assert sum(not sign.isascii() for sign in read) > 20
-
-
-def test_a_character_that_spills_onto_the_next_blank_is_no_doubt_unless_it_could_join_its_twin(reference):
-    alphabet = ["", "1", "2", " "]
-    # Blanks beside a 1, with a rival 2, and between two 1s.
-    steps = [[7, 3, 0, 0], [0, 1, 0, 0], [7, 0, 3, 0], [1, 0, 0, 0], [0, 1, 0, 0], [7, 3, 0, 0], [0, 1, 0, 0]]
-    graph = parse_graph(
-        onnx.parser.parse_model("""<ir_version: 7, opset_import: ["": 11]>
-            head (float[1, T, 4] x) => (float[1, T, 4] y)
-            <float[4, 4] w = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1}, float[4] b = {0, 0, 0, 0}>
-            { m = MatMul(x, w) a = Add(m, b) y = Softmax<axis = 2>(a) }""").SerializeToString()
-    )
-    recogniser_head.give_best_class_by_shortlist(graph, alphabet, 0.1)
-    _, sure, _ = reference.load(graph.serialise(), []).run(np.log(np.float32([steps]) + 1e-6))
-    np.testing.assert_allclose(sure[0], [1, 1, 0.7, 1, 1, 0.7, 1], atol=1e-4)

@@ -9,7 +9,6 @@ from onnx import TensorProto
 
 from ocrserve.errors import ModelError
 from ocrserve.graphs.graph import Graph
-from ocrserve.ocr.recognise.ctc import BLANK
 
 # Classes in each group of the arg-max: near the square root of a dictionary's size, and whole vector registers.
 GROUP = 128
@@ -66,24 +65,7 @@ def give_best_class_by_shortlist(graph: Graph, alphabet: Sequence[str], sure: fl
     steps = _marked_steps(graph, graph.add("Or", weak, foreign))
     features = graph.add("Gather", head.features, graph.reduce("Squeeze", steps, 0), axis=1)
     thorough = _best_class(graph, head._replace(features=features))
-    merged = (graph.add("ScatterElements", a, steps, b, axis=1) for a, b in zip(quick, thorough, strict=True))
-    classes, own, spaces = merged
-    graph.outputs = [classes, graph.add("Add", own, _spill(graph, probabilities, place, classes)), spaces]
-
-
-def _spill(graph: Graph, probabilities: str, place: str, classes: str) -> str:
-    """Return, for each blank step, the probability of the characters just before and after it.
-
-    That is doubt of where they are, and not of what the line says. Between two equal ones it is, so there it is 0.
-    """
-    before, after = (graph.add("Pad", place, graph.constant([0, by, 0, -by], np.int64)) for by in (1, -1))
-    beside = graph.add("Concat", *(graph.reduce("Unsqueeze", side, 2) for side in (before, after)), axis=2)
-    shares = graph.add("GatherElements", probabilities, beside, axis=2)
-    is_sign = graph.add("Cast", graph.add("Greater", beside, graph.constant(BLANK, np.int64)), to=TensorProto.FLOAT)
-    unlike = graph.add("Not", graph.add("Equal", before, after))
-    counts = graph.add("And", graph.add("Equal", classes, graph.constant(BLANK, np.int32)), unlike)
-    spill = graph.reduce("ReduceSum", graph.add("Mul", shares, is_sign), 2, keepdims=0)
-    return graph.add("Mul", spill, graph.add("Cast", counts, to=TensorProto.FLOAT))
+    graph.outputs = [graph.add("ScatterElements", a, steps, b, axis=1) for a, b in zip(quick, thorough, strict=True)]
 
 
 def _with_look_alikes(plain: Sequence[int], weights: NDArray[Any]) -> list[int]:
