@@ -1,6 +1,5 @@
 """Which numbers a person should check."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ocrserve.document.tree import Line, Word, Words
 from ocrserve.ocr.figures.blobs import Ink
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.recognise.words import MALFORMED
 
 # The score below which a number is doubtful. benchmarks/doubts.py gives the shares that this flags.
 SURE = 0.85
@@ -15,8 +15,6 @@ SURE = 0.85
 SUSPECT, CONFIRMED = 0.5, 0.9
 # The share of the ink's darkness that the inside of a 0 may have.
 HOLLOW = 0.3
-# One mark for both thousands and decimals, or a point before a whole amount. It is flagged, and never put right.
-MALFORMED = re.compile(r"(?<![\d.,])\d{1,3}([.,])(\d{3}\1)+\d\d(?![\d.,/-])|^[.,]\d[\d,]*\.\d\d$")
 
 
 def is_number(text: str) -> bool:

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ocrserve.ocr.figures.doubts import MALFORMED
 from ocrserve.ocr.recognise import ctc
 from ocrserve.ocr.recognise.ctc import Character
-from ocrserve.ocr.recognise.words import word_groups
+from ocrserve.ocr.recognise.words import MALFORMED, word_groups
 
 # In columns of the quick reading. The second sees this much to each side of a stretch.
 CONTEXT = 24
