@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageFont
 
-from ocrserve.document.tree import Line
+from ocrserve.document.tree import Line, Word, Words
 from ocrserve.ocr.recognise.buckets import OVERLAP
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH, Character, Steps, decode
 from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches, looks_at_page
@@ -95,9 +95,14 @@ def test_short_lines_and_figures_do_not_need_the_higher_score(models):
     assert strict.read(pixels).text.splitlines() == kept
 
 
-@pytest.mark.parametrize(("text", "kept"), [("Postage......", True), ("Postage", False)])
-def test_a_leader_does_not_need_the_higher_score(text, kept):
-    assert Recognise(0.5, 0.8)._is_text(Line(text, 0.7, np.zeros((4, 2)))) == kept
+@pytest.mark.parametrize(
+    ("scores", "kept"),
+    [({"Postage......": 0.3}, True), (dict.fromkeys("身份证号", 1), True), ({"Paid": 1, "Postage": 0.6}, False)],
+)
+def test_leaders_and_wide_spaces_do_not_make_a_line_a_scrawl(scores, kept):
+    box = np.zeros((4, 2))
+    line = Line(" ".join(scores), 0.7, box, Words(Word(text, box, score) for text, score in scores.items()))
+    assert Recognise(0.5, 0.8)._is_text(line) == kept
 
 
 @pytest.mark.parametrize(("word", "doubted"), [("wil", True), ("fll", True), ("Total", False), ("WILL", False)])

@@ -52,8 +52,13 @@ class Recognise(Stage):
         return [line if keep_unsure or self._is_text(line) else Line("", line.score, line.box) for line in lines]
 
     def _is_text(self, line: Line) -> bool:
-        """The dots of a leader score low too, as they cannot be counted."""
-        may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text) and "..." not in line.text
+        """Wide spaces and the dots of a leader score low too, as they cannot be counted."""
+        may_be_scrawl = (
+            len(line.text) >= LONG_LINE
+            and not _is_figure(line.text)
+            and "..." not in line.text
+            and any(word.score < self.min_long_score for word in line.words)
+        )
         return line.score >= max(self.min_score, self.min_long_score if may_be_scrawl else 0)
 
 
