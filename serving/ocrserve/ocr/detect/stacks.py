@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.detect.cells import Column, Rectangles, find_cells
 from ocrserve.ocr.detect.missed import missed_digits
+from ocrserve.ocr.detect.sideways import sideways_line
 from ocrserve.ocr.geometry import covered, crop, extents, overlaps, sides
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order.frame import Frame
@@ -41,6 +42,8 @@ COARSE = 20
 PADDING, MIN_WIDTH = (0.4, 0.25), 1.6
 # The share of a stack's cells that must line up with other lines. So many rows with such gaps need none.
 MIN_ALIGNED, MIN_ROWS, ROW_GAP = 0.7, 3, 0.3
+# The step from row to row, in their own height, up to which they touch.
+TOUCHING = 1.1
 # Width over height of a Chinese sign.
 SQUARE = (0.8, 1.25)
 # The share of a cell from which a box is on it, and not just on its neighbour, and from which it holds it.
@@ -49,6 +52,8 @@ TOUCHED, HELD = 0.3, 0.65
 TABLE_ROWS, TABLE_SHARE = 4, 0.75
 # How far from the usual one a row's height or step may be, in this share of a column's rows.
 UNEVEN, EVEN_SHARE = 0.3, 0.7
+# The share of a sideways line's length from which the detector's own box is good.
+WHOLE = 0.85
 # That of a box which only the ink vouches for.
 MISSED_SCORE = 0.5
 
@@ -137,7 +142,7 @@ class _Page:
         shares = overlaps(inks, boxes_of(lines))
         held, holders = np.array([pair for pair, share in shares.items() if share > TOUCHED], int).reshape(-1, 2).T
         if not self._are_rows(column, np.unique(held)):
-            return [], []
+            return self._as_one_line(column, stack)
         contents: list[list[float]] = [[] for _ in lines]
         for cell, line in (pair for pair, share in shares.items() if share > HELD):
             contents[line].append(middles[cell])
@@ -164,6 +169,16 @@ class _Page:
         cells = [_Cell(ink, Line("", score, box)) for ink, box in zip(compress(inks, chosen), boxes, strict=True)]
         return list(compress(lines, dropped)), cells
 
+    def _as_one_line(self, column: Column, stack: Indices) -> tuple[list[Line], list[_Cell]]:
+        if (place := sideways_line(column, self.places[stack])) is None:
+            return [], []
+        (box,) = self.frame.boxes(place)
+        pieces = covered(boxes_of(self.lines), [box]) > 0.5
+        if (self.sizes[pieces & ~self.weak].max(axis=1) > WHOLE * max(sides(box))).any():
+            return [], []
+        score = median([self.lines[index].score for index in stack])
+        return list(compress(self.lines, pieces)), [_Cell(box, Line("", score, box))]
+
     def _column(self, stack: Indices) -> Column | None:
         """Return its ink, in the frame."""
         level = self.sizes[stack, 0] > LEVEL * self.sizes[stack, 1]
@@ -187,7 +202,8 @@ class _Page:
         if SQUARE[0] < median(widths / heights) < SQUARE[1] and not upright:
             return False
         gap = median(steps) / column.letter_height - 1
-        if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and upright:
+        # Two letters on their side that touch look like an upright one, and leave no paper before the next.
+        if gap > ROW_GAP and len(steps) + 1 >= MIN_ROWS and upright and median(steps) > TOUCHING * median(heights):
             return True
         return bool(gap > ROW_GAP / 2 and self._in_rows(middles, column.letter_height).mean() >= MIN_ALIGNED)
 
