@@ -64,8 +64,8 @@ class Scheduler:
         if engine.outruns_threads:
             # Each page waits for the device about as long as it computes.
             self.open_pages = min(2 * engine.threads, MAX_FEEDERS)
-        # And here so that a line is waiting whenever the engine finishes one.
-        self._cores = ThreadPoolExecutor(engine.threads + 1, "core")
+        # And two here, so that a line is waiting whenever the engine finishes one, even if a thread waits for the GIL.
+        self._cores = ThreadPoolExecutor(engine.threads + 2, "core")
         self._pages = ThreadPoolExecutor(self.open_pages, "page")
         # A line holds its thread while it waits for its batch to fill, so batches need far more threads than cores.
         self._lines = ThreadPoolExecutor(LINES_IN_BATCHES, "line") if engine.takes_batches else self._cores

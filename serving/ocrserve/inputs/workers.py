@@ -22,6 +22,8 @@ ENVIRONMENT = ONE_THREAD | {
     # glibc then returns the memory of a large image at once.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+    # And takes it in huge pages where Linux has them, which spares a scan 15,000 page faults.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 

@@ -21,6 +21,8 @@ from ocrserve.ocr.network import Pixels, Shape
 WARM_UP_SHAPE = (64, 64)
 # Letter paper at the default long side. Ordinary pages must not wait for room, as moving it costs half a run.
 PAGE_PIXELS = 960 * 768
+# They wait inside OpenVINO, so that a stream goes on to the next without the GIL.
+QUEUED_RUNS = 2
 
 
 class Variant:
@@ -57,7 +59,7 @@ class Variant:
         with self._lock:
             if self._compiled is None:
                 compiled, self._weights = self._compile()
-                for _ in range(self._streams):
+                for _ in range(self._streams + QUEUED_RUNS):
                     self._idle.put(compiled.create_infer_request())
                 self._compiled = compiled
                 # It holds the ONNX model, which goes with the last variant to be compiled.
