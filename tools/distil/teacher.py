@@ -14,7 +14,7 @@ from ocrserve.graphs import distilled, edits, int8, strips
 from ocrserve.graphs.graph import parse_graph
 from ocrserve.graphs.recogniser_head import Head, find_head
 from ocrserve.networks.editing import HALVES
-from ocrserve.networks.preparing import dictionary_of
+from ocrserve.networks.preparing import dictionary_in, dictionary_of
 from ocrserve.networks.tuning import choose_tuning
 from ocrserve.ocr.geometry import crop
 from ocrserve.ocr.network import Pixels
@@ -66,5 +66,5 @@ def _teacher(weights: Path) -> tuple[StripRecogniser, Head]:
     strips.keep_lines_apart(graph, edits.TRAINED_HEIGHT, PLACES + 1)
     network = engine.load(graph.serialise(), [(edits.TRAINED_HEIGHT + 1, WIDTH + GAP)])
     beside = weights.with_name("inference.yml")
-    listed = dictionary_of(beside.read_bytes()) if beside.exists() else graph.metadata["character"].split("\n")
+    listed = dictionary_of(beside.read_bytes()) if beside.exists() else dictionary_in(graph)
     return StripRecogniser(network, alphabet_of(listed), tuning.reading), head

@@ -7,7 +7,7 @@ import numpy as np
 
 from ocrserve.engines.base import Engine, LoadedNetwork
 from ocrserve.errors import ConfigError, ModelError
-from ocrserve.graphs.graph import parse_graph
+from ocrserve.graphs.graph import Graph, parse_graph
 from ocrserve.graphs.recogniser_head import find_head
 from ocrserve.networks import editing
 from ocrserve.networks.prepared import Prepared
@@ -41,14 +41,7 @@ def recogniser(
     choice = manifest.tuning.model_dump(exclude_none=True) if manifest.tuning else None
     tuning, note = choose_tuning(engine, graph, choice)
     classes = find_head(graph).bias.size
-    if dictionary is None:
-        if "character" not in graph.metadata:
-            raise ModelError(
-                "it has no dictionary in its metadata. Put the model's inference.yml beside it; "
-                "a manifest names that with `dictionary: {file: inference.yml}`."
-            )
-        # Only line ends go: U+3000 and others that strip() or splitlines() would take are entries.
-        dictionary = graph.metadata["character"].replace("\r\n", "\n").removesuffix("\n").split("\n")
+    dictionary = dictionary or dictionary_in(graph)
     alphabet = alphabet_of(dictionary)
     if len(alphabet) != classes:
         raise ModelError(
@@ -64,6 +57,16 @@ def dictionary_of(content: bytes) -> list[str]:
     if not dictionary:
         raise ConfigError("PostProcess.character_dict: it is missing. Use the inference.yml of the rec model.")
     return dictionary
+
+
+def dictionary_in(graph: Graph) -> list[str]:
+    if "character" not in graph.metadata:
+        raise ModelError(
+            "it has no dictionary in its metadata. Put the model's inference.yml beside it; "
+            "a manifest names that with `dictionary: {file: inference.yml}`."
+        )
+    # Only line ends go: U+3000 and others that strip() or splitlines() would take are entries.
+    return graph.metadata["character"].replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
 def try_detector(network: LoadedNetwork) -> None:

@@ -12,6 +12,9 @@ from ocrserve.engines import telemetry
 
 ONEDNN_LIMITS = ("ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA")
 OWN_LIMIT = "OV_CPU_MAX_ISA"
+# These fused kernels save 2% of a line's time, but cost each stream of each shape 8 MiB and 50 ms at the start.
+# The property is not a documented one, and nothing depends on it.
+NO_SNIPPETS = {"SNIPPETS_MODE": "DISABLE"}
 _STARTING = threading.Lock()
 
 
@@ -31,10 +34,8 @@ def _core() -> Any:
     # thread would then wait for that lock with the GIL in hand, for ever.
     ov.Tensor(np.zeros(1, ov.Type.u8.to_dtype()), shared_memory=True)
     core = ov.Core()
-    # These fused kernels save 2% of a line's time, but cost each stream of each shape 8 MiB and 50 ms at the start.
-    # The property is not a documented one, and nothing depends on it.
     with suppress(RuntimeError):
-        core.set_property("CPU", {"SNIPPETS_MODE": "DISABLE"})
+        core.set_property("CPU", NO_SNIPPETS)
     return core
 
 

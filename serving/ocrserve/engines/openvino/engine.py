@@ -14,7 +14,7 @@ import openvino as ov
 
 from ocrserve.engines.base import Engine, Facts
 from ocrserve.engines.compiled_cache import CompiledCache, page_out
-from ocrserve.engines.openvino.core import instruction_limits, shared_core
+from ocrserve.engines.openvino.core import NO_SNIPPETS, instruction_limits, shared_core
 from ocrserve.engines.openvino.networks import AnySizeNetwork, FixedNetwork, OpenVinoNetwork, Variant, cause_of
 from ocrserve.ocr.network import Shape
 
@@ -74,7 +74,7 @@ class OpenVinoEngine(Engine):
             "ENABLE_HYPER_THREADING": "YES",
             "CPU_RUNTIME_CACHE_CAPACITY": str(HEAD_KERNELS_KEPT if shape else KERNELS_KEPT),
         }
-        key = hashlib.sha256(repr([digest, shape, config, self._identity]).encode()).hexdigest()
+        key = hashlib.sha256(repr([digest, shape, config, NO_SNIPPETS, self._identity]).encode()).hexdigest()
         if (cached := self.cache.get(key)) is not None:
             blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
             try:
