@@ -59,23 +59,6 @@ def test_a_number_on_its_side_stays_one_line():
     np.testing.assert_array_equal([found for found in mended(page, boxes) if found[0, 0] > 200], boxes[-1:])
 
 
-@pytest.mark.parametrize("degrees", [90, -90])
-def test_a_spaced_number_on_its_side_is_one_line_though_its_digits_were_found_apart(degrees):
-    page = sheet((500, 260), column(30, 40, ["Balance due"] * 6, step=27))
-    digits = [(2 + 19 * place, 2, digit) for place, digit in enumerate("81619511")]
-    page.paste(sheet((152, 34), digits).rotate(degrees, expand=True), (300, 40))
-    labels = [box(26, 42 + 27 * row, 166, 68 + 27 * row) for row in range(6)]
-    apart = [box(304, 40 + 19 * place, 330, 58 + 19 * place) for place in (2, 3, 5)]
-    (line,) = (found for found in mended(page, [*labels, *apart]) if found[0, 0] > 200)
-    assert line[0, 1] < 44 and line[2, 1] > 188
-
-
-def test_close_dashes_of_a_column_are_no_line_on_its_side():
-    page = sheet((500, 260), [*column(30, 40, ["Balance due"], step=27), *column(300, 80, "\N{EM DASH}" * 6, step=14)])
-    boxes = [box(26, 42, 166, 68), *(box(296, 89 + 14 * row, 330, 103 + 14 * row) for row in range(6))]
-    np.testing.assert_array_equal(mended(page, boxes), boxes)
-
-
 def test_chinese_that_runs_downwards_stays_one_line():
     page = sheet((200, 260), column(80, 30, "个人工作经历", step=32), font=chinese_font)
     np.testing.assert_array_equal(mended(page, [box(74, 26, 110, 222)]), [box(74, 26, 110, 222)])

@@ -111,7 +111,14 @@ def test_a_space_inside_a_number_stays_only_if_the_ink_has_it(models, words):
 
 @pytest.mark.parametrize(
     ("text", "doubted"),
-    [("7.698.28", True), ("123.00135.33", True), (".17.94", True), ("7.698,28", False), ("12.03.19", False)],
+    [
+        ("7.698.28", True),
+        ("123.00135.33", True),
+        ("1.234,001.135,33", True),
+        (".17.94", True),
+        ("7.698,28", False),
+        ("12.03.19", False),
+    ],
 )
 def test_a_malformed_amount_is_flagged_and_not_changed(models, text, doubted):
     page = checked(models, text, text)

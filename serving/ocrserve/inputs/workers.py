@@ -1,5 +1,6 @@
 """Lending out decoder processes, and deciding whether a file is to blame for the loss of one."""
 
+import os
 import signal
 import threading
 import time
@@ -23,7 +24,7 @@ ENVIRONMENT = ONE_THREAD | {
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
     # And takes it in huge pages where Linux has them, which spares a scan 15,000 page faults.
-    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:{os.environ.get('GLIBC_TUNABLES', '')}",
 }
 
 

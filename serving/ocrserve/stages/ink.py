@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ocrserve.document.tree import Notice, Quad, boxes_of
+from ocrserve.document.tree import Line, Notice, Quad, boxes_of
 from ocrserve.ocr.geometry import bounds
 from ocrserve.ocr.ink import views
 from ocrserve.ocr.ink.blobs import Ink, clusters, rectangle
 from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.ink.looks import Looks
 from ocrserve.ocr.ink.marks import lone_digits, with_marks
+from ocrserve.ocr.ink.sideways import with_sideways_lines
 from ocrserve.ocr.ink.strays import without_strays
 from ocrserve.ocr.ink.unread import account, looks_written, uncovered
 from ocrserve.stages.base import Context, PageWork, Stage
@@ -36,8 +37,9 @@ class AccountForInk(Stage):
         (rgb, grey, image), lines = work.shades, [line for line in found if line.text]
         typed = [] if work.page.rotation else work.typed_lines
         ink = Ink.of(grey, [*lines, *typed])
-        blank = [line.box for line in found if not line.text and looks_written(image, line.box)]
+        blank = [line.box for line in found if not line.text and (_had_digits(line) or looks_written(image, line.box))]
         closer = Closer(context.detector, context.recogniser, context.spread, context.spread_lines)
+        lines = with_sideways_lines(rgb, ink, closer, lines)
         looks = Looks(rgb, ink, closer, context.check, max(SURE, self.min_score), lines, blank)
 
         if image is rgb:
@@ -61,6 +63,11 @@ class AccountForInk(Stage):
                 lines.append(digit)
         unread = [*short, *uncovered(ink, looks.blank, lines)]
         work.update(lines=lines, warnings=[*work.page.warnings, *_notices(unread, ink.line_size)])
+
+
+def _had_digits(line: Line) -> bool:
+    """Whatever its ink looks like, a figure may be lost with it. Bars and specks read as one or two digits repeated."""
+    return len({sign for text in line.words.texts for sign in text if sign.isdecimal()}) > 2
 
 
 def _is_wider(box: Quad, times: float) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.geometry import sides, whole
@@ -26,7 +26,7 @@ class RecogniseWhole(Stage):
 
 @dataclass(frozen=True)
 class Recognise(Stage):
-    """A line that is unlikely to be text is left without any, for the next stage to account for."""
+    """A line that is unlikely to be text keeps only its words, for the next stage to account for."""
 
     min_score: float = 0.0
     min_long_score: float = 0.0
@@ -49,7 +49,7 @@ class Recognise(Stage):
         work.update(lines=self._kept([*lines, *readings], context.options.keep_unsure))
 
     def _kept(self, lines: Iterable[Line], keep_unsure: bool) -> list[Line]:
-        return [line if keep_unsure or self._is_text(line) else Line("", line.score, line.box) for line in lines]
+        return [line if keep_unsure or self._is_text(line) else replace(line, text="") for line in lines]
 
     def _is_text(self, line: Line) -> bool:
         """Wide spaces and the dots of a leader score low too, as they cannot be counted."""

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.detect.cells import Column, Rectangles, find_cells
 from ocrserve.ocr.detect.missed import missed_digits
-from ocrserve.ocr.detect.sideways import sideways_line
 from ocrserve.ocr.geometry import covered, crop, extents, overlaps, sides
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.order.frame import Frame
@@ -52,8 +51,6 @@ TOUCHED, HELD = 0.3, 0.65
 TABLE_ROWS, TABLE_SHARE = 4, 0.75
 # How far from the usual one a row's height or step may be, in this share of a column's rows.
 UNEVEN, EVEN_SHARE = 0.3, 0.7
-# The share of a sideways line's length from which the detector's own box is good.
-WHOLE = 0.85
 # That of a box which only the ink vouches for.
 MISSED_SCORE = 0.5
 
@@ -142,7 +139,7 @@ class _Page:
         shares = overlaps(inks, boxes_of(lines))
         held, holders = np.array([pair for pair, share in shares.items() if share > TOUCHED], int).reshape(-1, 2).T
         if not self._are_rows(column, np.unique(held)):
-            return self._as_one_line(column, stack)
+            return [], []
         contents: list[list[float]] = [[] for _ in lines]
         for cell, line in (pair for pair, share in shares.items() if share > HELD):
             contents[line].append(middles[cell])
@@ -168,16 +165,6 @@ class _Page:
         boxes = self.frame.boxes(_padded(column.cells[chosen], height))
         cells = [_Cell(ink, Line("", score, box)) for ink, box in zip(compress(inks, chosen), boxes, strict=True)]
         return list(compress(lines, dropped)), cells
-
-    def _as_one_line(self, column: Column, stack: Indices) -> tuple[list[Line], list[_Cell]]:
-        if (place := sideways_line(column, self.places[stack])) is None:
-            return [], []
-        (box,) = self.frame.boxes(place)
-        pieces = covered(boxes_of(self.lines), [box]) > 0.5
-        if (self.sizes[pieces & ~self.weak].max(axis=1) > WHOLE * max(sides(box))).any():
-            return [], []
-        score = median([self.lines[index].score for index in stack])
-        return list(compress(self.lines, pieces)), [_Cell(box, Line("", score, box))]
 
     def _column(self, stack: Indices) -> Column | None:
         """Return its ink, in the frame."""

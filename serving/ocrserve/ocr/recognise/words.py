@@ -16,9 +16,11 @@ REACH = 0.75
 MASK = 4
 # A step between two digits that is this many times the usual one, and the most that such a word scores.
 HOLE, HOLED = 2.6, 0.5
-# One mark for both thousands and decimals, two amounts run together, or a point before a whole amount.
-# It is flagged, and never put right.
-MALFORMED = re.compile(r"(?<![\d.,])\d{1,3}([.,])(\d{3,}\1)+\d\d(?![\d.,/-])|^[.,]\d[\d,]*\.\d\d$")
+# One mark for both thousands and decimals, a point before a whole amount, or two amounts run together.
+MALFORMED = re.compile(
+    r"(?<![\d.,])\d{1,3}([.,])(\d{3}\1)+\d\d(?![\d.,/-])|^[.,]\d[\d,]*\.\d\d$"
+    r"|^[-\d,]+\.\d{3}[\d,]*\.\d\d$|^[-\d.]+,\d{3}[\d.]*,\d\d$"
+)
 
 
 def with_likely_spaces(characters: Sequence[Character], threshold: float) -> list[Character]:

@@ -1,0 +1,66 @@
+"""A spaced number that runs up or down the page, which the detector takes for a stack of lone digits."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ocrserve.document.tree import Line, Quad, boxes_of
+from ocrserve.ocr.geometry import covered
+from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
+from ocrserve.ocr.ink.closer import Closer
+from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.ranks import median
+from ocrserve.ocr.recognise.orient import read_boxes
+
+MIN_LETTERS, MAX_STACKS = 4, 12
+# A letter on its side: its width in the thickness of the page's lines, and its height over its width.
+WIDTH, SHAPE = (0.45, 2.5), (0.2, 0.9)
+# In the width of those letters: the largest speck, the least whole letter, and the most that all are wide together.
+SPECK, WHOLE, RAGGED = 0.3, 0.7, 1.5
+MAX_GAP, PADDING = 1.5, 0.3
+# Upright cells whose digits touch have that shape too. They read well one by one, and badly from the side.
+SURE_CELL, SURE = 0.9, 0.95
+# The most characters that a doubtful piece of such a number gives.
+PIECE = 3
+
+
+def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence[Line]) -> list[Line]:
+    """Each takes the place of its pieces, if it reads surely and has a character for each letter of its ink."""
+    stacks = list(islice(_stacks(ink, lines), MAX_STACKS))
+    readings = read_boxes(closer.recogniser, image, [box for box, _ in stacks], closer.spread_lines)
+    sideways = [
+        line
+        for line, (_, letters) in zip(readings, stacks, strict=True)
+        if line.score >= SURE and line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters
+    ]
+    return [*compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5), *sideways]
+
+
+def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[tuple[Quad, int]]:
+    """Yield the box of each, and how many whole letters it has."""
+    widths, heights = np.maximum(ink.sizes.T, 1)
+    is_read = np.array([*(len(line.text) > (1 if line.score >= SURE_CELL else PIECE) for line in lines), False])
+    lying = within(widths / ink.line_size, WIDTH) & within(heights / widths, SHAPE)
+    lying &= within(ink.areas / widths / heights, FILL) & ~is_read[ink.at(ink.map_of_lines(lines), ink.centres)]
+    taken = np.zeros(len(lying), bool)
+    for seeds in clusters([ink.box(blob) for blob in np.flatnonzero(lying)], ink.line_size):
+        if len(seeds) < 2:
+            continue
+        width = median(np.ptp(seeds, axis=1)[:, 0])
+        blobs = _in_line_with(ink, seeds[0].mean(axis=0), width)
+        if (letters := int((widths[blobs] > WHOLE * width).sum())) >= MIN_LETTERS and not taken[blobs].any():
+            start, end = ink.corners[blobs].min(axis=0), (ink.corners[blobs] + ink.sizes[blobs]).max(axis=0)
+            if end[0] - start[0] < RAGGED * width:
+                taken[blobs] = True
+                yield rectangle(*start - PADDING * width, *end + PADDING * width), letters
+
+
+def _in_line_with(ink: Ink, point: Quad, width: float) -> NDArray[np.intp]:
+    """Return the blobs that follow up and down from a point, of any shape, as half a number reads surely too."""
+    blobs = np.flatnonzero((np.abs(ink.centres[:, 0] - point[0]) < width / 2) & (ink.sizes[:, 0] > SPECK * width))
+    blobs = blobs[np.argsort(ink.corners[blobs, 1])]
+    tops = ink.corners[blobs, 1]
+    run_of = np.append(0, np.cumsum(tops[1:] - (tops + ink.sizes[blobs, 1])[:-1] > MAX_GAP * width))
+    return blobs[run_of == run_of[np.searchsorted(tops, point[1]) - 1]] if len(blobs) else blobs

@@ -1,0 +1,72 @@
+"""Numbers that run up or down the page, and the upright columns that look like them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageFilter
+
+from ocrserve.document.tree import Line, Word, Words
+from ocrserve.ocr.geometry import bounds
+from ocrserve.ocr.ink.blobs import rectangle
+from ocrserve.stages.base import Stage
+from ocrserve.stages.ink import AccountForInk
+from tests.support.typesetting import column, sheet
+
+
+def word(text, score, box):
+    return Line(text, score, box, Words([Word(text, box, score)]))
+
+
+LABEL = word("Balance due", 1.0, rectangle(26, 42, 166, 68))
+
+
+class Found(Stage):
+    """In place of the detector and the first reading, which break such a number up only now and then."""
+
+    name = "det"
+
+    def __init__(self, lines):
+        self.lines = lines
+
+    def run(self, work, context):
+        work.update(lines=self.lines)
+
+
+def accounted(models, page, lines):
+    pipeline = replace(models.model("sys").pipeline, stages=(Found([LABEL, *lines]), AccountForInk(0.8)))
+    return pipeline.read(np.asarray(page))
+
+
+def with_number(degrees):
+    page = sheet((500, 260), [(30, 40, LABEL.text)])
+    digits = [(2 + 16 * place, 2, digit) for place, digit in enumerate("81629511")]
+    page.paste(sheet((132, 34), digits).rotate(degrees, expand=True), (300, 40))
+    return page
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+def test_a_spaced_number_is_one_whole_line_though_only_some_digits_were_found(models, degrees):
+    pieces = [word("9", 0.98, rectangle(304, 42 + 16 * place, 330, 58 + 16 * place)) for place in (2, 3, 5)]
+    assert [line.text for line in accounted(models, with_number(degrees), pieces).lines] == [LABEL.text, "81629511"]
+
+
+@pytest.mark.parametrize("score", [0.99, 0.85])
+def test_upright_cells_whose_digits_touch_stay_cells(models, score):
+    cells = ["48", "90", "36", "85", "20", "64"]
+    page = sheet((500, 260), [(30, 40, LABEL.text), *column(300, 40, cells, step=27)]).filter(ImageFilter.MinFilter(3))
+    found = [word(cell, score, rectangle(296, 42 + 27 * row, 332, 68 + 27 * row)) for row, cell in enumerate(cells)]
+    assert [line.text for line in accounted(models, page, found).lines] == [LABEL.text, *cells]
+
+
+@pytest.mark.parametrize(("text", "warned"), [("84264120", True), ("1111", False)])
+def test_a_rejected_reading_of_several_digits_is_warned_of_whatever_its_ink(models, text, warned):
+    rejected = replace(word(text, 0.4, rectangle(300, 40, 330, 190)), text="")
+    page = accounted(models, sheet((500, 260), [(30, 40, LABEL.text)]), [rejected])
+    assert [notice.kind for notice in page.warnings] == ["unread_text"] * warned
+
+
+def test_a_stamped_number_whose_digits_touch_is_not_cut_into_rows(models, corpus):
+    page = Image.open(corpus / "forms" / "81186212.png").convert("RGB")
+    lines = models.model("det").pipeline.read(np.asarray(page)).lines
+    assert any(np.allclose(bounds(line.box), [692, 778, 707, 870], atol=6) for line in lines)
