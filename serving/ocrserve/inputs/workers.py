@@ -23,7 +23,7 @@ ENVIRONMENT = ONE_THREAD | {
     # glibc then returns the memory of a large image at once.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
-    # And takes it in huge pages where Linux has them, which spares a scan 15,000 page faults.
+    # And takes it in huge pages where Linux has them, which spares most page faults of a large scan.
     "GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:{os.environ.get('GLIBC_TUNABLES', '')}",
 }
 
