@@ -96,13 +96,13 @@ def corrected(characters: Sequence[Character], stretch: Stretch, again: Sequence
 
 def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Character]:
     """Return the better reading, less certain of the numbers that the other did not give."""
-    before, text = _text_of(first), _text_of(second)
+    before, text = ("".join([character.text[:1] for character in reading]) for reading in (first, second))
     if any(_is_passed_over(word, second) for word in word_groups(first)):
         return list(first)
     # Out of its line, a word more often gets a letter for a digit, or a Chinese colon.
     if text != before and text.translate(AS_DIGITS if LETTER_FOR_DIGIT.search(text) else AS_PLAIN) == before:
         return list(first)
-    if _has_the_likelier_number(first, second):
+    if _has_the_likelier_number(first, second, before, text):
         before, text, second = text, before, first
     if text == before:
         # A point is often faint to one of them. Two that agree on it are enough.
@@ -117,18 +117,13 @@ def _weighed(second: Sequence[Character], first: Sequence[Character]) -> list[Ch
     return weighed
 
 
-def _has_the_likelier_number(first: Sequence[Character], second: Sequence[Character]) -> bool:
+def _has_the_likelier_number(first: Sequence[Character], second: Sequence[Character], own: str, other: str) -> bool:
     """It has if they differ only in digits and it is far surer of those, or only in marks and it is well formed."""
-    own, other = _text_of(first), _text_of(second)
     if own.replace(",", ".") == other.replace(",", "."):
         return bool(MALFORMED.search(other) and not MALFORMED.search(own))
     alike = NUMBER.search(own) and DIGIT.sub("0", own) == DIGIT.sub("0", other)
     leads = (a.certainty - b.certainty for a, b in zip(first, second, strict=True) if a.text != b.text)
     return bool(alike) and sum(leads) > CLEAR_LEAD
-
-
-def _text_of(reading: Sequence[Character]) -> str:
-    return "".join([character.text[:1] for character in reading])
 
 
 def _is_passed_over(word: Sequence[Character], reading: Sequence[Character]) -> bool:
