@@ -3,9 +3,11 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import pytest
 
 from ocrserve.engines.compiled_cache import CompiledCache
+from ocrserve.engines.openvino.heads import Heads
 from ocrserve.engines.starting import start_engine
 from ocrserve.errors import ModelError
 from ocrserve.graphs.graph import parse_graph
@@ -45,6 +47,21 @@ def test_a_compiled_model_is_reused_and_a_damaged_one_is_made_again(folder, weig
     np.testing.assert_array_equal(detect(), first)
     assert "refuses a cached model" in caplog.text
     assert entry.stat().st_size > 100_000
+
+
+def test_the_heads_of_ser_give_the_same_from_the_cache(folder, pristine):
+    content = (pristine / "ser/1/model.onnx").read_bytes()
+    Heads(content, CompiledCache())
+    written = {entry.stat().st_ino for entry in folder.iterdir()}
+    fresh, cached = Heads(content), Heads(content, CompiledCache())
+    assert {entry.stat().st_ino for entry in folder.iterdir()} == written
+    inputs = onnx.load_from_string(content).graph.input
+    assert len(inputs) == len(written)
+    for rows in inputs:
+        name, width = rows.name.removesuffix("_rows"), rows.type.tensor_type.shape.dim[1].dim_value
+        values = np.random.default_rng(0).uniform(0, 3, (200, width or 8))
+        values = values.astype(onnx.helper.tensor_dtype_to_np_dtype(rows.type.tensor_type.elem_type))
+        np.testing.assert_array_equal(cached(name, values), fresh(name, values))
 
 
 def test_a_processor_limited_to_avx2_reads_the_same_beside_a_warm_cache(pristine):

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ocrserve.cli import options
+from ocrserve.cli.importing import importing
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import complain, log_to_stderr, tell
 from ocrserve.document.options import ReadOptions
@@ -83,18 +84,16 @@ def read(
     started = time.monotonic()
     log_to_stderr(log_format, log_level)
     folders.check(out, redo, ray)
-    from ocrserve.inputs.isolation import start_decoder
-
-    start_decoder()
-    from ocrserve.batch.filing import Filing
-    from ocrserve.batch.flow import Batch
-    from ocrserve.batch.output.destinations import Printout
-    from ocrserve.batch.output.folder import OutputFolder
-    from ocrserve.batch.output.writing import StreamWriter
-    from ocrserve.batch.parts import Selection
-    from ocrserve.batch.recipes import digest
-    from ocrserve.batch.watching import Watch
-    from ocrserve.cli.progress import showing_progress
+    with importing():
+        from ocrserve.batch.filing import Filing
+        from ocrserve.batch.flow import Batch
+        from ocrserve.batch.output.destinations import Printout
+        from ocrserve.batch.output.folder import OutputFolder
+        from ocrserve.batch.output.writing import StreamWriter
+        from ocrserve.batch.parts import Selection
+        from ocrserve.batch.recipes import digest
+        from ocrserve.batch.watching import Watch
+        from ocrserve.cli.progress import showing_progress
 
     try:
         formats = list(dict.fromkeys(map(format_named, format_.split(","))))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ocrserve.cli import options
+from ocrserve.cli.importing import importing
 from ocrserve.cli.options import option
 from ocrserve.cli.terminal import log_to_stderr, tell
 from ocrserve.errors import ConfigError
@@ -50,20 +51,20 @@ def serve(
     With OCRSERVE_API_KEY set, every call but the health checks needs that key.
     """
     log_to_stderr(log_format, log_level)
-    from ocrserve.dataplane.plane import DataPlane
-    from ocrserve.dataplane.scheduler import Scheduler
-    from ocrserve.devices.live import LiveDevice
-    from ocrserve.devices.selection import select
-    from ocrserve.frontends import serving
-    from ocrserve.frontends.access import Access
-    from ocrserve.frontends.keys import KeyFile
-    from ocrserve.frontends.tls import tls_from
-    from ocrserve.inputs.isolation import start_decoder
-    from ocrserve.jobs.keeper import Keeper
-    from ocrserve.jobs.passwords import Passwords
-    from ocrserve.jobs.places import place_of
-    from ocrserve.jobs.worker import Worker
-    from ocrserve.repository.loading.watching import Watcher
+    with importing():
+        from ocrserve.dataplane.plane import DataPlane
+        from ocrserve.dataplane.scheduler import Scheduler
+        from ocrserve.devices.live import LiveDevice
+        from ocrserve.devices.selection import select
+        from ocrserve.frontends import serving
+        from ocrserve.frontends.access import Access
+        from ocrserve.frontends.keys import KeyFile
+        from ocrserve.frontends.tls import tls_from
+        from ocrserve.jobs.keeper import Keeper
+        from ocrserve.jobs.passwords import Passwords
+        from ocrserve.jobs.places import place_of
+        from ocrserve.jobs.worker import Worker
+        from ocrserve.repository.loading.watching import Watcher
 
     access = Access(host, _api_key(), KeyFile(keys.expanduser()) if keys else None)
     tls = tls_from(tls_cert, tls_key, tls_client_ca)
@@ -77,7 +78,6 @@ def serve(
 
     def load() -> Watcher:
         tell(f"Loading {root}. New weights are compiled first, which can take half a minute.")
-        start_decoder()
         return Watcher(root, engine, start.hub, selection.take_loaded())
 
     def announce(addresses: dict[str, str]) -> None:

@@ -18,7 +18,7 @@ from ocrserve.dataplane.statistics import Statistics
 from ocrserve.document.options import ReadOptions
 from ocrserve.document.tree import Document, Notice, Page, Quad
 from ocrserve.document.warnings import unknown_options
-from ocrserve.engines.base import Engine
+from ocrserve.engines.base import QUEUED_RUNS, Engine
 from ocrserve.errors import blamed_on
 from ocrserve.inputs.decode import open_pages
 from ocrserve.inputs.pages import Sheet, SourcePage
@@ -64,8 +64,7 @@ class Scheduler:
         if engine.outruns_threads:
             # Each page waits for the device about as long as it computes.
             self.open_pages = min(2 * engine.threads, MAX_FEEDERS)
-        # And two here, so that a line is waiting whenever the engine finishes one, even if a thread waits for the GIL.
-        self._cores = ThreadPoolExecutor(engine.threads + 2, "core")
+        self._cores = ThreadPoolExecutor(engine.threads + QUEUED_RUNS, "core")
         self._pages = ThreadPoolExecutor(self.open_pages, "page")
         # A line holds its thread while it waits for its batch to fill, so batches need far more threads than cores.
         self._lines = ThreadPoolExecutor(LINES_IN_BATCHES, "line") if engine.takes_batches else self._cores

@@ -13,6 +13,9 @@ from ocrserve.engines.compiled_cache import CompiledCache
 from ocrserve.errors import NotANumberError
 from ocrserve.ocr.network import Network, Shape
 
+# Runs that wait inside an engine whose threads are all busy, so that a thread goes on to the next without the GIL.
+QUEUED_RUNS = 2
+
 
 class LoadedNetwork(Network, Protocol):
     def warm_ups(self) -> Sequence[Callable[[], object]]:

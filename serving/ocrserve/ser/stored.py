@@ -6,6 +6,7 @@ from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter, ValidationError
 
 from ocrserve.document.tree import Line, Page, Quad, Word, Words
+from ocrserve.engines.compiled_cache import CompiledCache
 from ocrserve.engines.openvino.heads import Heads
 from ocrserve.errors import ModelError
 from ocrserve.ser.extractor import Extractor
@@ -16,12 +17,12 @@ FORMAT_KEY, SCHEMA_KEY = "ocrserve.ser.format", "ocrserve.ser.schema"
 SCHEMA = TypeAdapter(Schema)
 
 
-def load_extractor(content: bytes) -> Extractor:
+def load_extractor(content: bytes, cache: CompiledCache | None = None) -> Extractor:
     try:
         metadata = {entry.key: entry.value for entry in onnx.load_from_string(content).metadata_props}
         if (found := metadata[FORMAT_KEY]) != str(FORMAT):
             raise ModelError(f"this release reads ser format {FORMAT}, not {found:.20}. Upgrade ocrserve.")
-        extractor = Extractor(SCHEMA.validate_json(metadata[SCHEMA_KEY]), Heads(content))
+        extractor = Extractor(SCHEMA.validate_json(metadata[SCHEMA_KEY]), Heads(content, cache))
         extractor.fields(_trial_page())
     except (DecodeError, LookupError, ValidationError, ValueError, RuntimeError):
         raise ModelError("it is not a whole ser model. Use a model.onnx that `ocrserve train ser` wrote.") from None

@@ -24,7 +24,7 @@ def _load(_: SerManifest, ingredients: "Ingredients") -> "Assembled":
     from ocrserve.ser.stored import load_extractor
 
     with blamed_on(ingredients.labels["weights"]):
-        extractor = load_extractor(ingredients.contents["weights"])
+        extractor = load_extractor(ingredients.contents["weights"], ingredients.engine.cache)
     return Assembled({"ser": extractor}, (), f"the labels {', '.join(extractor.schema.labels)}")
 
 

@@ -43,6 +43,11 @@ def instruction_limits() -> list[str]:
     return [os.environ.get(name, "") for name in (*ONEDNN_LIMITS, OWN_LIMIT)]
 
 
+def cause_of(error: RuntimeError) -> str:
+    """It comes last, after a list of OpenVINO's source files."""
+    return str(error).strip().rpartition("\n")[2].strip()
+
+
 def _limit_instructions_alike() -> None:
     """With only oneDNN limited to AVX2, OpenVINO builds its layer norms half for AVX-512, and they crash."""
     if limit := next(filter(None, map(os.environ.get, ONEDNN_LIMITS)), None):

@@ -1,24 +1,20 @@
 """The `cpu` device: OpenVINO, with one compiled model for each fixed shape."""
 
 import hashlib
-import io
-import logging
 import platform
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import openvino as ov
 
 from ocrserve.engines.base import Engine, Facts
-from ocrserve.engines.compiled_cache import CompiledCache, page_out
-from ocrserve.engines.openvino.core import NO_SNIPPETS, instruction_limits, shared_core
-from ocrserve.engines.openvino.networks import AnySizeNetwork, FixedNetwork, OpenVinoNetwork, Variant, cause_of
+from ocrserve.engines.compiled_cache import CompiledCache
+from ocrserve.engines.openvino.compiling import Compiled, compiled
+from ocrserve.engines.openvino.core import shared_core
+from ocrserve.engines.openvino.networks import AnySizeNetwork, FixedNetwork, OpenVinoNetwork, Variant
 from ocrserve.ocr.network import Shape
-
-logger = logging.getLogger(__name__)
 
 # Every stream holds working memory, and lines spread over the widths, so one width seldom needs more.
 MAX_STREAMS_PER_SHAPE = 16
@@ -46,7 +42,6 @@ class OpenVinoEngine(Engine):
         self._precision = "bf16" if bf16 and "BF16" in capabilities else "f32"
         processor = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self._facts = Facts(f"OpenVINO {ov.__version__.partition('-')[0]}", self._precision, processor, is_x86)
-        self._identity = [ov.__version__, processor, capabilities, _instruction_sets(), instruction_limits()]
 
     @property
     def facts(self) -> Facts:
@@ -61,10 +56,7 @@ class OpenVinoEngine(Engine):
         on_one_core = [variant(None, 1, 1) for _ in range(self.threads)]
         return AnySizeNetwork(on_one_core, variant(None, 1, self.threads) if self.threads > 1 else on_one_core[0])
 
-    def _compile(
-        self, model: bytes, digest: str, shape: Shape | None, streams: int, threads: int
-    ) -> tuple[Any, object]:
-        """Return a compiled model, and the memory that must live as long as it does."""
+    def _compile(self, model: bytes, digest: str, shape: Shape | None, streams: int, threads: int) -> Compiled:
         config = {
             "INFERENCE_PRECISION_HINT": self._precision,
             "NUM_STREAMS": str(streams),
@@ -74,28 +66,10 @@ class OpenVinoEngine(Engine):
             "ENABLE_HYPER_THREADING": "YES",
             "CPU_RUNTIME_CACHE_CAPACITY": str(HEAD_KERNELS_KEPT if shape else KERNELS_KEPT),
         }
-        key = hashlib.sha256(repr([digest, shape, config, NO_SNIPPETS, self._identity]).encode()).hexdigest()
-        if (cached := self.cache.get(key)) is not None:
-            blob = ov.Tensor(np.frombuffer(cached, np.uint8), shared_memory=True)
-            try:
-                imported = self._core.import_model(blob, "CPU", config)
-            except RuntimeError as error:
-                logger.warning("OpenVINO refuses a cached model (%s), so it is compiled again.", cause_of(error))
-            else:
-                # Most weights are repacked by now. The few that are still read come back from the file.
-                page_out(cached)
-                return imported, blob
-        source = self._core.read_model(model)
-        source.reshape([1, *(shape or (-1, -1)), 3])
-        compiled = self._core.compile_model(source, "CPU", config)
-        exported = io.BytesIO()
-        compiled.export_model(exported)
-        self.cache.put(key, exported.getbuffer())
-        return compiled, None
 
+        def source() -> Any:
+            read = self._core.read_model(model)
+            read.reshape([1, *(shape or (-1, -1)), 3])
+            return read
 
-def _instruction_sets() -> list[str]:
-    """Hosts that share a cache can have one processor name and different features."""
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return sorted({line for line in lines if line.startswith(("flags", "Features"))})
+        return compiled(source, (digest, shape), config, self.cache)

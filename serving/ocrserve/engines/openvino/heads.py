@@ -1,12 +1,16 @@
 """An ONNX file of several small, separate graphs, which run on the CPU whatever the device."""
 
+import hashlib
 import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.engines.openvino.core import shared_core
+from ocrserve.engines.compiled_cache import CompiledCache
+from ocrserve.engines.openvino.compiling import compiled
+from ocrserve.engines.openvino.core import cause_of, shared_core
 from ocrserve.errors import ModelError
 
 ROWS_SUFFIX = "_rows"
@@ -25,21 +29,23 @@ CONFIG = {
 class Heads:
     """The output `NAME` has a row for each row of the input `NAME_rows`."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, cache: CompiledCache | None = None) -> None:
         core = shared_core()
         import openvino as ov
 
         try:
-            whole = core.read_model(content)
-            self._requests = {}
+            whole, digest = core.read_model(content), hashlib.sha256(content).hexdigest()
+            self._heads = {}
             for output in whole.outputs:
                 name = output.any_name
-                head = ov.Model([output.node], [whole.input(name + ROWS_SUFFIX).node])
-                self._requests[name] = core.compile_model(head, "CPU", CONFIG).create_infer_request()
+                source = partial(ov.Model, [output.node], [whole.input(name + ROWS_SUFFIX).node])
+                self._heads[name] = compiled(source, (digest, name), CONFIG, cache)
+            self._requests = {name: head.model.create_infer_request() for name, head in self._heads.items()}
             self._widths = {output.any_name: output.partial_shape[1].get_length() for output in whole.outputs}
         except RuntimeError as error:
-            cause = str(error).strip().splitlines()[-1]
-            raise ModelError(f"it cannot be loaded ({cause:.200}). Check that it is the right file.") from None
+            raise ModelError(
+                f"it cannot be loaded ({cause_of(error):.200}). Check that it is the right file."
+            ) from None
         self._locks = {name: threading.Lock() for name in self._requests}
 
     def __call__(self, name: str, rows: NDArray[Any]) -> NDArray[np.float32]:

@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ocrserve.engines.base import QUEUED_RUNS
 from ocrserve.engines.memory import release_freed_memory
+from ocrserve.engines.openvino.compiling import Compiled
+from ocrserve.engines.openvino.core import cause_of
 from ocrserve.errors import ModelError
 from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS
 from ocrserve.ocr.network import Pixels, Shape
@@ -21,16 +24,15 @@ from ocrserve.ocr.network import Pixels, Shape
 WARM_UP_SHAPE = (64, 64)
 # Letter paper at the default long side. Ordinary pages must not wait for room, as moving it costs half a run.
 PAGE_PIXELS = 960 * 768
-# They wait inside OpenVINO, so that a stream goes on to the next without the GIL.
-QUEUED_RUNS = 2
 
 
 class Variant:
     """A model for one shape and one way of using the cores, compiled when it is first needed."""
 
-    def __init__(self, compile_: Callable[..., tuple[Any, object]], shape: Shape | None, streams: int, threads: int):
+    def __init__(self, compile_: Callable[..., Compiled], shape: Shape | None, streams: int, threads: int):
         self._compile = partial(compile_, shape, streams, threads)
-        self._shape, self._streams = shape, streams
+        # A model for any size is lent to one caller at a time.
+        self._shape, self._requests = shape, streams + QUEUED_RUNS if shape else 1
         self._lock = threading.Lock()
         self._idle: LifoQueue[Any] = LifoQueue()
         self._compiled: Any = None
@@ -51,6 +53,8 @@ class Variant:
         """Not while it runs. Its next run takes about half as long again."""
         if self._compiled is not None:
             self._compiled.release_memory()
+            # The peak is about to come, and the gaps in the heap grow with the length of a document.
+            release_freed_memory()
 
     def warm_up(self) -> None:
         self.run(np.zeros((*(self._shape or WARM_UP_SHAPE), 3), np.uint8))
@@ -59,7 +63,7 @@ class Variant:
         with self._lock:
             if self._compiled is None:
                 compiled, self._weights = self._compile()
-                for _ in range(self._streams + QUEUED_RUNS):
+                for _ in range(self._requests):
                     self._idle.put(compiled.create_infer_request())
                 self._compiled = compiled
                 # It holds the ONNX model, which goes with the last variant to be compiled.
@@ -153,8 +157,3 @@ def _failure_reported() -> Iterator[None]:
         yield
     except RuntimeError as error:
         raise ModelError(f"OpenVINO cannot run it ({cause_of(error)})") from None
-
-
-def cause_of(error: RuntimeError) -> str:
-    """It comes last, after a list of OpenVINO's source files."""
-    return str(error).strip().rpartition("\n")[2].strip()
