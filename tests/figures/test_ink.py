@@ -10,7 +10,6 @@ from ocrserve.ocr.geometry import bounds, parts
 from ocrserve.ocr.ink.blobs import Ink, rectangle
 from ocrserve.ocr.ink.marks import lone_digits, with_marks
 from ocrserve.ocr.ink.strays import without_strays
-from ocrserve.ocr.shades import Shades
 from tests.support.typesetting import chinese_font, column, sheet
 
 LETTER = [
@@ -82,11 +81,11 @@ def test_a_missed_digit_is_found_under_one_whose_box_is_tight():
     image = np.asarray(
         sheet((600, 300), [*column(40, 50, ["5", "7"], 100), *column(200, 50, ITEMS[:2], 100)]).convert("RGB")
     )
-    ink = Ink.of(Shades.of(image).grey, [])
+    ink = Ink.of(image, [])
     above = next(ink.box(blob) for blob in range(1, len(ink.sizes)) if (ink.corners[blob] < 100).all())
     boxes = [above, *(rectangle(195, top - 7, 300, top + 23) for top in above[0, 1] + [0, 100])]
     lines = [Line(text, 1, box, Words([Word(text, box, 1)])) for text, box in zip(["5", *ITEMS], boxes, strict=False)]
-    (found,) = lone_digits(Ink.of(Shades.of(image).grey, lines), lines)
+    (found,) = lone_digits(Ink.of(image, lines), lines)
     assert bounds(found)[1] > 140
 
 

@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
-from ocrserve.document.tree import Line, Page, Word, Words
+from ocrserve.document.tree import Line, Word, Words
 from ocrserve.ocr.components import components
 from ocrserve.ocr.geometry import BAND_BOXES, crop, overlaps
 from ocrserve.ocr.ink.blobs import rectangle
 from ocrserve.ocr.ranks import median, percentiles
-from ocrserve.ocr.shades import Shades, as_rgb
-from ocrserve.stages.base import PageWork
+from ocrserve.ocr.shades import as_rgb, plain
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40), (40, 1), (61, 83)])
@@ -53,19 +52,11 @@ def test_overlaps_are_those_of_every_pair():
 def test_a_page_has_one_channel_only_if_no_pixel_is_coloured():
     image = as_rgb(np.random.default_rng(0).integers(0, 255, (100, 80), np.uint8))
     box = np.array([[5, 8], [70, 11], [69, 31], [4, 28]], np.float32)
-    plain = Shades.of(image).plain
-    assert plain.ndim == 2
-    np.testing.assert_allclose(as_rgb(crop(plain, box, 40, 12)), crop(image, box, 40, 12), atol=1)
+    grey = plain(image)
+    assert grey.ndim == 2
+    np.testing.assert_allclose(as_rgb(crop(grey, box, 40, 12)), crop(image, box, 40, 12), atol=1)
     image[-1, -1, 2] += 1
-    assert Shades.of(image).plain is image
-
-
-def test_the_grey_page_follows_the_image():
-    work = PageWork(grey := np.arange(6, dtype=np.uint8).reshape(2, 3), Page(1, 3, 2))
-    work.make_rgb()
-    assert (work.image.shape, work.shades.grey is grey) == ((2, 3, 3), True)
-    work.rotate_image(90)
-    assert work.shades.grey.tolist() == np.rot90(grey, -1).tolist()
+    assert plain(image) is image
 
 
 @pytest.mark.parametrize("count", [0, 2])

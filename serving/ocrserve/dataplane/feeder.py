@@ -47,6 +47,5 @@ def run(changed: Pipeline | None, work: PageWork, options: ReadOptions) -> tuple
         cv2.setNumThreads(1)
         return_large_blocks_at_once()
         _held[:] = [changed]
-    work.make_rgb()
     run_stages(_held[0].stages, work, Context(_held[0].networks, options))
     return work.page, work.seconds

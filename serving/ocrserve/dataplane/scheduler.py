@@ -204,8 +204,6 @@ class Scheduler:
         # A lone page is faster here, on many threads.
         if self._feeders and pipeline.detector and not work.skip_to and not alone:
             stages = self._feeders.run(pipeline, work, options, ticket.check)
-        else:
-            work.make_rgb()
         run_stages(stages, work, context)
 
 

@@ -4,7 +4,7 @@ import ctypes
 
 # From glibc's malloc.h.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
-LARGE_BLOCK_BYTES = 4 << 20
+LARGE_BLOCK_BYTES = 2 << 20
 
 
 def return_large_blocks_at_once() -> None:

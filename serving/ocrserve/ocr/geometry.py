@@ -148,6 +148,7 @@ def juts_out(box: Quad, image: Pixels) -> bool:
 def papers_of(image: Pixels) -> list[Colour]:
     """Return the colour to continue an image with. With much ink on its border there are two, the likelier first."""
     border = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    border = border.reshape(len(border), -1)
     shades = border.mean(axis=1)
     light = shades > (middle := (shades.min() + shades.max()) / 2)
     if np.ptp(shades) < INK_CONTRAST or not MIN_INK_SHARE < light.mean() < 1 - MIN_INK_SHARE:

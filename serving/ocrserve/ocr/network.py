@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
-"""RGB: [height, width, 3], or [batch, height, width, 3] where a network takes it."""
+"""RGB [height, width, 3] or grey [height, width]. A network takes only RGB: [batch, height, width, 3]."""
 
 Shape = tuple[int, int]
 """Height and width in pixels."""

@@ -1,6 +1,4 @@
-"""A page in colour and in grey, converted once."""
-
-from typing import NamedTuple, Self
+"""Pixels in colour and in grey. A page without colour has one channel, until a network takes a part of it."""
 
 import cv2
 import numpy as np
@@ -11,19 +9,12 @@ from ocrserve.ocr.network import Pixels
 BAND = 32
 
 
-class Shades(NamedTuple):
-    rgb: Pixels
-    grey: Pixels
-    """[height, width]"""
-    plain: Pixels
-    """`grey` if the page has no colour, or else `rgb`. One channel is cropped and scaled faster, to the same shades."""
-
-    @classmethod
-    def of(cls, image: Pixels) -> Self:
-        grey = grey_of(image)
-        bands = (np.s_[top : top + BAND] for top in range(0, len(image), BAND))
-        is_grey = image is grey or not any(cv2.norm(as_rgb(grey[band]), image[band], cv2.NORM_INF) for band in bands)
-        return cls(as_rgb(image), grey, grey if is_grey else image)
+def plain(image: Pixels) -> Pixels:
+    """Return it in grey if no pixel is coloured. That is a third of the memory, and is cropped and scaled faster."""
+    if image.ndim == 2:
+        return image
+    bands = (image[top : top + BAND] for top in range(0, len(image), BAND))
+    return image if any(cv2.norm(as_rgb(grey_of(band)), band, cv2.NORM_INF) for band in bands) else grey_of(image)
 
 
 def grey_of(image: Pixels) -> Pixels:

@@ -13,10 +13,8 @@ from ocrserve.document.tree import Line, Page
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.detect.detector import Detector
 from ocrserve.ocr.detect.tiles import Spots
-from ocrserve.ocr.geometry import rotated
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
-from ocrserve.ocr.shades import Shades
 
 
 @dataclass
@@ -27,32 +25,15 @@ class PageWork:
     page: Page
     seconds: dict[str, float] = field(default_factory=dict)
     typed: TypedText | None = None
-    """A PDF's own text, until the first stage makes lines of it. In a pipeline's opening, `image` may be grey."""
+    """A PDF's own text, until the first stage makes lines of it."""
     typed_lines: list[Line] = field(default_factory=list)
     """They wait here, on the page as it came, while the rest of it is read."""
     with_typed: Pixels | None = None
-    """The page before its typed text was taken off, where a task keeps it. It may be grey."""
+    """The page before its typed text was taken off, where a task keeps it."""
     spots: Spots | None = None
     """All places where the page may still have writing, if they are known."""
     skip_to: "type[Stage] | None" = None
     """The stages before this one have nothing to do."""
-    _shades: Shades | None = None
-
-    @property
-    def shades(self) -> Shades:
-        if not self._shades or self._shades.rgb is not self.image:
-            self._shades = Shades.of(self.image)
-        return self._shades
-
-    def make_rgb(self) -> None:
-        """The stages after the opening need it."""
-        if self.image.ndim == 2:
-            self._shades = Shades.of(self.image)
-            self.image = self._shades.rgb
-
-    def rotate_image(self, degrees: int) -> None:
-        self._shades = None
-        self.image = rotated(self.image, degrees)
 
     def update(self, **changes: Any) -> None:
         self.page = replace(self.page, **changes)

@@ -11,6 +11,7 @@ from ocrserve.ocr.figures.marks import with_raised_digits, without_runs
 from ocrserve.ocr.figures.spaces import without_false_spaces
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
+from ocrserve.ocr.shades import grey_of
 from ocrserve.stages.base import Context, PageWork, Stage
 
 DOUBTFUL = "This number may be misread. Compare it with the page."
@@ -20,7 +21,7 @@ class CheckFigures(Stage):
     name = "figures"
 
     def run(self, work: PageWork, context: Context) -> None:
-        recogniser, spread, grey = context.recogniser, context.spread_lines, work.shades.grey
+        recogniser, spread, grey = context.recogniser, context.spread_lines, grey_of(work.image)
         combs = find_combs(grey, [line for line in work.page.lines if line.origin == "ocr"])
         fields = zip(combs, spread(partial(read_comb, recogniser, work.image), combs), strict=True)
         fields_read, page = in_place_of_rest(work.page, [(comb, line) for comb, line in fields if line], work.image)

@@ -34,16 +34,16 @@ class AccountForInk(Stage):
 
     def run(self, work: PageWork, context: Context) -> None:
         found = work.page.lines if context.options.keep_unsure else without_strays(work.page.lines)
-        (rgb, grey, image), lines = work.shades, [line for line in found if line.text]
+        image, lines = work.image, [line for line in found if line.text]
         typed = [] if work.page.rotation else work.typed_lines
-        ink = Ink.of(grey, [*lines, *typed])
+        ink = Ink.of(image, [*lines, *typed])
         blank = [line.box for line in found if not line.text and (_had_digits(line) or looks_written(image, line.box))]
         closer = Closer(context.detector, context.recogniser, context.spread, context.spread_lines)
-        lines = with_sideways_lines(rgb, ink, closer, lines)
-        looks = Looks(rgb, ink, closer, context.check, max(SURE, self.min_score), lines, blank)
+        lines = with_sideways_lines(image, ink, closer, lines)
+        looks = Looks(image, ink, closer, context.check, max(SURE, self.min_score), lines, blank)
 
-        if image is rgb:
-            looks.at(*views.stamped(rgb, ink))
+        if image.ndim == 3:
+            looks.at(*views.stamped(image, ink))
         looks.at(*views.dotted(ink, looks.lines))
         lines = with_marks(ink, looks.lines, typed)
         # A box that is not long may join the cells of a column.
@@ -58,7 +58,7 @@ class AccountForInk(Stage):
             if looks.lines != before:
                 lines = with_marks(ink, looks.lines, typed)
                 short = account(image, ink, lines).short
-        for digit in context.spread_lines(lambda box: closer.digit(rgb, box), lone_digits(ink, lines)):
+        for digit in context.spread_lines(lambda box: closer.digit(image, box), lone_digits(ink, lines)):
             if digit.text and digit.score >= self.min_score:
                 lines.append(digit)
         unread = [*short, *uncovered(ink, looks.blank, lines)]

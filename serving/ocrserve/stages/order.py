@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ocrserve.ocr.geometry import juts_out, whole
+from ocrserve.ocr.geometry import juts_out, rotated, whole
 from ocrserve.ocr.order.reading_order import in_reading_order
 from ocrserve.stages.base import Context, PageWork, Stage
 
@@ -27,7 +27,7 @@ def turn(work: PageWork, degrees: int) -> None:
     """Turn the image clockwise, and all boxes with it."""
     if not (degrees := degrees % 360):
         return
-    work.rotate_image(degrees)
+    work.image = rotated(work.image, degrees)
     # The page's corners, from the one that was at the top left.
     origin, right, _, below = np.roll(whole(work.image), -degrees // 90, axis=0)
     axes = np.sign([right - origin, below - origin])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ocrserve.document.tree import Line, Quad, boxes_of
-from ocrserve.ocr.geometry import sides, whole
+from ocrserve.ocr.geometry import rotated, sides, whole
 from ocrserve.ocr.recognise.orient import is_stacked, read_boxes, survey
 from ocrserve.stages.base import Context, PageWork, Stage
 
@@ -43,8 +43,8 @@ class Recognise(Stage):
             del readings
             work.update(rotation=360 - 90 * quarters)
             # The detector, too, is better on an upright page.
-            work.rotate_image(work.page.rotation)
-            boxes = _longest_first(context.detector.detect(work.shades, spread))
+            work.image = rotated(work.image, work.page.rotation)
+            boxes = _longest_first(context.detector.detect(work.image, spread))
             lines, readings = [], read_boxes(recogniser, work.image, boxes, spread)
         work.update(lines=self._kept([*lines, *readings], context.options.keep_unsure))
 

@@ -16,7 +16,7 @@ from ocrserve.ocr.detect.stacks import with_stacks_mended
 from ocrserve.ocr.detect.tiles import MAX_TILE_PIXELS, SIDE_STEP, Spots, text_map, text_map_around, tiles_of
 from ocrserve.ocr.geometry import Colour, covered, overlaps, papers_of, resize, sides, thickness
 from ocrserve.ocr.network import Mapper, Network, Pixels, Shape
-from ocrserve.ocr.shades import Shades, as_rgb
+from ocrserve.ocr.shades import as_rgb
 
 # A long receipt or screenshot keeps this share of `long_side` across, or its letters would vanish.
 MIN_SHORT_SHARE = 0.45
@@ -75,13 +75,12 @@ class Detector:
         return replace(self, side_limit=side_limit, boxes=replace(self.boxes, **boxes))
 
     def detect(
-        self, page: Pixels | Shades, spread: Mapper = map, *, alone: bool = False, spots: Spots | None = None
+        self, image: Pixels, spread: Mapper = map, *, alone: bool = False, spots: Spots | None = None
     ) -> list[Line]:
         """Return lines without text, in no particular order. A box may reach past the border.
 
         `spots` are all the places that may hold writing.
         """
-        _, grey, image = page if isinstance(page, Shades) else Shades.of(page)
         height, width = image.shape[:2]
         scale = (self.side_limit or self).scale(height, width)
         seen = self.changed(box_thresh=WEAK * self.boxes.box_thresh)._look(image, scale, spread, alone, spots)
@@ -90,7 +89,7 @@ class Detector:
         if not self.side_limit:
             large = any(thickness(line.box) * scale > LARGE for line in lines)
             if scale * MIN_ZOOM <= MAX_CLOSE_SCALE:
-                lines = self._with_small_print(image, grey, scale, lines, spread)
+                lines = self._with_small_print(image, scale, lines, spread)
             if large or not lines:
                 lines = self._with_large_letters(image, scale, lines, spread)
         return with_stacks_mended(image, scale, lines, weak, spread)
@@ -98,11 +97,9 @@ class Detector:
     def scale(self, height: int, width: int) -> float:
         return min(self.long_side * max(1 / max(height, width), MIN_SHORT_SHARE / min(height, width)), MAX_ENLARGEMENT)
 
-    def _with_small_print(
-        self, image: Pixels, grey: Pixels, scale: float, lines: Sequence[Line], spread: Mapper
-    ) -> list[Line]:
+    def _with_small_print(self, image: Pixels, scale: float, lines: Sequence[Line], spread: Mapper) -> list[Line]:
         well_seen = [line.box for line in lines if WELL_SEEN[0] <= thickness(line.box) * scale <= WELL_SEEN[1]]
-        small = find_small_print(grey, scale, well_seen)
+        small = find_small_print(image, scale, well_seen)
         if not small:
             return list(lines)
         closer, found = min(scale * small.zoom, MAX_CLOSE_SCALE), []

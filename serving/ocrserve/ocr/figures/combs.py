@@ -15,6 +15,7 @@ from ocrserve.ocr.figures.blobs import spanning
 from ocrserve.ocr.geometry import bounds, crop, parts, sides, turned, whole
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
+from ocrserve.ocr.shades import grey_of
 
 # In line heights for each character: ordinary print takes less room.
 SPREAD_OUT = 0.5
@@ -80,7 +81,7 @@ def read_comb(recogniser: Recogniser, image: Pixels, comb: Comb) -> Line | None:
         return None
     for gap in (3, 7):
         row = np.hstack([np.pad(inside, ((0, 0), (gap, gap)), constant_values=255) for inside in filled])
-        pixels = np.dstack([np.pad(row, ((0, 0), (8, 8)), constant_values=255)] * 3)
+        pixels = np.pad(row, ((0, 0), (8, 8)), constant_values=255)
         line = recogniser.read(pixels, whole(pixels))
         signs = [(sign, word.score) for word in line.words for sign in word.text]
         # A row of ticks is no word.
@@ -175,13 +176,13 @@ def _cells(grey: Pixels, least: float) -> Iterator[Cell]:
 def _writing(image: Pixels, cell: Cell) -> Pixels | None:
     """Return the columns with ink, 48 pixels high, on white."""
     inset = (1.5 + cell.height / 25) * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)], np.float32)
-    grey = cv2.cvtColor(crop(image, cell.outline + inset, round(48 * cell.width / cell.height), 48), cv2.COLOR_RGB2GRAY)
-    grey = cv2.convertScaleAbs(grey, alpha=255 / max(1.0, float(np.percentile(grey, 60))))
+    grey = grey_of(crop(image, cell.outline + inset, round(48 * cell.width / cell.height), 48))
+    grey = np.asarray(cv2.convertScaleAbs(grey, alpha=255 / max(1.0, float(np.percentile(grey, 60)))), np.uint8)
     ink = cv2.blur(grey, (3, 3)) < min(190, (255 + int(grey.min())) // 2 + 20)
     if ink.sum() < 12:
         return None
     columns = np.flatnonzero(ink.any(axis=0))
-    return np.asarray(grey[:, max(0, columns[0] - 1) : columns[-1] + 2], np.uint8)
+    return grey[:, max(0, columns[0] - 1) : columns[-1] + 2]
 
 
 def _box(cells: Sequence[Cell]) -> Quad:

@@ -221,7 +221,7 @@ def _read(recogniser: Recogniser, ink: Ink, place: Blob, rows: slice) -> Line:
     """Read a stretch alone, on clean paper."""
     part = ink.grey[rows, max(0, place.left - 1) : place.right + 1]
     margin, paper = len(part) // 4, int(percentile(part, 80))
-    pixels = np.dstack([np.pad(part, ((0, 0), (margin, margin)), constant_values=paper)] * 3)
+    pixels = np.pad(part, ((0, 0), (margin, margin)), constant_values=paper)
     left = place.left - 1 - margin
     return recogniser.read(pixels, whole(pixels)).moved(lambda box: ink.box(left + box[0, 0], left + box[1, 0]))
 

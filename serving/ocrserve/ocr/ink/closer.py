@@ -17,6 +17,7 @@ from ocrserve.ocr.geometry import MAX_WARPED_SIDE, resize, whole
 from ocrserve.ocr.network import Mapper, Pixels
 from ocrserve.ocr.recognise.orient import read_boxes
 from ocrserve.ocr.recognise.recogniser import Recogniser
+from ocrserve.ocr.shades import as_rgb
 
 MARGIN = SIDE_STEP // 2
 # In the thickness of a line's core: how long it must be to show a bend, and how far it may leave a straight line.
@@ -57,7 +58,7 @@ class Closer:
         shape = [math.ceil((side + 2 * MARGIN) / (2 * SIDE_STEP)) * 2 * SIDE_STEP for side in (rows, columns)]
         seen = np.full((*shape, 3), np.median(image[::4, ::4]), np.uint8)
         inside = np.s_[MARGIN : MARGIN + rows, MARGIN : MARGIN + columns]
-        seen[inside] = resize(image, columns, rows)
+        seen[inside] = as_rgb(resize(image, columns, rows))
         return text_map(self.detector.network, seen, self.spread)[inside].copy()
 
 

@@ -78,14 +78,13 @@ class Looks:
             if grey.size * scale**2 > self.pixels_left:
                 return None
             self.pixels_left -= grey.size * scale**2
-            part = np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
             read = []
             for line in self.closer.lines(
-                part, scale, lambda box: self.ink.at(wanted, origin + grid(box)).mean() > 0.3
+                grey, scale, lambda box: self.ink.at(wanted, origin + grid(box)).mean() > 0.3
             ):
                 if line.score >= self.min_score and _is_believable(line):
                     read.append(line.moved(partial(np.add, origin)))
-                elif not number and looks_written(part, line.box):
+                elif not number and looks_written(grey, line.box):
                     self.blank.append(origin + line.box)
             # Dark coloured print shows in both pictures of a stamped part.
             lines += not_among(read, lines)

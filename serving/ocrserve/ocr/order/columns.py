@@ -6,12 +6,12 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-import cv2
 import numpy as np
 
 from ocrserve.ocr.geometry import crop
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.order.frame import Frame, Placed, rows_of
+from ocrserve.ocr.shades import grey_of
 
 # Lengths are in line thicknesses. A shorter line, of about two words, is a cell or a label.
 MIN_PROSE_LENGTH = 4.5
@@ -162,7 +162,7 @@ def _is_ruled(span: Region, x: float, frame: Frame, image: Pixels) -> bool:
     size = statistics.median(item.thickness for item in span)
     top, bottom = span[0].middle, span[-1].middle
     strip = crop(image, frame.box(x - size / 4, top, x, bottom), 3, max(1, round(bottom - top)))
-    shades = cv2.cvtColor(strip, cv2.COLOR_RGB2GRAY).mean(axis=1)
+    shades = grey_of(strip).mean(axis=1)
     inked = np.abs(shades - np.median(shades)) > RULE_CONTRAST
     rules = np.count_nonzero(inked[1:] > inked[:-1])
     return bool(rules >= max(2, len(rows_of(_sides(span, x)[1])) / 4))

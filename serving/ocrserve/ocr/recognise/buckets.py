@@ -8,6 +8,7 @@ import numpy as np
 
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH
+from ocrserve.ocr.shades import as_rgb
 
 # What the network's normalisation turns into zero, as in its training.
 PADDING_GREY = 128
@@ -43,7 +44,7 @@ def fit(natural: float, widths: Sequence[int], squeeze: float) -> Fit:
 def batch(lines: Sequence[Pixels], bucket: int) -> Pixels:
     canvas = np.full((len(lines), lines[0].shape[0], bucket, 3), PADDING_GREY, np.uint8)
     for row, line in zip(canvas, lines, strict=True):
-        row[:, : line.shape[1]] = line
+        row[:, : line.shape[1]] = as_rgb(line)
     return canvas
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ocrserve.document.tree import Line, Words
 from ocrserve.ocr.geometry import crop, parts, sides
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 UNSIGNED = re.compile(r"[0-9][0-9.,]*[.,][0-9]{2}")
 HEIGHT = 48
@@ -30,7 +31,7 @@ def with_lost_minus(image: Pixels, line: Line) -> Line:
 def _starts_with_dash(image: Pixels, line: Line) -> bool:
     length, height = sides(line.box)
     (start,) = parts(line.box, [(-BEFORE * height / length, (LENGTH - BEFORE) * height / length)])
-    grey = cv2.cvtColor(crop(image, start, round(LENGTH * HEIGHT), HEIGHT), cv2.COLOR_RGB2GRAY)
+    grey = grey_of(crop(image, start, round(LENGTH * HEIGHT), HEIGHT))
     ink = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1]
     _, labels, stats, _ = cv2.connectedComponentsWithStats(1 - ink if ink.mean() > 0.5 else ink)
     digits = 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_HEIGHT] > HEIGHT / 3)

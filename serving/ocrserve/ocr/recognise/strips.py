@@ -9,6 +9,7 @@ from ocrserve.ocr.network import Mapper, Network, Pixels
 from ocrserve.ocr.recognise import ctc
 from ocrserve.ocr.recognise.buckets import OVERLAP, PADDING_GREY
 from ocrserve.ocr.recognise.ctc import STEP_WIDTH
+from ocrserve.ocr.shades import as_rgb
 
 # Columns of the input for each of the backbone's.
 BACKBONE_STRIDE = 4
@@ -68,7 +69,7 @@ def read_strips(
         canvas = np.full((rows, width, 3), PADDING_GREY, np.uint8)
         canvas[-1] = PLACES
         for place, (line, start, columns, left) in enumerate(strip):
-            canvas[:-1, left : left + columns] = pixels_of(line)[:, start : start + columns]
+            canvas[:-1, left : left + columns] = as_rgb(pixels_of(line)[:, start : start + columns])
             canvas[-1, left : left + columns + BACKBONE_STRIDE] = place
         outputs = [output[0] for output in network.run(canvas[None])]
         steps = [slice(slot.left // STEP_WIDTH, (slot.left + slot.columns) // STEP_WIDTH + 1) for slot in strip]

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 # In line heights: the room that each upright stroke needs, 11 columns of a 48-pixel line.
 STROKE_ROOM = 0.23
@@ -20,7 +21,7 @@ def squeeze_for(line: Pixels, lowest: float) -> float:
     height, width = line.shape[:2]
     if width < SHORT * height:
         return SAFE_SQUEEZE
-    rows = cv2.cvtColor(line[height // 3 : 2 * height // 3 + 1 : height // 12], cv2.COLOR_RGB2GRAY)
+    rows = grey_of(line[height // 3 : 2 * height // 3 + 1 : height // 12])
     _, ink = cv2.threshold(rows, 0, 1, cv2.THRESH_OTSU)
     strokes = int(np.count_nonzero(ink[:, 1:] != ink[:, :-1])) / 2 / len(rows)
     return min(max(strokes * STROKE_ROOM * height / width, lowest), SAFE_SQUEEZE)

@@ -17,7 +17,6 @@ from ocrserve.document.tree import Line
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.geometry import crop, sides, whole
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.shades import as_rgb
 from ocrserve.stages.base import Context
 from ocrserve.stages.typed.lines import Setting, quads
 
@@ -192,12 +191,12 @@ class _Trial:
             top, width = (HEIGHT + 2) * index + 2, ink.shape[1]
             page[top : top + HEIGHT, 2 * MARGIN : 2 * MARGIN + width] = ink
             boxes.append(whole(page[:HEIGHT, : width + 2 * MARGIN]) + np.array([MARGIN, top], np.float32))
-        recogniser, spread, image = self._context.recogniser, self._context.spread_lines, as_rgb(page)
+        recogniser, spread = self._context.recogniser, self._context.spread_lines
         if apart:
             # A quick reading that agrees is proof enough, however unsure it is.
             recogniser = replace(recogniser, reading=replace(recogniser.reading, draft_sure=0))
-        lines = recogniser.read_each(image, boxes, spread)
-        return list(spread(lambda at: lines[at] or recogniser.read(image, boxes[at]), range(len(boxes))))
+        lines = recogniser.read_each(page, boxes, spread)
+        return list(spread(lambda at: lines[at] or recogniser.read(page, boxes[at]), range(len(boxes))))
 
     def _parts(self, sample: list[int], apart: bool) -> list[list[int]]:
         glyphs = self._setting.glyphs[sample]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ocrserve.inputs.pages import TypedText
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 from ocrserve.stages.typed.lines import Piece
 
 # In ems: how far ink may reach past its glyph's box.
@@ -58,8 +59,7 @@ def possible_writing(image: Pixels) -> NDArray[np.int64]:
     if min(image.shape[:2]) < 2 * MIN_LENGTH:
         return np.zeros((0, 4), int)
     even = image[: len(image) // 2 * 2, : image.shape[1] // 2 * 2]
-    small = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY) if small.ndim == 3 else small
+    small = grey_of(np.asarray(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8))
     edges = np.zeros_like(small[1:, 1:])
     for before, along in ((small[:-1, 1:], (1, RULE)), (small[1:, :-1], (RULE, 1))):
         _, found = cv2.threshold(cv2.absdiff(small[1:, 1:], before), EDGE, 255, cv2.THRESH_BINARY)

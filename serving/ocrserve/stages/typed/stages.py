@@ -10,7 +10,6 @@ import numpy as np
 from ocrserve.ocr.geometry import quarters_of
 from ocrserve.ocr.ink.doubles import not_among
 from ocrserve.ocr.network import Pixels
-from ocrserve.ocr.shades import as_rgb
 from ocrserve.stages.base import Context, PageWork, Stage
 from ocrserve.stages.order import turn
 from ocrserve.stages.typed.fonts import can_read, misleading
@@ -44,8 +43,7 @@ class TakeTyped(Stage):
                 (taken if is_trusted else left).extend(words)
                 if is_trusted:
                     work.typed_lines.append(setting.line(row, words))
-        rest = without(work.image, typed, taken, left)
-        work.image = as_rgb(rest)
+        work.image = rest = without(work.image, typed, taken, left)
         work.spots = np.vstack([possible_writing(rest), *(typed.glyphs["box"][word.glyphs] for word in left)])
         if not len(work.spots):
             work.skip_to = JoinTyped

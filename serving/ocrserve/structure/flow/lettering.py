@@ -14,6 +14,7 @@ from ocrserve.document.joining import WIDE
 from ocrserve.document.tree import Line
 from ocrserve.ocr.geometry import crop, sides
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 
 # In ems: the height of a typed line's box, of the detector's, of tall letters, and of the ink of Chinese text. The
 # last three are medians over scans whose sizes are known.
@@ -70,7 +71,7 @@ def _straight(picture: Pixels, line: Line, length: float, height: float) -> Pixe
     part = picture[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
     if top != top_right or min(part.shape[:2]) < 2:
         part = crop(picture, line.box, max(round(length), 2), max(round(height), 2))
-    return np.asarray(cv2.cvtColor(part, cv2.COLOR_RGB2GRAY), np.uint8) if part.ndim == 3 else part
+    return grey_of(part)
 
 
 def _size(text: str, length: float, height: float, ink: cv2.typing.MatLike) -> float:

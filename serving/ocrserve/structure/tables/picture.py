@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ocrserve.ocr.network import Pixels
+from ocrserve.ocr.shades import grey_of
 from ocrserve.structure.sheet import Area, Boxed, Sheet, around
 
 # The page is scaled until its words are this many pixels high, within a limit on its sides.
@@ -45,14 +46,14 @@ class Picture(NamedTuple):
 
 
 def picture_of(sheet: Sheet, image: Pixels) -> Picture:
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+    grey = grey_of(image)
     words, margin = around(sheet.tokens), 8 * sheet.size
     corner = words.left - margin, words.top - margin
     sides = np.array([words.right, words.bottom]) + margin - corner
     scale = min(SIZE / sheet.size, MAX_SIDE / sides.max())
     # Warping skips pixels, and so hairlines, unless they are spread first.
     if (spread := round(1 / scale + 0.2)) > 1:
-        grey = cv2.blur(grey, (spread, spread))
+        grey = np.asarray(cv2.blur(grey, (spread, spread)), np.uint8)
     matrix = scale * np.column_stack([sheet.frame.axes, np.negative(corner)])
     width, height = np.ceil(sides * scale).astype(int).tolist()
     level = cv2.warpAffine(grey, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
