@@ -5,8 +5,10 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from ocrserve.document.tree import Line, Page, Word, Words
-from ocrserve.ocr.figures.doubts import SURE
+from ocrserve.ocr.figures.doubts import SURE, doubtful_numbers
+from ocrserve.ocr.figures.points import with_lost_points_marked
 from ocrserve.ocr.geometry import parts, whole
+from ocrserve.ocr.ink.blobs import rectangle
 from ocrserve.ocr.recognise.ctc import Character
 from ocrserve.ocr.recognise.second_look import Stretch, corrected, doubtful_stretches
 from ocrserve.stages.base import Context, PageWork
@@ -174,3 +176,33 @@ def test_of_two_readings_the_well_formed_amount_stays_and_is_doubted(first, seco
     kept = corrected(spelled(first, 0.9), Stretch(0, 200), spelled(second, 0.9))
     assert "".join(character.text for character in kept) == "1,482.60"
     assert min(character.certainty for character in kept) < SURE
+
+
+def column_with(read, last, others=("12.50", "308.15", "7.40")):
+    """A star stands for a point that the scanner has lost."""
+    image = sheet(*["Payment"] * (len(others) + 1))
+    for row, text in enumerate([*others, last]):
+        whole_part, _, cents = text.rpartition("*")
+        for x, part in ((700, cents), (700 - FONT.getlength(f".{cents}"), whole_part)):
+            ImageDraw.Draw(image).text((x, 25 + 60 * row), part, "black", FONT, anchor="ra")
+    return read(image)
+
+
+@pytest.mark.parametrize("amount", ["2*44", "-317*56", "1,041*88"])
+def test_an_amount_that_has_lost_its_point_is_doubtful_in_a_column_of_amounts(read, amount):
+    page = column_with(read, amount)
+    assert doubts(page)
+    assert all(warning.box[:, 1].min() > 190 for warning in doubts(page))
+
+
+def test_a_whole_number_among_amounts_is_not_doubtful_nor_are_pairs_of_digits_elsewhere(read):
+    assert not column_with(read, "2026").warnings
+    assert not column_with(read, "17*01", ("14*01", "15*01", "16*01")).warnings
+
+
+@pytest.mark.parametrize(("origin", "doubted"), [("ocr", True), ("pdf", False)])
+def test_a_point_that_was_printed_but_not_read_is_doubtful(origin, doubted):
+    image = np.asarray(sheet("12.50", "44.80").convert("L"))
+    boxes = [rectangle(26, 26 + 60 * row, 102, 56 + 60 * row) for row in range(2)]
+    lines = [Line(t, 1, box, Words([Word(t, box)]), origin) for t, box in zip(("12.50", "4480"), boxes, strict=True)]
+    assert [bool(doubtful_numbers(line)) for line in with_lost_points_marked(image, lines)] == [False, doubted]
