@@ -38,10 +38,10 @@ def accounted(models, page, lines):
     return pipeline.read(np.asarray(page))
 
 
-def with_number(degrees):
-    page = sheet((500, 260), [(30, 40, LABEL.text)])
-    digits = [(2 + 16 * place, 2, digit) for place, digit in enumerate("81629511")]
-    page.paste(sheet((132, 34), digits).rotate(degrees, expand=True), (300, 40))
+def with_number(degrees, pitch=16):
+    page = sheet((500, 300), [(30, 40, LABEL.text)])
+    digits = [(2 + pitch * place, 2, digit) for place, digit in enumerate("81629511")]
+    page.paste(sheet((8 * pitch + 4, 34), digits).rotate(degrees, expand=True), (300, 40))
     return page
 
 
@@ -49,6 +49,12 @@ def with_number(degrees):
 def test_a_spaced_number_is_one_whole_line_though_only_some_digits_were_found(models, degrees):
     pieces = [word("9", 0.98, rectangle(304, 42 + 16 * place, 330, 58 + 16 * place)) for place in (2, 3, 5)]
     assert [line.text for line in accounted(models, with_number(degrees), pieces).lines] == [LABEL.text, "81629511"]
+
+
+@pytest.mark.parametrize("pitch", [19, 22, 26])
+def test_the_wide_spaces_of_a_sideways_number_do_not_cost_its_digits(models, pitch):
+    _, number = accounted(models, with_number(-90, pitch), []).lines
+    assert number.text.replace(" ", "") == "81629511"
 
 
 @pytest.mark.parametrize("score", [0.99, 0.85])

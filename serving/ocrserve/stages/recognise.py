@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from ocrserve.document.tree import Line, Quad, boxes_of
 from ocrserve.ocr.geometry import rotated, sides, whole
 from ocrserve.ocr.recognise.orient import is_stacked, read_boxes, survey
+from ocrserve.ocr.recognise.words import sureness
 from ocrserve.stages.base import Context, PageWork, Stage
 
 # Characters. One doubtful sign pulls a shorter line down, but a longer one with a low score is a stamp or a scrawl.
@@ -52,14 +53,9 @@ class Recognise(Stage):
         return [line if keep_unsure or self._is_text(line) else replace(line, text="") for line in lines]
 
     def _is_text(self, line: Line) -> bool:
-        """Wide spaces and the dots of a leader score low too, as they cannot be counted."""
-        may_be_scrawl = (
-            len(line.text) >= LONG_LINE
-            and not _is_figure(line.text)
-            and "..." not in line.text
-            and any(word.score < self.min_long_score for word in line.words)
-        )
-        return line.score >= max(self.min_score, self.min_long_score if may_be_scrawl else 0)
+        """The dots of a leader score low too, as they cannot be counted."""
+        may_be_scrawl = len(line.text) >= LONG_LINE and not _is_figure(line.text) and "..." not in line.text
+        return line.score >= self.min_score and (not may_be_scrawl or sureness(line) >= self.min_long_score)
 
 
 def _is_figure(text: str) -> bool:

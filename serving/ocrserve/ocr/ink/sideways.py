@@ -13,6 +13,7 @@ from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.ranks import median
 from ocrserve.ocr.recognise.orient import read_boxes
+from ocrserve.ocr.recognise.words import sureness
 
 MIN_LETTERS, MAX_STACKS = 4, 12
 # A letter on its side: its width in the thickness of the page's lines, and its height over its width.
@@ -33,7 +34,7 @@ def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence
     sideways = [
         line
         for line, (_, letters) in zip(readings, stacks, strict=True)
-        if line.score >= SURE and line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters
+        if sureness(line) >= SURE and line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters
     ]
     return [*compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5), *sideways]
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
-from ocrserve.document.tree import Quad, Word, Words
+from ocrserve.document.tree import Line, Quad, Word, Words
 from ocrserve.ocr.geometry import parts
 from ocrserve.ocr.recognise.ctc import Character
 
@@ -53,6 +53,11 @@ def find_words(characters: Sequence[Character], box: Quad, columns: int) -> Word
         Word("".join([c.text for c in group]), part, _certainty(group))
         for group, part in zip(groups, parts(box, spans), strict=True)
     )
+
+
+def sureness(line: Line) -> float:
+    """Return its score, or its weakest word's if that is more. Wide spaces score low, as they cannot be counted."""
+    return max(line.score, min(line.words.scores, default=0))
 
 
 def _certainty(word: Sequence[Character]) -> float:
