@@ -75,6 +75,7 @@ class Scheduler:
         self._feeders = Feeders(self._lines) if engine.outruns_threads else None
         self._unfinished: set[Future[Finished]] = set()
         self._open_files: list[BinaryIO] = []
+        self._at_work: set[threading.Thread] = set()
 
     @property
     def busy(self) -> bool:
@@ -187,7 +188,11 @@ class Scheduler:
             picture = picture_of(sheet.pixels if sheet.typed else as_rgb(sheet.pixels)) if options.pictures else None
             damage = [Notice("damaged_page", DAMAGED, _quad(*box)) for box in sheet.damaged]
             del sheet
-            self._run(pipeline, work, options, ticket, verdicts)
+            self._at_work.add(threading.current_thread())
+            try:
+                self._run(pipeline, work, options, ticket, verdicts)
+            finally:
+                self._at_work.remove(threading.current_thread())
             return replace(work.page, picture=picture, warnings=[*damage, *work.page.warnings]), work.seconds
 
     def _run(
@@ -195,7 +200,7 @@ class Scheduler:
     ) -> None:
         # The pages of a file that is being opened are about to want the cores too.
         alone, networks = len(self._unfinished) <= 1 and len(self._open_files) <= 1, pipeline.networks
-        cores, lines = _spread(self._cores, ticket), _spread(self._lines, ticket)
+        cores, lines = self._spread(self._cores, ticket), self._spread(self._lines, ticket)
         if self._feeders and pipeline.detector and (recogniser := pipeline.recogniser):
             networks = {**networks, "rec": replace(recogniser, run_all=partial(lines, recogniser.network.run))}
         context = Context(networks, options, cores, lines, ticket.check, alone, verdicts)
@@ -205,6 +210,15 @@ class Scheduler:
         if self._feeders and pipeline.detector and not work.skip_to and not alone:
             stages = self._feeders.run(pipeline, work, options, ticket.check)
         run_stages(stages, work, context)
+
+    def _spread(self, pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:
+        def spread(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]:
+            # While each core has a page and more are waiting, further threads would only hand the GIL to and fro.
+            full = len(self._at_work) >= self.engine.threads and len(self._unfinished) > self.open_pages
+            mapper = map if full and not self.engine.takes_batches else pool.map
+            return mapper(partial(_unless_cancelled, ticket, function), items)
+
+        return spread
 
 
 def _whole(document: Document, progress: Progress | None) -> Document:
@@ -218,13 +232,6 @@ def _whole(document: Document, progress: Progress | None) -> Document:
 
 def _quad(left: float, top: float, right: float, bottom: float) -> Quad:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], np.float32)
-
-
-def _spread(pool: ThreadPoolExecutor, ticket: Ticket) -> Mapper:
-    def spread(function: Callable[[Item], Result], items: Iterable[Item], /) -> Iterable[Result]:
-        return pool.map(partial(_unless_cancelled, ticket, function), items)
-
-    return spread
 
 
 def _first_result(window: deque[Future[Result]], ticket: Ticket) -> Result:
