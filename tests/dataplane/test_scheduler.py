@@ -41,6 +41,29 @@ def test_a_page_is_not_alone_while_another_file_is_open(scheduler, models, monke
     assert told == [False, True]
 
 
+@pytest.mark.parametrize("waiting", [0, 1])
+def test_a_page_keeps_to_its_own_thread_only_while_others_wait_for_a_place(scheduler, models, monkeypatch, waiting):
+    count, own = scheduler.open_pages, []
+    together, submitted = threading.Barrier(count, timeout=30), threading.Event()
+
+    def detect(self, image, spread, **_):
+        assert submitted.wait(30)
+        if len(own) < count:
+            together.wait()
+            threads = list(spread(lambda _: threading.current_thread(), [0]))
+            own.extend(thread is threading.current_thread() for thread in threads)
+            together.wait()
+        return []
+
+    def pages():
+        yield from (SourcePage(n, 1024, lambda: np.zeros((32, 32), np.uint8)) for n in range(count + waiting))
+        submitted.set()
+
+    monkeypatch.setattr(Detector, "detect", detect)
+    scheduler.read_pages(models.model("det"), pages())
+    assert own == [bool(waiting)] * count
+
+
 def test_a_bad_page_stops_the_rest_of_its_document(scheduler, models):
     decoded = []
 
