@@ -197,12 +197,17 @@ def test_an_amount_that_has_lost_its_point_is_doubtful_in_a_column_of_amounts(re
 
 def test_a_whole_number_among_amounts_is_not_doubtful_nor_are_pairs_of_digits_elsewhere(read):
     assert not column_with(read, "2026").warnings
+    assert not column_with(read, "Sort code 20 45 77").warnings
     assert not column_with(read, "17*01", ("14*01", "15*01", "16*01")).warnings
 
 
-@pytest.mark.parametrize(("origin", "doubted"), [("ocr", True), ("pdf", False)])
-def test_a_point_that_was_printed_but_not_read_is_doubtful(origin, doubted):
-    image = np.asarray(sheet("12.50", "44.80").convert("L"))
+@pytest.mark.parametrize(
+    ("printed", "boldness", "origin", "doubted"),
+    [("44.80", 1, "ocr", True), ("44.80", 1, "pdf", False), ("4480", 5, "ocr", False)],
+)
+def test_a_point_that_was_printed_but_not_read_is_doubtful(printed, boldness, origin, doubted):
+    image = sheet("12.50", printed).convert("L")
+    image = np.asarray(image.filter(ImageFilter.MinFilter(boldness)) if boldness > 1 else image)
     boxes = [rectangle(26, 26 + 60 * row, 102, 56 + 60 * row) for row in range(2)]
     lines = [Line(t, 1, box, Words([Word(t, box)]), origin) for t, box in zip(("12.50", "4480"), boxes, strict=True)]
     assert [bool(doubtful_numbers(line)) for line in with_lost_points_marked(image, lines)] == [False, doubted]

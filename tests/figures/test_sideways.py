@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from ocrserve.document.tree import Line, Word, Words
+from ocrserve.ocr.figures.doubts import doubtful_numbers
 from ocrserve.ocr.geometry import bounds
 from ocrserve.ocr.ink.blobs import rectangle
 from ocrserve.stages.base import Stage
@@ -38,9 +39,9 @@ def accounted(models, page, lines):
     return pipeline.read(np.asarray(page))
 
 
-def with_number(degrees, pitch=16):
+def with_number(degrees, pitch=16, number="81629511"):
     page = sheet((500, 300), [(30, 40, LABEL.text)])
-    digits = [(2 + pitch * place, 2, digit) for place, digit in enumerate("81629511")]
+    digits = [(2 + pitch * place, 2, digit) for place, digit in enumerate(number)]
     page.paste(sheet((8 * pitch + 4, 34), digits).rotate(degrees, expand=True), (300, 40))
     return page
 
@@ -51,10 +52,17 @@ def test_a_spaced_number_is_one_whole_line_though_only_some_digits_were_found(mo
     assert [line.text for line in accounted(models, with_number(degrees), pieces).lines] == [LABEL.text, "81629511"]
 
 
+@pytest.mark.parametrize("degrees", [90, -90])
 @pytest.mark.parametrize("pitch", [19, 22, 26])
-def test_the_wide_spaces_of_a_sideways_number_do_not_cost_its_digits(models, pitch):
-    _, number = accounted(models, with_number(-90, pitch), []).lines
+def test_the_wide_spaces_of_a_sideways_number_do_not_cost_its_digits(models, degrees, pitch):
+    _, number = accounted(models, with_number(degrees, pitch), []).lines
     assert number.text.replace(" ", "") == "81629511"
+    assert not doubtful_numbers(number)
+
+
+def test_a_sideways_number_that_reads_both_ways_round_is_doubtful(models):
+    _, number = accounted(models, with_number(90, 22, "60098896"), []).lines
+    assert doubtful_numbers(number)
 
 
 @pytest.mark.parametrize("score", [0.99, 0.85])

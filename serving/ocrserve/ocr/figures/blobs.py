@@ -75,6 +75,10 @@ class Ink:
         left, right = ((box[:2] - self._box[0]) @ self._along / max(self._along @ self._along, 1e-9)).tolist()
         return self.start + left, self.start + right
 
+    def under(self, box: Quad) -> list[Blob]:
+        left, right = self.columns(box)
+        return [blob for blob in self.blobs if left <= blob.centre <= right]
+
     def box(self, left: float, right: float) -> Quad:
         length = self.end - self.start
         return np.asarray(parts(self._box, [((left - self.start) / length, (right - self.start) / length)])[0])

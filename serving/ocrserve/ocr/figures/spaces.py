@@ -5,8 +5,8 @@ import statistics
 from dataclasses import replace
 from itertools import pairwise
 
-from ocrserve.document.tree import Line, Word, Words, spaced_words
-from ocrserve.ocr.figures.blobs import Ink, joined
+from ocrserve.document.tree import Line, Words, spaced_words
+from ocrserve.ocr.figures.blobs import Blob, Ink, joined
 from ocrserve.ocr.figures.doubts import suspect
 
 SPLIT = re.compile(r"[0-9]\.? [0-9]|[0-9] [.,][0-9]|[0-9], [0-9]{2,3}\b")
@@ -25,7 +25,8 @@ def without_false_spaces(ink: Ink, line: Line) -> Line:
     for space, word in rest:
         before = words[-1]
         if SPLIT.search(f"{before.text[-2:]}{space}{word.text[:4]}"):
-            step = step_to(len(before.text), number := joined([before, word]), ink)
+            number = joined([before, word])
+            step = step_to(number.text, len(before.text), ink.under(number.box))
             if step is None and BROKEN.search(f"{before.text} {word.text}"):
                 words[-1], word = suspect(before), suspect(word)
             elif step is not None and step < UNSPACED:
@@ -38,10 +39,8 @@ def without_false_spaces(ink: Ink, line: Line) -> Line:
     return replace(line, text=text, words=Words(words))
 
 
-def step_to(place: int, number: Word, ink: Ink) -> float | None:
+def step_to(text: str, place: int, blobs: list[Blob]) -> float | None:
     """Return the step to the character at `place` over the usual one, if each character has its own blob."""
-    text, (left, right) = number.text, ink.columns(number.box)
-    blobs = [blob for blob in ink.blobs if left <= blob.centre <= right]
     if len(blobs) != len(text):
         return None
     height = max(blob.height for blob in blobs)

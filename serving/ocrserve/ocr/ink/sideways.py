@@ -1,18 +1,20 @@
 """A spaced number that runs up or down the page, which the detector takes for a stack of lone digits."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import compress, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import Line, Quad, boxes_of
-from ocrserve.ocr.geometry import covered
+from ocrserve.document.tree import Line, Quad, Words, boxes_of
+from ocrserve.ocr.figures.doubts import suspect
+from ocrserve.ocr.geometry import covered, turned
 from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
 from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.ranks import median
-from ocrserve.ocr.recognise.orient import read_boxes
+from ocrserve.ocr.recognise.recogniser import Recogniser
 from ocrserve.ocr.recognise.words import sureness
 
 MIN_LETTERS, MAX_STACKS = 4, 12
@@ -28,15 +30,22 @@ PIECE = 3
 
 
 def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence[Line]) -> list[Line]:
-    """Each takes the place of its pieces, if it reads surely and has a character for each letter of its ink."""
-    stacks = list(islice(_stacks(ink, lines), MAX_STACKS))
-    readings = read_boxes(closer.recogniser, image, [box for box, _ in stacks], closer.spread_lines)
-    sideways = [
-        line
-        for line, (_, letters) in zip(readings, stacks, strict=True)
-        if sureness(line) >= SURE and line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters
-    ]
+    """Each takes the place of its pieces."""
+    stacks = islice(_stacks(ink, lines), MAX_STACKS)
+    # Its few strokes would have a spaced number narrowed too far.
+    wide = replace(closer.recogniser, reading=replace(closer.recogniser.reading, squeeze=1))
+    sideways = list(filter(None, closer.spread_lines(lambda stack: _read(wide, image, *stack), stacks)))
     return [*compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5), *sideways]
+
+
+def _read(recogniser: Recogniser, image: Pixels, box: Quad, letters: int) -> Line | None:
+    """It must read surely, with a character for each letter of its ink. One such as 6089 does so both ways round."""
+    readings = (recogniser.read(image, turned(box, quarters)) for quarters in (1, 3))
+    whole = (line for line in readings if line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters)
+    sure = sorted((line for line in whole if sureness(line) >= SURE), key=sureness, reverse=True)
+    if len({line.text.replace(" ", "") for line in sure}) > 1:
+        return replace(sure[0], words=Words(map(suspect, sure[0].words)))
+    return next(iter(sure), None)
 
 
 def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[tuple[Quad, int]]:
