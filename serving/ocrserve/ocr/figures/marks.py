@@ -21,7 +21,8 @@ from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.ranks import percentile
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
-MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$")
+# A short one between a label and its figure is often read as one dot, or as none.
+MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$|[^\W\d]([.·] ?)?\d")
 DOTS = ".…· "
 STAR = re.compile("[*•●]")
 DIGIT_AT_END, DIGIT_AT_START = re.compile(r"[0-9][⁰¹²³⁴-⁹.,;:)]*$"), re.compile(r"^[0-9]\w")

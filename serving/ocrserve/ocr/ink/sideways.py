@@ -1,16 +1,17 @@
 """A spaced number that runs up or down the page, which the detector takes for a stack of lone digits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad, Words, boxes_of
 from ocrserve.ocr.figures.doubts import suspect
-from ocrserve.ocr.geometry import covered, turned
-from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
+from ocrserve.ocr.geometry import covered, turned, whole
+from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, within
 from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.ranks import median
@@ -22,11 +23,19 @@ MIN_LETTERS, MAX_STACKS = 4, 12
 WIDTH, SHAPE = (0.45, 2.5), (0.2, 0.9)
 # In the width of those letters: the largest speck, the least whole letter, and the most that all are wide together.
 SPECK, WHOLE, RAGGED = 0.3, 0.7, 1.5
-MAX_GAP, PADDING = 1.5, 0.3
+MAX_GAP, USUAL_GAP, PADDING = 1.5, 0.2, 0.3
 # Upright cells whose digits touch have that shape too. They read well one by one, and badly from the side.
 SURE_CELL, SURE = 0.9, 0.95
 # The most characters that a doubtful piece of such a number gives.
 PIECE = 3
+
+
+class Stack(NamedTuple):
+    blobs: NDArray[np.intp]
+    """From the top down."""
+    width: float
+    letters: int
+    """How many of the blobs are whole letters."""
 
 
 def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence[Line]) -> list[Line]:
@@ -34,22 +43,43 @@ def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence
     stacks = islice(_stacks(ink, lines), MAX_STACKS)
     # Its few strokes would have a spaced number narrowed too far.
     wide = replace(closer.recogniser, reading=replace(closer.recogniser.reading, squeeze=1))
-    sideways = list(filter(None, closer.spread_lines(lambda stack: _read(wide, image, *stack), stacks)))
+    sideways = list(filter(None, closer.spread_lines(lambda blobs: _read(wide, image, ink, blobs), stacks)))
     return [*compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5), *sideways]
 
 
-def _read(recogniser: Recogniser, image: Pixels, box: Quad, letters: int) -> Line | None:
+def _read(recogniser: Recogniser, image: Pixels, ink: Ink, stack: Stack) -> Line | None:
     """It must read surely, with a character for each letter of its ink. One such as 6089 does so both ways round."""
-    readings = (recogniser.read(image, turned(box, quarters)) for quarters in (1, 3))
-    whole = (line for line in readings if line.text.isascii() and sum(map(str.isalnum, line.text)) >= letters)
-    sure = sorted((line for line in whole if sureness(line) >= SURE), key=sureness, reverse=True)
+    pixels, to_page = _closed_up(image, ink, stack)
+    readings = (recogniser.read(pixels, turned(whole(pixels), quarters)).moved(to_page) for quarters in (1, 3))
+    full = (line for line in readings if line.text.isascii() and sum(map(str.isalnum, line.text)) >= stack.letters)
+    sure = sorted((line for line in full if sureness(line) >= SURE), key=sureness, reverse=True)
     if len({line.text.replace(" ", "") for line in sure}) > 1:
         return replace(sure[0], words=Words(map(suspect, sure[0].words)))
     return next(iter(sure), None)
 
 
-def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[tuple[Quad, int]]:
-    """Yield the box of each, and how many whole letters it has."""
+def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[[Quad], Quad]]:
+    """Take the same from every gap, as wide letter spacing reads as spaces, or doubtfully. Return the way back too."""
+    starts, ends = ink.corners[stack.blobs], (ink.corners + ink.sizes)[stack.blobs]
+    padding = PADDING * stack.width
+    left, top = np.maximum(starts.min(axis=0) - padding, 0).astype(int)
+    right, bottom = np.minimum(ends.max(axis=0) + padding, image.shape[1::-1]).astype(int)
+    gaps = starts[1:, 1] - ends[:-1, 1]
+    spare = max(0, median(gaps) - USUAL_GAP * stack.width)
+    kept = np.ones(len(image), bool)
+    for end, gap in zip(ends[:, 1], gaps, strict=False):
+        half = min(spare, gap - USUAL_GAP * stack.width) / 2
+        kept[round(end + gap / 2 - half) : round(end + gap / 2 + half)] = False
+    rows = top + np.flatnonzero(kept[top:bottom])
+
+    def to_page(box: Quad) -> Quad:
+        down = np.interp(box[:, 1], np.arange(len(rows) + 1), np.append(rows, bottom))
+        return np.stack([left + box[:, 0], down], axis=1).astype(np.float32)
+
+    return image[rows, left:right], to_page
+
+
+def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
     widths, heights = np.maximum(ink.sizes.T, 1)
     is_read = np.array([*(len(line.text) > (1 if line.score >= SURE_CELL else PIECE) for line in lines), False])
     lying = within(widths / ink.line_size, WIDTH) & within(heights / widths, SHAPE)
@@ -64,7 +94,7 @@ def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[tuple[Quad, int]]:
             start, end = ink.corners[blobs].min(axis=0), (ink.corners[blobs] + ink.sizes[blobs]).max(axis=0)
             if end[0] - start[0] < RAGGED * width:
                 taken[blobs] = True
-                yield rectangle(*start - PADDING * width, *end + PADDING * width), letters
+                yield Stack(blobs, width, letters)
 
 
 def _in_line_with(ink: Ink, point: Quad, width: float) -> NDArray[np.intp]:
