@@ -56,6 +56,11 @@ def test_leaders_are_left_out_and_points_are_kept(read):
     assert not page.warnings
 
 
+def test_a_short_leader_is_left_out_too(read):
+    rows = [f"Tax{'.' * dots}{dots}74.80" for dots in range(4, 13)]
+    assert read(sheet(*rows)).text.split() == [word for dots in range(4, 13) for word in ("Tax", f"{dots}74.80")]
+
+
 def test_a_footnote_mark_is_not_one_more_digit(read):
     marks = {"Net profit 4,250": "1", "Annual fee 120.00": "7", "Staff 381": "12", "Serial 42501": ""}
     image = sheet(*marks)

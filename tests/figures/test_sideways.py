@@ -53,10 +53,11 @@ def test_a_spaced_number_is_one_whole_line_though_only_some_digits_were_found(mo
 
 
 @pytest.mark.parametrize("degrees", [90, -90])
-@pytest.mark.parametrize("pitch", [19, 22, 26])
-def test_the_wide_spaces_of_a_sideways_number_do_not_cost_its_digits(models, degrees, pitch):
+@pytest.mark.parametrize("pitch", [18, 19, 22, 26])
+def test_the_letter_spacing_of_a_sideways_number_gives_no_spaces(models, degrees, pitch):
     _, number = accounted(models, with_number(degrees, pitch), []).lines
-    assert number.text.replace(" ", "") == "81629511"
+    assert number.text == "81629511"
+    assert np.ptp(number.box[:, 1]) == pytest.approx(8 * pitch, abs=12)
     assert not doubtful_numbers(number)
 
 
