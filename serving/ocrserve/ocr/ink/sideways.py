@@ -74,7 +74,7 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
 
     def to_page(box: Quad) -> Quad:
         down = np.interp(box[:, 1], np.arange(len(rows) + 1), np.append(rows, bottom))
-        return np.stack([left + box[:, 0], down], axis=1).astype(np.float32)
+        return np.column_stack([left + box[:, 0], down]).astype(np.float32)
 
     return image[rows, left:right], to_page
 
