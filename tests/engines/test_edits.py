@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -91,6 +93,18 @@ def test_the_int8_detector_marks_nearly_the_same_pixels(export, cpu, monkeypatch
     (edited,) = cpu.load(*editing.prepare_detector(cpu, graph, editing.HALVES, editing.HALVES, calibration)).run(pixels)
     marked = unedited(export.det, pixels, 0.5, 0.5)[:, 0] > 0.3
     assert np.count_nonzero((edited > 0.3) != marked) < 0.08 * np.count_nonzero(marked)
+
+
+def test_every_quantiser_of_the_detector_is_fused_with_a_layer(weights, cpu):
+    if not cpu.gains_from_int8:
+        pytest.skip("INT8 is for x86-64")
+    graph = parse_graph(weights.det.read_bytes())
+    calibration = DetectorProfile.of(cpu, graph).calibration()
+    edited = editing.prepare_detector(cpu, graph, MEAN, STD, calibration)
+    compiled, _ = cpu._compile(edited.model, hashlib.sha256(edited.model).hexdigest(), (64, 64), 1, 1)
+    kinds = {node.get_rt_info()["layerType"].astype(str) for node in compiled.get_runtime_model().get_ops()}
+    assert "Convolution" in kinds
+    assert "FakeQuantize" not in kinds
 
 
 def test_int8_layers_cannot_overflow_sixteen_bits(weights, cpu, monkeypatch):

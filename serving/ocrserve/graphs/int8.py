@@ -13,6 +13,7 @@ from ocrserve.graphs.graph import Graph
 MAX_WEIGHT_PAIR = 127
 # Real pages go further than those of the calibration.
 HEADROOM = 1.1
+BELOW_ALL = -1e30
 
 Calibration = Mapping[str, NDArray[Any]]
 """By `Graph.key_of` a layer: the lowest, highest and mean value of each input channel."""
@@ -34,6 +35,9 @@ def _quantise_layer(
     if (source := graph.producer(node.input[0])) and source.op_type == "Concat":
         # With one step for all channels, the parts are joined as bytes.
         factors, steps = factors.min(), np.full_like(steps, steps.max())
+        source.input[:] = [_fusable(graph, part) for part in source.input]
+    elif is_conv:
+        node.input[0] = _fusable(graph, node.input[0])
     in_steps = graph.add("Mul", node.input[0], graph.constant(factors))
     scale = graph.constant(1), graph.constant(zero, np.uint8)
     node.input[0] = graph.add("DequantizeLinear", graph.add("QuantizeLinear", in_steps, *scale), *scale)
@@ -53,6 +57,18 @@ def _quantise_layer(
     node.input[1] = graph.add("Mul", floats, graph.constant(units))
     users = graph.users(node.output[0])
     graph.reroute(node.output[0], graph.add("Add", node.output[0], graph.constant(drift.reshape(by_channel))), users)
+
+
+def _fusable(graph: Graph, tensor: str) -> str:
+    """Return the same values, from a node that OpenVINO can fuse with a quantiser.
+
+    It cannot with a pooling, or a node that has other users. In bf16 a lone quantiser costs two changes of layout.
+    """
+    source = graph.producer(tensor)
+    is_shared = sum(tensor in node.input for node in graph.needed_nodes()) > 1
+    if is_shared or (source and source.op_type == "MaxPool"):
+        return graph.add("Max", tensor, graph.constant(BELOW_ALL))
+    return tensor
 
 
 def _input_steps(lows: NDArray[Any], highs: NDArray[Any]) -> tuple[int, NDArray[Any]]:
