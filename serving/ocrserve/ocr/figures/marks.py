@@ -22,7 +22,7 @@ from ocrserve.ocr.ranks import percentile
 from ocrserve.ocr.recognise.recogniser import Recogniser
 
 # A short one between a label and its figure is often read as one dot, or as none.
-MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$|[^\W\d]([.·] ?)?\d")
+MAY_BE_LEADER = re.compile(r"[.·]\s?[.·]|…|^[.,·:_-]|[.·]$|[^\W\d]{2}([.·] ?)?\d")
 DOTS = ".…· "
 STAR = re.compile("[*•●]")
 DIGIT_AT_END, DIGIT_AT_START = re.compile(r"[0-9][⁰¹²³⁴-⁹.,;:)]*$"), re.compile(r"^[0-9]\w")

@@ -1,8 +1,9 @@
 """A spaced number that runs up or down the page, which the detector takes for a stack of lone digits."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ocrserve.document.tree import Line, Quad, Words, boxes_of
 from ocrserve.ocr.figures.doubts import suspect
 from ocrserve.ocr.geometry import covered, turned, whole
-from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, within
+from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
 from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.ranks import median
@@ -21,9 +22,9 @@ from ocrserve.ocr.recognise.words import sureness
 MIN_LETTERS, MAX_STACKS = 4, 12
 # A letter on its side: its width in the thickness of the page's lines, and its height over its width.
 WIDTH, SHAPE = (0.45, 2.5), (0.2, 0.9)
-# In the width of those letters: the largest speck, the least whole letter, and the most that all are wide together.
-SPECK, WHOLE, RAGGED = 0.3, 0.7, 1.5
-MAX_GAP, USUAL_GAP, PADDING = 1.5, 0.2, 0.3
+# In the width of those letters: the least point, the least whole letter, and the most that all are wide together.
+POINT, WHOLE, RAGGED = 0.09, 0.7, 1.5
+MAX_GAP, USUAL_GAP, OFF_CENTRE, PADDING = 1.5, 0.2, 0.6, 0.3
 # Upright cells whose digits touch have that shape too. They read well one by one, and badly from the side.
 SURE_CELL, SURE = 0.9, 0.95
 # The most characters that a doubtful piece of such a number gives.
@@ -64,13 +65,15 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
     padding = PADDING * stack.width
     left, top = np.maximum(starts.min(axis=0) - padding, 0).astype(int)
     right, bottom = np.minimum(ends.max(axis=0) + padding, image.shape[1::-1]).astype(int)
-    gaps = starts[1:, 1] - ends[:-1, 1]
-    spare = max(0, median(gaps) - USUAL_GAP * stack.width)
-    kept = np.ones(len(image), bool)
-    for end, gap in zip(ends[:, 1], gaps, strict=False):
-        half = min(spare, gap - USUAL_GAP * stack.width) / 2
-        kept[round(end + gap / 2 - half) : round(end + gap / 2 + half)] = False
-    rows = top + np.flatnonzero(kept[top:bottom])
+    rows = np.arange(top, bottom)
+    is_inked = ink.under(rectangle(left, 0, right, bottom)).any(axis=1).take(rows // ink.step, mode="clip")
+    usual, inked = math.ceil(USUAL_GAP * stack.width), np.flatnonzero(is_inked)
+    spare = median(starts[1:, 1] - ends[:-1, 1]) - usual
+    kept = np.ones(len(rows), bool)
+    for before, after in pairwise(inked):
+        half = min(spare, after - before - 1 - usual) / 2
+        kept[round((before + after + 1) / 2 - half) : round((before + after + 1) / 2 + half)] = False
+    rows = rows[kept]
 
     def to_page(box: Quad) -> Quad:
         down = np.interp(box[:, 1], np.arange(len(rows) + 1), np.append(rows, bottom))
@@ -99,7 +102,8 @@ def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
 
 def _in_line_with(ink: Ink, point: Quad, width: float) -> NDArray[np.intp]:
     """Return the blobs that follow up and down from a point, of any shape, as half a number reads surely too."""
-    blobs = np.flatnonzero((np.abs(ink.centres[:, 0] - point[0]) < width / 2) & (ink.sizes[:, 0] > SPECK * width))
+    is_near = np.abs(ink.centres[:, 0] - point[0]) < OFF_CENTRE * width
+    blobs = np.flatnonzero(is_near & (ink.sizes.max(axis=1) > POINT * width))
     blobs = blobs[np.argsort(ink.corners[blobs, 1])]
     tops = ink.corners[blobs, 1]
     run_of = np.append(0, np.cumsum(tops[1:] - (tops + ink.sizes[blobs, 1])[:-1] > MAX_GAP * width))
