@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from ocrserve.document.tree import Line, Page, Word, Words
 from ocrserve.ocr.figures.doubts import SURE, doubtful_numbers
-from ocrserve.ocr.figures.points import with_lost_points_marked
+from ocrserve.ocr.figures.points import with_lost_points_marked, with_marks_of_column
 from ocrserve.ocr.geometry import parts, whole
 from ocrserve.ocr.ink.blobs import rectangle
 from ocrserve.ocr.recognise.ctc import Character
@@ -181,6 +181,25 @@ def test_of_two_readings_the_well_formed_amount_stays_and_is_doubted(first, seco
     kept = corrected(spelled(first, 0.9), Stretch(0, 200), spelled(second, 0.9))
     assert "".join(character.text for character in kept) == "1,482.60"
     assert min(character.certainty for character in kept) < SURE
+
+
+@pytest.mark.parametrize(
+    ("others", "read_as", "origin", "wanted"),
+    [
+        (["73.15"], "1.482.60", "ocr", "1,482.60"),
+        (["73.15"], "-1,201,482,60", "ocr", "-1,201,482.60"),
+        (["73,15"], "1.482.60", "ocr", "1.482,60"),
+        (["73,15", "8.50"], "1.482.60", "ocr", "1.482.60"),
+        (["2.905.38"], "1.482.60", "ocr", "1.482.60"),
+        (["73.15"], "14.03.26", "ocr", "14.03.26"),
+        (["73.15"], "1.482.60", "pdf", "1.482.60"),
+    ],
+)
+def test_an_amount_with_one_mark_for_both_takes_those_of_its_column(others, read_as, origin, wanted):
+    rows = [(text, rectangle(0, 40 * row, 100, 40 * row + 30)) for row, text in enumerate([read_as, *others])]
+    line, *_ = with_marks_of_column([Line(text, 1, box, Words([Word(text, box)]), origin) for text, box in rows])
+    assert [line.text, *line.words.texts] == [wanted, wanted]
+    assert bool(doubtful_numbers(line)) == (wanted != read_as)
 
 
 def column_with(read, last, others=("12.50", "308.15", "7.40")):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageFilter, ImageFont
 
 from ocrserve.document.tree import Line, Word, Words
 from ocrserve.ocr.figures.doubts import doubtful_numbers
-from ocrserve.ocr.geometry import bounds
+from ocrserve.ocr.geometry import bounds, turned
 from ocrserve.ocr.ink.blobs import rectangle
 from ocrserve.stages.base import Stage
 from ocrserve.stages.ink import AccountForInk
@@ -41,8 +41,10 @@ def accounted(models, page, lines):
 
 def with_number(degrees, pitch=16, number="81629511"):
     page = sheet((500, 300), [(30, 40, LABEL.text)])
-    digits = [(2 + pitch * place, 2, digit) for place, digit in enumerate(number)]
-    page.paste(sheet((8 * pitch + 4, 34), digits).rotate(degrees, expand=True), (300, 40))
+    font = ImageFont.load_default(24)
+    spacing = pitch - font.getlength("0")
+    digits = [(2 + font.getlength(number[:place]) + spacing * place, 2, sign) for place, sign in enumerate(number)]
+    page.paste(sheet((len(number) * pitch + 4, 34), digits).rotate(degrees, expand=True), (300, 40))
     return page
 
 
@@ -59,6 +61,17 @@ def test_the_letter_spacing_of_a_sideways_number_gives_no_spaces(models, degrees
     assert number.text == "81629511"
     assert np.ptp(number.box[:, 1]) == pytest.approx(8 * pitch, abs=12)
     assert not doubtful_numbers(number)
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+@pytest.mark.parametrize("number", ["1234.56", "4,817.25", "-48172", "2847-5193"])
+def test_a_spaced_sideways_number_keeps_its_points_and_signs(models, degrees, number):
+    assert [line.text for line in accounted(models, with_number(degrees, 17, number), []).lines][1:] == [number]
+
+
+def test_a_piece_that_was_read_from_the_side_is_completed(models):
+    piece = word("16295", 1.0, turned(rectangle(304, 57, 330, 138)))
+    assert [line.text for line in accounted(models, with_number(-90), [piece]).lines] == [LABEL.text, "81629511"]
 
 
 def test_a_sideways_number_that_reads_both_ways_round_is_doubtful(models):

@@ -8,7 +8,7 @@ from ocrserve.ocr.figures.blobs import Ink
 from ocrserve.ocr.figures.combs import find_combs, in_place_of_rest, read_comb
 from ocrserve.ocr.figures.doubts import doubtful_numbers, with_malformed_marked, with_zero_confirmed
 from ocrserve.ocr.figures.marks import with_raised_digits, without_runs
-from ocrserve.ocr.figures.points import with_lost_points_marked
+from ocrserve.ocr.figures.points import with_lost_points_marked, with_marks_of_column
 from ocrserve.ocr.figures.spaces import without_false_spaces
 from ocrserve.ocr.network import Pixels
 from ocrserve.ocr.recognise.recogniser import Recogniser
@@ -27,7 +27,7 @@ class CheckFigures(Stage):
         fields = zip(combs, spread(partial(read_comb, recogniser, work.image), combs), strict=True)
         fields_read, page = in_place_of_rest(work.page, [(comb, line) for comb, line in fields if line], work.image)
         checked = list(spread(partial(_checked, recogniser, grey), page.lines))
-        lines = [*with_lost_points_marked(grey, checked), *fields_read]
+        lines = [*with_lost_points_marked(grey, with_marks_of_column(checked)), *fields_read]
         doubts = [Notice("doubtful_number", DOUBTFUL, word.box) for line in lines for word in doubtful_numbers(line)]
         work.update(lines=lines, warnings=[*page.warnings, *doubts])
 

@@ -1,8 +1,9 @@
-"""Amounts whose decimal point is lost. The digits that are left read surely, so only their column tells."""
+"""Amounts whose point is lost, or is taken for a comma or the other way round. Only their column tells."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,11 @@ from ocrserve.ocr.figures.doubts import suspect
 from ocrserve.ocr.figures.spaces import step_to
 from ocrserve.ocr.network import Pixels
 
-AMOUNT = re.compile(r"\d[.,]\d\d\D?$")
+AMOUNT = re.compile(r"\d([.,])\d\d\D?$")
 # The point has left a space, or nothing. A long run of digits is more likely a reference.
 POINTLESS = re.compile(r"\D?(\d{1,3}([.,]\d{3})* ?|\d+ )\d\d")
+# Its thousands and its decimals have the same mark, so one is misread. Whichever it is, the value is the same.
+ONE_MARK = re.compile(r"([^\d.,]?\d{1,3}([.,])(?:\d{3}\2)*\d{3})\2(\d\d\D?)")
 # As in a phone number or a sort code.
 PAIRS = re.compile(r"\b\d\d \d\d \d\d\b")
 # In the figure's heights: how far its end may be from that of an amount in its column, along and across.
@@ -24,9 +27,33 @@ ALIGNED, ROWS_AWAY = 0.6, (0.5, 8)
 POINT_STEP = 1.3
 
 
-def with_lost_points_marked(grey: Pixels, lines: Sequence[Line]) -> list[Line]:
+def with_marks_of_column(lines: Sequence[Line]) -> list[Line]:
+    """Give 1.482.60 the decimal mark of the amounts above and below it. It stays doubtful."""
+    ends = cache(partial(_ends, lines))
+    return [_with_marks(line, ends) if line.origin == "ocr" else line for line in lines]
+
+
+def _with_marks(line: Line, ends: Callable[[str], NDArray[np.float32]]) -> Line:
+    for place, text in enumerate(line.words.texts):
+        if amount := ONE_MARK.fullmatch(text):
+            marks = [mark for mark in ".," if _is_in_column(line.words.boxes[place], ends(mark))]
+            if len(marks) == 1:
+                words = list(line.words)
+                mended = amount[1].replace(marks[0], ".,".strip(marks[0])) + marks[0] + amount[3]
+                words[place] = suspect(replace(words[place], text=mended))
+                line = replace(line, text=line.text.replace(text, mended, 1), words=Words(words))
+    return line
+
+
+def _ends(lines: Sequence[Line], marks: str) -> NDArray[np.float32]:
+    """Return where the well-formed amounts end that have one of these decimal marks."""
     words = (word for line in lines for word in zip(line.words.texts, line.words.boxes, strict=True))
-    ends = np.array([box[1] for text, box in words if AMOUNT.search(text)])
+    amounts = ((AMOUNT.search(text), box) for text, box in words if not ONE_MARK.fullmatch(text))
+    return np.array([box[1] for amount, box in amounts if amount and amount[1] in marks]).reshape(-1, 2)
+
+
+def with_lost_points_marked(grey: Pixels, lines: Sequence[Line]) -> list[Line]:
+    ends = _ends(lines, ".,")
     return [_marked(grey, line, ends) if len(ends) and line.origin == "ocr" else line for line in lines]
 
 

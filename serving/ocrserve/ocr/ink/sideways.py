@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad, Words, boxes_of
 from ocrserve.ocr.figures.doubts import suspect
-from ocrserve.ocr.geometry import covered, turned, whole
+from ocrserve.ocr.geometry import covered, quarters_of, turned, whole
 from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
 from ocrserve.ocr.ink.closer import Closer
 from ocrserve.ocr.network import Pixels
@@ -36,7 +36,7 @@ class Stack(NamedTuple):
     """From the top down."""
     width: float
     letters: int
-    """How many of the blobs are whole letters."""
+    """The least that it must read as: its whole letters, or the digits of its pieces."""
 
 
 def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence[Line]) -> list[Line]:
@@ -85,19 +85,27 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
 def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
     widths, heights = np.maximum(ink.sizes.T, 1)
     is_read = np.array([*(len(line.text) > (1 if line.score >= SURE_CELL else PIECE) for line in lines), False])
+    # What was read from the side, and has no letter, may be a piece of a longer number.
+    pieces = np.array([*(quarters_of(line.box) % 2 * _digits_alone(line.text) for line in lines), 0]) * is_read
+    owners = ink.at(ink.map_of_lines(lines), ink.centres)
     lying = within(widths / ink.line_size, WIDTH) & within(heights / widths, SHAPE)
-    lying &= within(ink.areas / widths / heights, FILL) & ~is_read[ink.at(ink.map_of_lines(lines), ink.centres)]
+    lying &= within(ink.areas / widths / heights, FILL) & (~is_read | (pieces > 0))[owners]
     taken = np.zeros(len(lying), bool)
     for seeds in clusters([ink.box(blob) for blob in np.flatnonzero(lying)], ink.line_size):
         if len(seeds) < 2:
             continue
         width = median(np.ptp(seeds, axis=1)[:, 0])
         blobs = _in_line_with(ink, seeds[0].mean(axis=0), width)
-        if (letters := int((widths[blobs] > WHOLE * width).sum())) >= MIN_LETTERS and not taken[blobs].any():
+        letters, known = int((widths[blobs] > WHOLE * width).sum()), pieces[np.unique(owners[blobs])]
+        if letters >= MIN_LETTERS and letters > known.max() and not taken[blobs].any():
             start, end = ink.corners[blobs].min(axis=0), (ink.corners[blobs] + ink.sizes[blobs]).max(axis=0)
             if end[0] - start[0] < RAGGED * width:
                 taken[blobs] = True
-                yield Stack(blobs, width, letters)
+                yield Stack(blobs, width, max(letters, known.sum()))
+
+
+def _digits_alone(text: str) -> int:
+    return 0 if any(map(str.isalpha, text)) else sum(map(str.isdecimal, text))
 
 
 def _in_line_with(ink: Ink, point: Quad, width: float) -> NDArray[np.intp]:
