@@ -64,9 +64,19 @@ def test_the_letter_spacing_of_a_sideways_number_gives_no_spaces(models, degrees
 
 
 @pytest.mark.parametrize("degrees", [90, -90])
-@pytest.mark.parametrize("number", ["1234.56", "4,817.25", "-48172", "2847-5193"])
+@pytest.mark.parametrize("number", ["1234.56", "4,817.25", "-48172", "2847-5193", "12/03/24"])
 def test_a_spaced_sideways_number_keeps_its_points_and_signs(models, degrees, number):
     assert [line.text for line in accounted(models, with_number(degrees, 17, number), []).lines][1:] == [number]
+
+
+def test_a_sideways_number_may_touch_the_border(models):
+    page = with_number(-90, 20).crop((0, 42, 500, 300))
+    assert "81629511" in [line.text for line in accounted(models, page, []).lines]
+
+
+def test_both_groups_of_a_sideways_number_are_read(models):
+    lines = accounted(models, with_number(-90, 21, "4817 2534"), []).lines
+    assert " ".join(line.text for line in lines[1:]) == "4817 2534"
 
 
 def test_a_piece_that_was_read_from_the_side_is_completed(models):

@@ -1,6 +1,7 @@
 """A spaced number that runs up or down the page, which the detector takes for a stack of lone digits."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress, islice, pairwise
@@ -19,7 +20,7 @@ from ocrserve.ocr.ranks import median
 from ocrserve.ocr.recognise.recogniser import Recogniser
 from ocrserve.ocr.recognise.words import sureness
 
-MIN_LETTERS, MAX_STACKS = 4, 12
+MIN_LETTERS, MAX_SEEDS, MAX_STACKS = 4, 20, 12
 # A letter on its side: its width in the thickness of the page's lines, and its height over its width.
 WIDTH, SHAPE = (0.45, 2.5), (0.2, 0.9)
 # In the width of those letters: the least point, the least whole letter, and the most that all are wide together.
@@ -29,6 +30,7 @@ MAX_GAP, USUAL_GAP, OFF_CENTRE, PADDING = 1.5, 0.2, 0.6, 0.3
 SURE_CELL, SURE = 0.9, 0.95
 # The most characters that a doubtful piece of such a number gives.
 PIECE = 3
+TALL = re.compile(r"[\w/]")
 
 
 class Stack(NamedTuple):
@@ -52,7 +54,7 @@ def _read(recogniser: Recogniser, image: Pixels, ink: Ink, stack: Stack) -> Line
     """It must read surely, with a character for each letter of its ink. One such as 6089 does so both ways round."""
     pixels, to_page = _closed_up(image, ink, stack)
     readings = (recogniser.read(pixels, turned(whole(pixels), quarters)).moved(to_page) for quarters in (1, 3))
-    full = (line for line in readings if line.text.isascii() and sum(map(str.isalnum, line.text)) >= stack.letters)
+    full = (line for line in readings if line.text.isascii() and len(TALL.findall(line.text)) >= stack.letters)
     sure = sorted((line for line in full if sureness(line) >= SURE), key=sureness, reverse=True)
     if len({line.text.replace(" ", "") for line in sure}) > 1:
         return replace(sure[0], words=Words(map(suspect, sure[0].words)))
@@ -71,7 +73,7 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
     spare = median(starts[1:, 1] - ends[:-1, 1]) - usual
     kept = np.ones(len(rows), bool)
     for before, after in pairwise(inked):
-        half = min(spare, after - before - 1 - usual) / 2
+        half = max(min(spare, after - before - 1 - usual), 0) / 2
         kept[round((before + after + 1) / 2 - half) : round((before + after + 1) / 2 + half)] = False
     rows = rows[kept]
 
@@ -83,25 +85,31 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
 
 
 def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
-    widths, heights = np.maximum(ink.sizes.T, 1)
     is_read = np.array([*(len(line.text) > (1 if line.score >= SURE_CELL else PIECE) for line in lines), False])
     # What was read from the side, and has no letter, may be a piece of a longer number.
     pieces = np.array([*(quarters_of(line.box) % 2 * _digits_alone(line.text) for line in lines), 0]) * is_read
     owners = ink.at(ink.map_of_lines(lines), ink.centres)
+    is_free = (~is_read | (pieces > 0))[owners]
+    for blobs, width in _runs(ink, is_free):
+        is_letter, known = ink.sizes[blobs, 0] > WHOLE * width, pieces[np.unique(owners[blobs])]
+        span = (ink.corners + ink.sizes)[blobs, 0].max() - ink.corners[blobs, 0].min()
+        if is_letter.sum() >= MIN_LETTERS and is_free[blobs[is_letter]].sum() > known.max() and span < RAGGED * width:
+            yield Stack(blobs, width, max(is_letter.sum(), known.sum()))
+
+
+def _runs(ink: Ink, is_free: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.intp], float]]:
+    """Yield the blobs in line with letters that lie on their side, and the width of those."""
+    widths, heights = np.maximum(ink.sizes.T, 1)
     lying = within(widths / ink.line_size, WIDTH) & within(heights / widths, SHAPE)
-    lying &= within(ink.areas / widths / heights, FILL) & (~is_read | (pieces > 0))[owners]
+    lying &= within(ink.areas / widths / heights, FILL) & is_free
     taken = np.zeros(len(lying), bool)
     for seeds in clusters([ink.box(blob) for blob in np.flatnonzero(lying)], ink.line_size):
-        if len(seeds) < 2:
-            continue
         width = median(np.ptp(seeds, axis=1)[:, 0])
-        blobs = _in_line_with(ink, seeds[0].mean(axis=0), width)
-        letters, known = int((widths[blobs] > WHOLE * width).sum()), pieces[np.unique(owners[blobs])]
-        if letters >= MIN_LETTERS and letters > known.max() and not taken[blobs].any():
-            start, end = ink.corners[blobs].min(axis=0), (ink.corners[blobs] + ink.sizes[blobs]).max(axis=0)
-            if end[0] - start[0] < RAGGED * width:
+        for seed in seeds[:MAX_SEEDS] if len(seeds) > 1 else ():
+            blobs = _in_line_with(ink, seed.mean(axis=0), width)
+            if len(blobs) >= MIN_LETTERS and not taken[blobs].any():
                 taken[blobs] = True
-                yield Stack(blobs, width, max(letters, known.sum()))
+                yield blobs, width
 
 
 def _digits_alone(text: str) -> int:
