@@ -192,6 +192,9 @@ def test_of_two_readings_the_well_formed_amount_stays_and_is_doubted(first, seco
         (["73,15", "8.50"], "1.482.60", "ocr", "1.482.60"),
         (["2.905.38"], "1.482.60", "ocr", "1.482.60"),
         (["73.15"], "14.03.26", "ocr", "14.03.26"),
+        (["14.03.26"], "123.456.78", "ocr", "123.456.78"),
+        (["192.168.10.12"], "192.168.100.25", "ocr", "192.168.100.25"),
+        (["Rs.2,073.15"], "1.482.60", "ocr", "1,482.60"),
         (["73.15"], "1.482.60", "pdf", "1.482.60"),
     ],
 )
@@ -200,6 +203,15 @@ def test_an_amount_with_one_mark_for_both_takes_those_of_its_column(others, read
     line, *_ = with_marks_of_column([Line(text, 1, box, Words([Word(text, box)]), origin) for text, box in rows])
     assert [line.text, *line.words.texts] == [wanted, wanted]
     assert bool(doubtful_numbers(line)) == (wanted != read_as)
+
+
+def test_the_marks_of_a_column_leave_an_earlier_word_of_the_line_alone():
+    left, right, below = rectangle(0, 0, 100, 30), rectangle(120, 0, 220, 30), rectangle(120, 40, 220, 70)
+    row = Line(
+        "1.482.605 1.482.60", 1, rectangle(0, 0, 220, 30), Words([Word("1.482.605", left), Word("1.482.60", right)])
+    )
+    line, _ = with_marks_of_column([row, Line("73.15", 1, below, Words([Word("73.15", below)]))])
+    assert line.text == "1.482.605 1,482.60"
 
 
 def column_with(read, last, others=("12.50", "308.15", "7.40")):

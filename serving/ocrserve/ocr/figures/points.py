@@ -8,13 +8,14 @@ from functools import cache, partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ocrserve.document.tree import Line, Quad, Word, Words
+from ocrserve.document.tree import Line, Quad, Word, Words, spaced_words
 from ocrserve.ocr.figures.blobs import Ink, joined
 from ocrserve.ocr.figures.doubts import suspect
 from ocrserve.ocr.figures.spaces import step_to
 from ocrserve.ocr.network import Pixels
 
-AMOUNT = re.compile(r"\d([.,])\d\d\D?$")
+# By its decimal mark. That stands once, unlike in a date or a section's number.
+AMOUNTS = {mark: re.compile(rf"\D*\d[^{mark}]*(?<=\d)[{mark}]\d\d\D?") for mark in ".,"}
 # The point has left a space, or nothing. A long run of digits is more likely a reference.
 POINTLESS = re.compile(r"\D?(\d{1,3}([.,]\d{3})* ?|\d+ )\d\d")
 # Its thousands and its decimals have the same mark, so one is misread. Whichever it is, the value is the same.
@@ -41,15 +42,16 @@ def _with_marks(line: Line, ends: Callable[[str], NDArray[np.float32]]) -> Line:
                 words = list(line.words)
                 mended = amount[1].replace(marks[0], ".,".strip(marks[0])) + marks[0] + amount[3]
                 words[place] = suspect(replace(words[place], text=mended))
-                line = replace(line, text=line.text.replace(text, mended, 1), words=Words(words))
+                spaced = (space + word.text for (space, _), word in zip(spaced_words(line), words, strict=True))
+                line = replace(line, text="".join(spaced), words=Words(words))
     return line
 
 
 def _ends(lines: Sequence[Line], marks: str) -> NDArray[np.float32]:
     """Return where the well-formed amounts end that have one of these decimal marks."""
     words = (word for line in lines for word in zip(line.words.texts, line.words.boxes, strict=True))
-    amounts = ((AMOUNT.search(text), box) for text, box in words if not ONE_MARK.fullmatch(text))
-    return np.array([box[1] for amount, box in amounts if amount and amount[1] in marks]).reshape(-1, 2)
+    ends = [box[1] for text, box in words for mark in marks if AMOUNTS[mark].fullmatch(text)]
+    return np.array(ends).reshape(-1, 2)
 
 
 def with_lost_points_marked(grey: Pixels, lines: Sequence[Line]) -> list[Line]:
