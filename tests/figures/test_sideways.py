@@ -64,7 +64,9 @@ def test_the_letter_spacing_of_a_sideways_number_gives_no_spaces(models, degrees
 
 
 @pytest.mark.parametrize("degrees", [90, -90])
-@pytest.mark.parametrize("number", ["1234.56", "4,817.25", "-48172", "2847-5193", "12/03/24"])
+@pytest.mark.parametrize(
+    "number", ["1234.56", "4,817.25", "-48172", "2847-5193", "12/03/24", "$4817", "#4817", "(4817)"]
+)
 def test_a_spaced_sideways_number_keeps_its_points_and_signs(models, degrees, number):
     assert [line.text for line in accounted(models, with_number(degrees, 17, number), []).lines][1:] == [number]
 
@@ -87,6 +89,40 @@ def test_a_piece_that_was_read_from_the_side_is_completed(models):
 def test_a_sideways_number_that_reads_both_ways_round_is_doubtful(models):
     _, number = accounted(models, with_number(90, 22, "60098896"), []).lines
     assert doubtful_numbers(number)
+
+
+@pytest.mark.parametrize("degrees", [90, -90])
+def test_of_two_sure_readings_the_one_that_agrees_with_a_piece_wins(models, degrees):
+    for text in ("60098896", "96886009"):
+        piece = word(text[2:6], 1.0, turned(rectangle(304, 84, 330, 172)))
+        _, number = accounted(models, with_number(degrees, 22, "60098896"), [piece]).lines
+        assert number.text == text
+
+
+def test_a_reading_that_lacks_a_sign_of_its_piece_is_doubtful(models):
+    piece = word("- 81629", 1.0, turned(rectangle(304, 10, 330, 122)))
+    _, number = accounted(models, with_number(-90), [piece]).lines
+    assert doubtful_numbers(number)
+
+
+def test_a_speck_in_a_sideways_number_is_not_believed_as_a_point(models):
+    page = with_number(-90, 22, "481725")
+    page.paste("black", (309, 124, 311, 126))
+    _, number = accounted(models, page, []).lines
+    assert (number.text, bool(doubtful_numbers(number))) in {("481725", False), ("4817.25", True)}
+
+
+def test_a_point_that_has_its_room_is_believed(models):
+    _, number = accounted(models, with_number(-90, 22, "4817.25"), []).lines
+    assert (number.text, doubtful_numbers(number)) == ("4817.25", [])
+
+
+def test_the_pieces_of_a_sideways_number_that_does_not_read_are_doubtful(models):
+    page = with_number(-90, 22)
+    page.paste("black", (308, 130, 328, 146))
+    pieces = [word("9", 0.98, rectangle(304, 42 + 22 * place, 330, 58 + 22 * place)) for place in (1, 2)]
+    nines = [line for line in accounted(models, page, pieces).lines if line.text == "9"]
+    assert [bool(doubtful_numbers(line)) for line in nines] == [True, True]
 
 
 @pytest.mark.parametrize("score", [0.99, 0.85])

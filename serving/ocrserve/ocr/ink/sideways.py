@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ocrserve.document.tree import Line, Quad, Words, boxes_of
 from ocrserve.ocr.figures.doubts import suspect
+from ocrserve.ocr.figures.points import POINT_STEP
 from ocrserve.ocr.geometry import covered, quarters_of, turned, whole
 from ocrserve.ocr.ink.blobs import FILL, Ink, clusters, rectangle, within
 from ocrserve.ocr.ink.closer import Closer
@@ -30,7 +31,8 @@ MAX_GAP, USUAL_GAP, OFF_CENTRE, PADDING = 1.5, 0.2, 0.6, 0.3
 SURE_CELL, SURE = 0.9, 0.95
 # The most characters that a doubtful piece of such a number gives.
 PIECE = 3
-TALL = re.compile(r"[\w/]")
+TALL = re.compile(r"[\w/()$£€¥%#]")
+WRITTEN = re.compile(r"[ -~£€¥]+")
 
 
 class Stack(NamedTuple):
@@ -39,26 +41,46 @@ class Stack(NamedTuple):
     width: float
     letters: int
     """The least that it must read as: its whole letters, or the digits of its pieces."""
+    room_for_points: int
+    """How many steps between its letters are long. Without one, a point is a speck."""
+    pieces: list[Line]
+    """What its letters were read as so far."""
 
 
 def with_sideways_lines(image: Pixels, ink: Ink, closer: Closer, lines: Sequence[Line]) -> list[Line]:
-    """Each takes the place of its pieces."""
-    stacks = islice(_stacks(ink, lines), MAX_STACKS)
+    """Each takes the place of its pieces. Those of a stack that does not read are doubtful."""
+    stacks = list(islice(_stacks(ink, lines), MAX_STACKS))
     # Its few strokes would have a spaced number narrowed too far.
     wide = replace(closer.recogniser, reading=replace(closer.recogniser.reading, squeeze=1))
-    sideways = list(filter(None, closer.spread_lines(lambda blobs: _read(wide, image, ink, blobs), stacks)))
-    return [*compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5), *sideways]
+    sideways = list(filter(None, closer.spread_lines(lambda stack: _read(wide, image, ink, stack), stacks)))
+    kept = compress(lines, covered(boxes_of(lines), boxes_of(sideways)) < 0.5)
+    broken = {piece for stack in stacks if len(stack.pieces) > 1 for piece in stack.pieces}
+    return [*(_doubted(line) if line in broken else line for line in kept), *sideways]
 
 
 def _read(recogniser: Recogniser, image: Pixels, ink: Ink, stack: Stack) -> Line | None:
     """It must read surely, with a character for each letter of its ink. One such as 6089 does so both ways round."""
     pixels, to_page = _closed_up(image, ink, stack)
     readings = (recogniser.read(pixels, turned(whole(pixels), quarters)).moved(to_page) for quarters in (1, 3))
-    full = (line for line in readings if line.text.isascii() and len(TALL.findall(line.text)) >= stack.letters)
-    sure = sorted((line for line in full if sureness(line) >= SURE), key=sureness, reverse=True)
-    if len({line.text.replace(" ", "") for line in sure}) > 1:
-        return replace(sure[0], words=Words(map(suspect, sure[0].words)))
-    return next(iter(sure), None)
+    full = (line for line in readings if WRITTEN.fullmatch(line.text) and len(TALL.findall(line.text)) >= stack.letters)
+    if not (sure := [line for line in full if sureness(line) >= SURE]):
+        return None
+    earlier = [piece for piece in stack.pieces if _is_from_side(piece) and sureness(piece) >= SURE]
+    best = max(sure, key=lambda line: (_holds(line, earlier), sureness(line)))
+    has_room = sum(map(best.text.count, ".,")) <= stack.room_for_points
+    return best if has_room and _holds(best, [*sure, *earlier]) else _doubted(best)
+
+
+def _holds(line: Line, others: Sequence[Line]) -> bool:
+    return all("".join(other.text.split()) in "".join(line.text.split()) for other in others)
+
+
+def _is_from_side(line: Line) -> bool:
+    return len(line.text) > 1 and quarters_of(line.box) % 2 == 1
+
+
+def _doubted(line: Line) -> Line:
+    return replace(line, words=Words(map(suspect, line.words)))
 
 
 def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[[Quad], Quad]]:
@@ -94,7 +116,11 @@ def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
         is_letter, known = ink.sizes[blobs, 0] > WHOLE * width, pieces[np.unique(owners[blobs])]
         span = (ink.corners + ink.sizes)[blobs, 0].max() - ink.corners[blobs, 0].min()
         if is_letter.sum() >= MIN_LETTERS and is_free[blobs[is_letter]].sum() > known.max() and span < RAGGED * width:
-            yield Stack(blobs, width, max(is_letter.sum(), known.sum()))
+            letters = blobs[is_letter]
+            steps = np.diff(ink.centres[letters, 1])
+            room = np.count_nonzero(steps > POINT_STEP * median(steps))
+            parts = [lines[place] for place in np.unique(owners[letters[is_free[letters]]]) if place >= 0]
+            yield Stack(blobs, width, max(len(letters), known.sum()), int(room), parts)
 
 
 def _runs(ink: Ink, is_free: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.intp], float]]:
