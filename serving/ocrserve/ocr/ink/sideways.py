@@ -109,18 +109,18 @@ def _closed_up(image: Pixels, ink: Ink, stack: Stack) -> tuple[Pixels, Callable[
 def _stacks(ink: Ink, lines: Sequence[Line]) -> Iterator[Stack]:
     is_read = np.array([*(len(line.text) > (1 if line.score >= SURE_CELL else PIECE) for line in lines), False])
     # What was read from the side, and has no letter, may be a piece of a longer number.
-    pieces = np.array([*(quarters_of(line.box) % 2 * _digits_alone(line.text) for line in lines), 0]) * is_read
+    digits = np.array([*(_is_from_side(line) * _digits_alone(line.text) for line in lines), 0]) * is_read
     owners = ink.at(ink.map_of_lines(lines), ink.centres)
-    is_free = (~is_read | (pieces > 0))[owners]
+    is_free = (~is_read | (digits > 0))[owners]
     for blobs, width in _runs(ink, is_free):
-        is_letter, known = ink.sizes[blobs, 0] > WHOLE * width, pieces[np.unique(owners[blobs])]
+        is_letter, known = ink.sizes[blobs, 0] > WHOLE * width, digits[np.unique(owners[blobs])]
         span = (ink.corners + ink.sizes)[blobs, 0].max() - ink.corners[blobs, 0].min()
         if is_letter.sum() >= MIN_LETTERS and is_free[blobs[is_letter]].sum() > known.max() and span < RAGGED * width:
             letters = blobs[is_letter]
             steps = np.diff(ink.centres[letters, 1])
             room = np.count_nonzero(steps > POINT_STEP * median(steps))
-            parts = [lines[place] for place in np.unique(owners[letters[is_free[letters]]]) if place >= 0]
-            yield Stack(blobs, width, max(len(letters), known.sum()), int(room), parts)
+            pieces = [lines[place] for place in np.unique(owners[letters[is_free[letters]]]) if place >= 0]
+            yield Stack(blobs, width, max(len(letters), known.sum()), int(room), pieces)
 
 
 def _runs(ink: Ink, is_free: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.intp], float]]:
